@@ -1,0 +1,21 @@
+"""A run-time monitor for robots under learned control."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ood_monitor.errors import MonitorError
+    from ood_monitor.monitor import Monitor
+    from ood_monitor.verdict import Verdict
+
+__all__ = ["Monitor", "MonitorError", "Verdict"]
+__version__ = "0.1.0"
+
+_HOMES = {"Monitor": "monitor", "MonitorError": "errors", "Verdict": "verdict"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` and the gate load no numerical library.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Benchmarks: detection, speed, safety, and the papers' protocols."""

@@ -1,0 +1,1 @@
+"""Sequential tests: from scores to evidence."""

@@ -1,0 +1,1 @@
+"""Detectors as they run on the robot."""

@@ -1,0 +1,1 @@
+"""ROS 2 wiring: the only package that imports rclpy."""

@@ -1,0 +1,1 @@
+"""From messages to transitions: the robot description, field selection and alignment."""

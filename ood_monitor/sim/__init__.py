@@ -1,0 +1,1 @@
+"""Benchmark environments, their faults and their policies."""

@@ -1,0 +1,1 @@
+"""From nominal transitions to a calibrated model."""

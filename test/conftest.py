@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of other people's policies, bags and recordings."""
+    folder = Path(os.environ.get("OOD_MONITOR_DATA", ROOT.parent / "shared"))
+    if not (folder / "bags").is_dir():
+        pytest.skip(f"no test data in {folder}: set OOD_MONITOR_DATA")
+    return folder
