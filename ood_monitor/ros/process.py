@@ -1,0 +1,71 @@
+"""The life of a ROS process: start-up, the executor loop, and a Ctrl-C with a last word."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from threading import Event
+from typing import Any
+
+import rclpy
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from ood_monitor.errors import MonitorError
+
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SIGNAL_CHECK = 0.1  # seconds; Python handles a signal only between waits
+_DELIVERY = Duration(nanoseconds=300_000_000)
+
+
+@contextmanager
+def ros_session(argv: Sequence[str] | None = None) -> Iterator[Event]:
+    """Start ROS with `argv` (default: the process's own); yield an event that Ctrl-C sets.
+
+    rclpy's own handler shuts the context down at once, after which nothing can be published.
+    """
+    interrupted = Event()
+    try:
+        rclpy.init(
+            args=None if argv is None else list(argv),
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+    except RuntimeError as error:
+        raise MonitorError(f"ROS cannot start with these arguments: {error}") from error
+    previous = {each: signal.signal(each, lambda *_: interrupted.set()) for each in _ENDING_SIGNALS}
+    try:
+        yield interrupted
+    finally:
+        rclpy.try_shutdown()
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+
+
+def spin(node: Node, until: Callable[[], bool]) -> None:
+    """Run the node's callbacks until `until()`, such as a session's `interrupted.is_set`."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not until():
+            executor.spin_once(timeout_sec=_SIGNAL_CHECK)
+    finally:
+        executor.shutdown()
+
+
+def deliver(*publishers: Any) -> None:
+    """Give subscribers a moment to acknowledge a process's last messages."""
+    for publisher in publishers:
+        with suppress(RuntimeError):  # not every middleware can wait
+            publisher.wait_for_all_acked(_DELIVERY)
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """For a node's `main`: bad input gives one message and exit status 2."""
+    try:
+        yield
+    except MonitorError as error:
+        sys.stderr.write(f"error: {error}\n")
+        sys.exit(2)
