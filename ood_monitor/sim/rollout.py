@@ -60,3 +60,11 @@ def advance(
     report(stage, steps, steps)
     times = np.arange(first + 1, first + steps + 1) / environment.rate
     return Transitions(states, actions, next_states, times, starts)[: simulation.steps - first]
+
+
+def play(environment: Environment, seed: int, policy: Path | None = None) -> tuple[float, int]:
+    """Return the total reward and the length of one nominal episode."""
+    simulation = Simulation(environment, policy, seed)
+    while not simulation.done:
+        simulation.step()
+    return simulation.episode_return, simulation.steps
