@@ -3,6 +3,7 @@
 import pkgutil
 import sys
 from importlib import import_module
+from itertools import takewhile
 from types import ModuleType
 from typing import NoReturn
 
@@ -38,8 +39,10 @@ app.add_typer(_group(suites, "Measure detection, speed and safety."), name="benc
 
 def main() -> None:
     """Run the command line. Bad input gives one message and exit status 2."""
+    # rclpy reads its own arguments from sys.argv.
+    words = list(takewhile(lambda word: word != "--ros-args", sys.argv[1:]))
     try:
-        app(prog_name="ood-monitor")
+        app(args=words, prog_name="ood-monitor")
     except MonitorError as error:
         _fail(str(error))
     except ModuleNotFoundError as error:
