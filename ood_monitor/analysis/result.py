@@ -1,0 +1,48 @@
+"""What the replay of one recording found."""
+
+from dataclasses import dataclass, field
+
+from ood_monitor.signals.transitions import Floats
+from ood_monitor.verdict import Suspect
+
+
+@dataclass(frozen=True)
+class Stop:
+    """One stop. Times are seconds from the recording's start."""
+
+    step: int  # the transition that stopped or, for bad input, the next one
+    time: float
+    cause: str
+    detail: str
+    onset: float  # when the evidence began to build, or the input was last good
+    suspects: tuple[Suspect, ...] = ()  # most to blame first; only a recording's first stops
+    suspect_times: Floats | None = None  # of the longest series; all of them end at the stop
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Scores over time, in a bounded number of bins that keep every peak and trough.
+
+    A short recording has a bin for each transition. Columns follow `names`.
+    """
+
+    names: tuple[str, ...]  # "score", "p_value", "evidence", then the detectors
+    start: Floats  # (bins,) time of the bin's first transition
+    end: Floats  # (bins,) time of its last
+    low: Floats  # (bins, names)
+    high: Floats  # (bins, names)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One recording's stops and data quality, or why it could not be analysed."""
+
+    path: str
+    transitions: int = 0
+    duration: float = 0.0
+    stops: list[Stop] = field(default_factory=list)
+    ood: int = 0  # transitions marked `ood`
+    counts: dict[str, int] = field(default_factory=dict)  # such as "gaps"; none is zero
+    notes: list[str] = field(default_factory=list)  # sentences; the counts are among them
+    timeline: Timeline | None = None
+    error: str | None = None

@@ -1,0 +1,11 @@
+"""What the node and the readers of recordings hand to the monitor."""
+
+from typing import Any, NamedTuple
+
+
+class Message(NamedTuple):
+    """One ROS message or table row."""
+
+    topic: str  # for a table row, its source's `key`
+    arrival: float  # seconds, on the receiver's clock
+    body: Any  # an rclpy or rosbags message, or a mapping from column to number
