@@ -1,0 +1,76 @@
+# Every target installs what it needs, at the versions pinned in requirements/.
+PYTHON ?= python3
+PYTHON_3_10 ?= python3.10
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+LOCK := requirements/lock.txt
+# Older pips apply the first variable to build tools too, and newer ones the second.
+INSTALL := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) $(BIN)/pip install -q --no-compile
+# The ROS tests run against the clock, so all other work gives way to them.
+NICE := nice -n 15
+
+export OMP_NUM_THREADS ?= 1
+export OPENBLAS_NUM_THREADS ?= 1
+
+.PHONY: help setup demo test lint test-core test-ros test-installs lock
+.PHONY: test-kilted test-jazzy test-humble-python
+
+help:
+	@echo "make demo           a simulated robot, a fault and the stop"
+	@echo "make setup          install everything into $(VENV)"
+	@echo "make test           lint, types and tests"
+	@echo "make test-installs  colcon on Kilted and Jazzy, and Python 3.10 with numpy 1"
+	@echo "make lock           pin again, after a change of dependencies"
+
+$(VENV)/.package: pyproject.toml setup.py CMakeLists.txt package.xml $(LOCK) $(wildcard msg/*.msg)
+	@echo "Installing into $(VENV) and generating the ROS messages. This takes a minute or two."
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e ".[ros,sim]"
+	touch $@
+
+# By name, so that pip finds the package installed and does not generate the messages again.
+$(VENV)/.extras: $(VENV)/.package
+	$(INSTALL) "ood_monitor[bench,cluster,dev,train]"
+	touch $@
+
+setup: $(VENV)/.extras
+
+demo: $(VENV)/.package
+	$(BIN)/ood-monitor demo
+
+test: test-core test-ros lint
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(NICE) $(BIN)/mypy
+
+test-core: setup
+	$(NICE) $(BIN)/pytest -q -n 2 --dist loadfile --ignore test/ros
+
+test-ros: setup
+	$(BIN)/pytest -q test/ros
+
+test-installs: test-jazzy test-kilted test-humble-python
+
+# On Kilted, `test-ros` runs the ROS tests.
+test-kilted:
+	scripts/test-install colcon $(PYTHON) kilted test/install
+
+test-jazzy:
+	scripts/test-install colcon $(PYTHON) jazzy test/install test/ros
+
+test-humble-python:
+	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest test/install
+
+PIN := $(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.10 pyproject.toml
+SLIM := requirements/slim.in
+lock:
+	$(PIN) --universal --all-extras requirements/messages.in -o $(LOCK)
+	$(PIN) --universal --extra ros $(SLIM) requirements/messages.in requirements/colcon.in \
+		-c $(LOCK) -o requirements/kilted.txt
+	$(PIN) --universal $(SLIM) requirements/jazzy.in requirements/colcon.in \
+		-o requirements/jazzy.txt
+	$(PIN) $(SLIM) --resolution lowest-direct -o requirements/oldest.txt
