@@ -1,0 +1,53 @@
+"""The monitor and, with `gate:=true`, the gate."""
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
+from launch_ros.actions import Node
+
+ARGUMENTS = {
+    "model": ("", "A model folder or a shipped model's name. Default: params_file's, or cartpole."),
+    "params_file": ("", "ROS parameters for the monitor and the gate. Other arguments win."),
+    "namespace": ("", "The namespace of both nodes."),
+    "use_sim_time": ("", "true: take the time from /clock."),
+    "shadow": ("", "true: report everything, and never ask for a stop."),
+    "gate": ("false", "true: start the gate too."),
+}
+
+
+def nodes(context: LaunchContext) -> list[Node]:
+    """Pass on only the arguments that were given, so that params_file keeps its say."""
+    given = context.launch_configurations
+    files = [given["params_file"]] if given["params_file"] else []
+
+    def flags(*names: str) -> dict[str, bool]:
+        return {name: IfCondition(given[name]).evaluate(context) for name in names if given[name]}
+
+    model = {"model": given["model"]} if given["model"] else {}
+    monitor = Node(
+        package="ood_monitor",
+        executable="monitor",
+        name="ood_monitor",
+        namespace=given["namespace"],
+        parameters=[*files, model | flags("shadow", "use_sim_time")],
+        output="screen",
+    )
+    gate = Node(
+        package="ood_monitor",
+        executable="gate",
+        name="ood_gate",
+        namespace=given["namespace"],
+        parameters=[*files, flags("use_sim_time")],
+        output="screen",
+        condition=IfCondition(given["gate"]),
+    )
+    return [monitor, gate]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Declare the arguments, and start the nodes."""
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])

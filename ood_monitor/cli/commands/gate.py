@@ -1,0 +1,11 @@
+"""`ood-monitor gate`."""
+
+
+def command() -> None:
+    """Pass commands to the robot only while the monitor says go.
+
+    Settings are ROS parameters: ood-monitor gate --ros-args -p command_in:=cmd_vel_nav
+    """
+    from ood_monitor.ros.gate_node import main
+
+    main()
