@@ -17,9 +17,10 @@ from rosbags.typesys.store import Typestore
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 from ood_monitor.recordings.message_types import build_store, parse_definition, read_cdr
+from ood_monitor.signals.description import GYM_ACTION, GYM_STATE
 from ood_monitor.signals.transitions import Transitions
 
-GYM_STATE, GYM_ACTION, GYM_NAMES = "/gym/state", "/gym/action", "/gym/names"
+GYM_NAMES = "/gym/names"
 _GYM_START = 1.0  # a stamp of zero would mean "no stamp"
 _MSG_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
 _DTYPES = {"byte": "uint8", "char": "uint8"}
@@ -110,7 +111,7 @@ def write_gym_bag(
     rate: float,
 ) -> None:
     """Write what the bridge would have published, after one message that names the signals."""
-    names = {"states": list(state_names), "actions": list(action_names), "discrete": discrete}
+    names = {"state_names": list(state_names), "action_names": list(action_names)}
     tick, episode = -1, -1
     with write_bag(path) as bag:
 
@@ -119,7 +120,7 @@ def write_gym_bag(
             fields = {"header": {"stamp": stamp(now)}, "episode": episode, "data": values}
             bag.write(topic, "ood_monitor/msg/GymVector", now, fields)
 
-        text = json.dumps(names | {"rate": rate})
+        text = json.dumps(names | {"discrete": discrete, "rate": rate})
         bag.write(GYM_NAMES, "std_msgs/msg/String", _GYM_START, {"data": text})
         for row in range(len(transitions)):
             if row == 0 or transitions.starts[row]:

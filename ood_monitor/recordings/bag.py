@@ -1,0 +1,188 @@
+"""A bag as one stream of messages, whatever its format and however many files it has."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+import zstandard
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.progress import Report, silent
+from ood_monitor.recordings import db3_file, mcap_file, ros1_file
+from ood_monitor.recordings.decoder import (
+    UNDECODABLE,
+    ZSTD_MAGIC,
+    Decoder,
+    make_decoder,
+    type_of,
+)
+from ood_monitor.recordings.message_types import check_msg_paths
+from ood_monitor.recordings.storage import Channel, Storage
+from ood_monitor.signals.messages import Message
+
+_REPORT_EVERY = 4096  # messages
+
+
+class Bag:
+    """Reads files in turn, one open at a time. Only the topics asked for are ever decoded."""
+
+    def __init__(self, path: Path, files: Sequence[Path], msg_paths: Sequence[Path] = ()) -> None:
+        check_msg_paths(msg_paths)
+        self.path = path
+        self.start: float | None = None  # the first message on any topic, once reading has begun
+        self.notes: list[str] = []
+        self._files, self._msg_paths = files, msg_paths
+        self._decoders: dict[Channel, Decoder] = {}
+        self._unreadable: dict[Path, str] = {}
+
+    def topics(self, enough: Collection[str] | None = None) -> dict[str, str]:
+        """Return each topic's type. Later files stay closed once all of `enough` are found."""
+        types: dict[str, str] = {}
+        for _, storage in self._storages():
+            types |= {_absolute(each.topic): type_of(each) for each in storage.channels.values()}
+            if enough is not None and all(_absolute(topic) in types for topic in enough):
+                break
+        return types
+
+    def missing(self, topics: Collection[str]) -> list[str]:
+        """Return those of `topics` that the bag lacks."""
+        present = self.topics(topics)
+        return [topic for topic in topics if _absolute(topic) not in present]
+
+    def messages(
+        self, topics: Collection[str], report: Report = silent, optional: Collection[str] = ()
+    ) -> Iterator[Message]:
+        """Yield messages by log time. An `optional` topic that cannot be decoded is only noted."""
+        names = {_absolute(topic): topic for topic in (*topics, *optional)}
+        decoded: set[str] = set()
+        failed: Counter[str] = Counter()
+        stage, total = f"Reading {self.path}", len(self._files)
+        report(stage, 0, total)
+        for index, (file, storage) in enumerate(self._storages()):
+            wanted = self._select(storage, names, optional)
+            span = storage.span()
+            first, last = span or (0, 0)
+            if self.start is None and span:
+                self.start = first / 1e9
+            for count, (time, key, data) in enumerate(storage.records(wanted), 1):
+                topic, decode = wanted[key]
+                try:
+                    body = decode(data)
+                except UNDECODABLE:
+                    failed[topic] += 1
+                    continue
+                decoded.add(topic)
+                yield Message(topic, time / 1e9, body)
+                if not count % _REPORT_EVERY:
+                    report(stage, index + min(1, (time - first) / (last - first + 1)), total)
+            self._note_damage(file, storage)
+        report(stage, total, total)
+        self.notes.extend(
+            f"{file.name} was skipped: {why}" for file, why in self._unreadable.items()
+        )
+        for topic, count in failed.items():
+            if topic not in decoded and topic not in optional:
+                raise MonitorError(
+                    f"{self.path}: none of the {count} messages on {topic} fits the definition of "
+                    "its type. Give the .msg files that the robot was built with, with --msg-path."
+                )
+            self.notes.append(f"{count} messages on {topic} could not be decoded and were skipped.")
+
+    def _select(
+        self, storage: Storage, names: dict[str, str], optional: Collection[str]
+    ) -> dict[int, tuple[str, Decoder]]:
+        wanted = {}
+        for key, channel in storage.channels.items():
+            if (topic := names.get(_absolute(channel.topic))) is None:
+                continue
+            try:
+                if channel not in self._decoders:
+                    self._decoders[channel] = make_decoder(channel, self._msg_paths)
+                wanted[key] = topic, self._decoders[channel]
+            except MonitorError as error:
+                note = f"{topic} cannot be decoded: {error}"
+                if topic not in optional:
+                    raise MonitorError(f"{self.path}: {note}") from error
+                if note not in self.notes:
+                    self.notes.append(note)
+        return wanted
+
+    def _note_damage(self, file: Path, storage: Storage) -> None:
+        if storage.truncated:
+            self.notes.append(
+                f"Warning: {file.name} is truncated or damaged, as by a power loss. "
+                "All that is readable was read."
+            )
+        elif storage.damaged:
+            self.notes.append(
+                f"Warning: {file.name} has {len(storage.damaged)} damaged chunks, "
+                "whose messages are lost."
+            )
+
+    def _storages(self) -> Iterator[tuple[Path, Storage]]:
+        for file in self._files:
+            try:
+                with _open(file) as storage:
+                    yield file, storage
+            except OSError as error:  # noqa: PERF203
+                self._unreadable[file] = f"it cannot be read ({error.strerror or error})."
+            except (sqlite3.Error, _NotABagError) as error:
+                self._unreadable[file] = f"it is not a readable MCAP, db3 or ROS 1 bag ({error})."
+        if len(self._unreadable) == len(self._files):
+            file, why = next(iter(self._unreadable.items()))
+            raise MonitorError(f"{file}: {why}")
+
+
+class _NotABagError(Exception):
+    pass
+
+
+def _absolute(topic: str) -> str:
+    return topic if topic.startswith("/") else f"/{topic}"
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Storage]:
+    with ExitStack() as stack:
+
+        def scratch() -> Path:
+            return Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy")
+
+        source, log = path, path.with_name(f"{path.name}-wal")
+        if _magic(path).startswith(ZSTD_MAGIC):
+            _unpack(path, source := scratch())
+        elif log.is_file() and log.stat().st_size:
+            _replay_log(path, log, source := scratch())
+        magic, file = _magic(source), stack.enter_context(source.open("rb"))
+        if magic.startswith(mcap_file.MAGIC):
+            yield mcap_file.McapFile(file)
+        elif magic.startswith(ros1_file.MAGIC):
+            yield ros1_file.Ros1File(file)
+        elif magic == db3_file.MAGIC:
+            database = sqlite3.connect(f"{source.resolve().as_uri()}?immutable=1", uri=True)
+            yield db3_file.Db3File(file, stack.enter_context(closing(database)))
+        else:
+            raise _NotABagError("its first bytes are wrong" if magic else "it is empty")
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(16)
+
+
+def _unpack(path: Path, copy: Path) -> None:
+    # If the file is cut short, so is the copy, and its own reader says so.
+    with suppress(zstandard.ZstdError), zstandard.open(path) as packed, copy.open("wb") as file:
+        shutil.copyfileobj(packed, file)
+
+
+def _replay_log(path: Path, log: Path, copy: Path) -> None:
+    """Fold SQLite's write-ahead log, which holds the last messages before a crash, into a copy."""
+    shutil.copyfile(path, copy)
+    shutil.copyfile(log, copy.with_name(f"{copy.name}-wal"))
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(copy)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
