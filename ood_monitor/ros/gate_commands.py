@@ -1,5 +1,6 @@
 """The gate's two command topics, whose types come from the graph."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from ood_monitor.ros.graph import OVERRIDABLE, best_effort, published_types
 from ood_monitor.ros.process import deliver
 
 _TYPES = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
+_HEAD_START = 1.0  # seconds for the robot's subscriber to appear before the input's type is taken
 
 
 class CommandPath:
@@ -35,6 +37,7 @@ class CommandPath:
         self._subscription: Any = None
         self._publisher: Any = None
         self._frame = ""
+        self._started = time.monotonic()
         if settings.output_type != "auto":
             self._advertise(_TYPES[f"geometry_msgs/msg/{settings.output_type}"])
 
@@ -47,7 +50,9 @@ class CommandPath:
         usable = [_TYPES[name] for name in offered if name in _TYPES]
         if usable and getattr(self._subscription, "msg_type", None) not in usable:
             self._subscribe(usable[0])
-        choices = [_TYPES[name] for name in wanted if name in _TYPES] + usable
+        choices = [_TYPES[name] for name in wanted if name in _TYPES]
+        if time.monotonic() - self._started > _HEAD_START:
+            choices += usable
         if choices and self._publisher is None:
             self._advertise(choices[0])
         return [
@@ -82,7 +87,7 @@ class CommandPath:
 
     def _advertise(self, kind: Any) -> None:
         self._publisher = self._node.create_publisher(
-            kind, self._output, 1, qos_overriding_options=OVERRIDABLE
+            kind, self._output, 10, qos_overriding_options=OVERRIDABLE
         )
 
     def _forward(self, message: Any) -> None:
