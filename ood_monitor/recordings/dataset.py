@@ -1,0 +1,184 @@
+"""Nominal recordings as transitions to train or calibrate on."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.progress import Report, silent
+from ood_monitor.recordings.gym_bag import GymSignals, gym_signals
+from ood_monitor.recordings.npz import Arrays, read_npz
+from ood_monitor.recordings.sources import Recording, find_recordings
+from ood_monitor.signals.description import GYM_STATE, Description, gym_description
+from ood_monitor.signals.layout import Layout, gym_layout
+from ood_monitor.signals.limits import MAX_MAGNITUDE, MAX_RATE
+from ood_monitor.signals.messages import Message
+from ood_monitor.signals.transitions import Flags, Transitions
+
+_RATE_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Finite, monitored transitions by recording, and all that the user should know about them."""
+
+    description: Description
+    layout: Layout
+    runs: dict[str, Transitions]
+    notes: list[str]
+    files: list[Path]  # every input, which no output may overwrite
+
+
+def load_dataset(
+    paths: Iterable[Path | str],
+    description: Description | None,
+    *,
+    layout: Layout | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    rate: float | None = None,
+    msg_paths: Sequence[Path] = (),
+    report: Report = silent,
+) -> Dataset:
+    """Read recordings from `start` to `end`, in seconds from the start of each.
+
+    With no `layout`, it is learnt from them. `rate` overrides the description's, and an npz's `dt`.
+    """
+    _check_options(start, end, rate)
+    recordings, notes = _distinct(find_recordings(paths, description))
+    default_rate = layout.rate if layout else description.rate if description else None
+    arrays = {
+        name: read_npz(recording.path, rate, default_rate)
+        for name, recording in recordings.items()
+        if recording.kind == "arrays"
+    }
+    if description is None:
+        signals = _gym_signals(recordings, arrays, msg_paths, rate)
+        description, layout = gym_description(*signals), gym_layout(*signals)
+    elif layout is None and len(arrays) == len(recordings):
+        layout = _layout_for_arrays(description, arrays)
+    elif layout is None and rate is not None:
+        description = description.model_copy(update={"rate": rate})
+
+    def messages(recording: Recording, described: Description) -> Iterator[Message]:
+        stream = recording.messages(described, msg_paths, report)
+        return replay.between(stream, lambda: recording.start, start, end)
+
+    readers = {
+        name: partial(messages, recording, description)
+        for name, recording in recordings.items()
+        if name not in arrays
+    }
+    if readers:
+        from ood_monitor.signals import replay, survey
+    if layout is None:
+        found = survey.learn_layout(description, readers)
+        layout, aligned = found.layout, found.runs
+        notes += found.notes
+    else:
+        aligned = {
+            name: replay.align(description, layout, each()) for name, each in readers.items()
+        }
+
+    runs = {}
+    for name, recording in recordings.items():
+        if name in arrays:
+            check_arrays(name, arrays[name], layout)
+            run, remarks = _trim(arrays[name].transitions, start, end), arrays[name].notes
+        else:
+            run, remarks = aligned[name].transitions, aligned[name].notes
+        runs[name], dropped = _finite(run, layout)
+        remarks = [*recording.notes, *remarks, *dropped]
+        if not len(runs[name]):
+            window = " between --start and --end" if (start, end) != (None, None) else ""
+            raise MonitorError(" ".join([f"{name}: no usable transition{window}.", *remarks]))
+        notes += [f"{name}: {remark}" for remark in remarks]
+    files = [file for recording in recordings.values() for file in recording.files]
+    return Dataset(description, layout, runs, notes, files)
+
+
+def check_arrays(name: str, arrays: Arrays, layout: Layout) -> None:
+    """Refuse an npz whose signals or rate are not those of `layout`."""
+    found = len(arrays.state_names), len(arrays.action_names), arrays.rate
+    wanted = len(layout.state_names), len(layout.action_names), layout.rate
+    if found[:2] != wanted[:2] or not math.isclose(found[2], wanted[2], rel_tol=_RATE_TOLERANCE):
+        shape = "{} states and {} actions at {:g} Hz"
+        raise MonitorError(
+            f"{name}: it has {shape.format(*found)}, but the model has {shape.format(*wanted)}. "
+            "Use recordings of one robot, at one rate."
+        )
+
+
+def _check_options(start: float | None, end: float | None, rate: float | None) -> None:
+    if not (start or 0) < (math.inf if end is None else end):
+        raise MonitorError("--start must be before --end, in seconds from a recording's start.")
+    if rate is not None and not 0 < rate <= MAX_RATE:
+        raise MonitorError(f"--rate must be above 0 and at most {MAX_RATE:g}, not {rate:g}.")
+
+
+def _distinct(found: Sequence[Recording]) -> tuple[dict[str, Recording], list[str]]:
+    """Keep each recording once: a copy among the held-out runs would flatter the calibration."""
+    first: dict[Path, Recording] = {}
+    notes = [
+        f"{each.path}: it was given twice, and is used once."
+        for each in found
+        if first.setdefault(each.path.resolve(), each) is not each
+    ]
+    return {str(each.path): each for each in first.values()}, notes
+
+
+def _gym_signals(
+    recordings: dict[str, Recording],
+    arrays: dict[str, Arrays],
+    msg_paths: Sequence[Path],
+    rate: float | None,
+) -> GymSignals:
+    first = None
+    for name, recording in recordings.items():
+        if each := arrays.get(name):
+            signals = GymSignals(each.state_names, each.action_names, each.discrete, each.rate)
+        elif recording.kind == "bag" and (found := gym_signals(recording.bag(msg_paths))):
+            signals = found._replace(rate=rate or found.rate)
+        else:
+            raise MonitorError(
+                f"{name}: say which of its signals to use with --config robot.yaml. "
+                f"`ood-monitor init {name} -o robot.yaml` proposes that file."
+            )
+        first = first or signals
+    assert first is not None  # there is always a recording
+    return first
+
+
+def _layout_for_arrays(description: Description, arrays: dict[str, Arrays]) -> Layout:
+    name, first = next(iter(arrays.items()))
+    if description.state[0].topic != GYM_STATE:
+        raise MonitorError(f"{name}: an .npz has no topics or columns. Leave out --config.")
+    states = description.state[0].names or first.state_names
+    actions = [name for source in description.action for name in source.names] or first.action_names
+    return gym_layout(states, actions, first.discrete, first.rate)
+
+
+def _trim(run: Transitions, start: float | None, end: float | None) -> Transitions:
+    return _keep(run, (run.times > (start or 0)) & (run.times <= (end or math.inf)))
+
+
+def _finite(run: Transitions, layout: Layout) -> tuple[Transitions, list[str]]:
+    states, next_states = layout.encode_states(run.states), layout.encode_states(run.next_states)
+    usable = np.ones(len(run), dtype=bool)
+    for values in (states, layout.encode_actions(run.actions), next_states):
+        usable &= (np.abs(values) <= MAX_MAGNITUDE).all(axis=1)
+    lost = len(run) - usable.sum()
+    notes = [f"{lost} transitions hold NaN, infinite or huge values, and were left out."]
+    return _keep(run, usable), notes if lost else []
+
+
+def _keep(run: Transitions, rows: Flags) -> Transitions:
+    if rows.all():
+        return run
+    columns = {field.name: getattr(run, field.name) for field in fields(run)}
+    columns["starts"] = run.starts | ~np.concatenate([[False], rows[:-1]])
+    return Transitions(**{name: column[rows] for name, column in columns.items()})
