@@ -1,5 +1,6 @@
 """The physics: Gymnasium's bare environments, with handles that can be turned mid-episode."""
 
+import copy
 import logging
 import math
 import warnings
@@ -88,7 +89,6 @@ class _LunarLander(Plant):
             # Box2D's bindings warn on import, and crash where that warning is an error.
             warnings.simplefilter("ignore", DeprecationWarning)
             super().__init__(environment)
-        self._env.wind_idx = None
 
     def reset(self, seed: int | None) -> Floats:
         self._env.wind_idx = None
@@ -105,8 +105,8 @@ class _LunarLander(Plant):
         env, engine = self._env, int(action[0])
         lander = env.lander
         if env.enable_wind and env.wind_idx is None:
-            # Gymnasium draws the wind's phase only at a reset.
-            env.wind_idx, env.torque_idx = env.np_random.integers(-9999, 9999, 2)
+            # Gymnasium draws the wind's phase only at a reset. A copy leaves its stream as it is.
+            env.wind_idx, env.torque_idx = copy.deepcopy(env.np_random).integers(-9999, 9999, 2)
         if self.push:
             lander.ApplyForceToCenter((self.push, 0.0), True)
         if gains is None or not engine:
