@@ -2,12 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, timezone
 
 _BLANK = ("", "-", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#num!", "#value!")
 _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(_BLANK, math.nan)
-_TYPOGRAPHY = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u00a0\u202f\u2019"))
+_TYPOGRAPHY = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u2019"))
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
 _DATE = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ]([\d:]{8})([.,]\d+)? ?(Z|[-+]\d\d:\d\d)?")
 
@@ -69,7 +70,7 @@ def clock_time(cell: str) -> float | None:
 
 
 def _plain(cell: str) -> str:
-    return cell.strip().translate(_TYPOGRAPHY).lower()
+    return unicodedata.normalize("NFKC", cell).strip().translate(_TYPOGRAPHY).lower()
 
 
 def _marks(text: str) -> list[str]:

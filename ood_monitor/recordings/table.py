@@ -3,7 +3,7 @@
 import csv
 import difflib
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -49,8 +49,8 @@ class Table:
             )
         self.columns = [_name(cell) for cell in header]
         self._separator, self._header_row = best.separator, best.header_row
-        self.sample = [row for row in best.rows[best.header_row + 1 :] if any(map(str.strip, row))]
-        self._decimal = decimal_mark(cell for row in self.sample for cell in row)
+        self._sample = [row for row in best.rows[best.header_row + 1 :] if any(map(str.strip, row))]
+        self._decimal = decimal_mark(cell for row in self._sample for cell in row)
 
     def index(self, column: str) -> int:
         """Find a column by its name, or else by its name in any letter case."""
@@ -66,6 +66,11 @@ class Table:
                 + f"Its columns: {', '.join(filter(None, self.columns))}."
             )
         return found[0]
+
+    def cells(self, column: str) -> list[str]:
+        """Return the text of a column at the top of the file."""
+        index = self.columns.index(column) if column in self.columns else self.index(column)
+        return [row[index] for row in self._sample if len(row) > index]
 
     def rows(
         self, time_column: str | None, columns: Sequence[str], unit: float, report: Report = silent
@@ -126,7 +131,7 @@ class Table:
                 if not short:
                     yield reader.line_num, row
         report(stage, size, size)
-        if short and any(map(str.strip, self.sample[0][len(short[1]) :])):
+        if short and any(map(str.strip, self._sample[0][len(short[1]) :])):
             self.notes.append(f"{self.path.name}: skipped line {short[0]}, which is cut short.")
         elif short:
             yield short[0], short[1] + [""] * width
@@ -151,7 +156,7 @@ class Table:
 
     def _time_index(self, column: str) -> int:
         index = self.index(column)
-        times = [self._time(row[index], 1.0) for row in self.sample if len(row) > index]
+        times = [self._time(cell, 1.0) for cell in self.cells(column)]
         if times and not any(map(math.isfinite, times)):
             raise MonitorError(
                 f"{self.path}: column `{column}` holds no times. "
@@ -166,8 +171,10 @@ class Table:
         return index
 
 
-def _reader(lines: Any, separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    # numpy.savetxt writes the header as a comment.
+    bare = (line.strip(" ").removeprefix("#") for line in lines)
+    return csv.reader(bare, delimiter=separator, skipinitialspace=True)
 
 
 def _try_dialect(lines: list[str], separator: str, keys: set[str]) -> _Dialect:
@@ -188,7 +195,7 @@ def _try_dialect(lines: list[str], separator: str, keys: set[str]) -> _Dialect:
 
 
 def _name(cell: str) -> str:
-    return " ".join(cell.lstrip("#").split())  # numpy.savetxt makes the header a comment
+    return " ".join(cell.split())
 
 
 def _key(cell: str) -> str:

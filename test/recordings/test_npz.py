@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.recordings.npz import read_npz, write_npz
+
+STATES = np.arange(14.0).reshape(7, 2)
+GOOD = {
+    "observations": STATES[:-1],
+    "actions": np.arange(6) % 2,
+    "next_observations": STATES[1:],
+    "dt": 0.1,
+}
+
+
+def save(tmp_path, **changes):
+    arrays = {key: value for key, value in (GOOD | changes).items() if value is not None}
+    np.savez(tmp_path / "run.npz", **arrays)
+    return tmp_path / "run.npz"
+
+
+def test_episodes_end_at_terminals_and_timeouts_and_survive_writing(tmp_path):
+    first = read_npz(save(tmp_path, terminals=np.arange(6) == 1, timeouts=np.eye(6)[3]))
+    assert first.transitions.starts.tolist() == [True, False, True, False, True, False]
+    assert (first.discrete, first.rate, first.state_names) == (True, 10, ["state_0", "state_1"])
+    write_npz(tmp_path / "copy.npz", first.transitions, ["x", "v"], ["push"], True, 10)
+    copy = read_npz(tmp_path / "copy.npz")
+    assert (copy.discrete, copy.state_names, copy.action_names) == (True, ["x", "v"], ["push"])
+    np.testing.assert_equal(vars(copy.transitions), vars(first.transitions))
+
+
+def test_only_one_column_of_integers_is_discrete(tmp_path):
+    assert not read_npz(save(tmp_path, actions=np.zeros(6))).discrete
+    assert not read_npz(save(tmp_path, actions=np.zeros((6, 2), dtype=int))).discrete
+
+
+def test_the_rate_comes_from_the_option_then_the_file_then_the_model(tmp_path):
+    assert read_npz(save(tmp_path), 50, 20).rate == 50
+    assert read_npz(save(tmp_path), None, 20).rate == 10
+    assert read_npz(save(tmp_path, dt=None), None, 20).transitions.times[-1] == 0.3
+
+
+def test_an_unmarked_reset_starts_an_episode_but_noise_does_not(tmp_path):
+    shift = 100 * (np.arange(6) >= 3)[:, None]
+    reset = read_npz(
+        save(tmp_path, observations=STATES[:-1] + shift, next_observations=STATES[1:] + shift)
+    )
+    assert np.flatnonzero(reset.transitions.starts).tolist() == [0, 3]
+    assert "no `terminals`" in reset.notes[0]
+    assert read_npz(save(tmp_path, observations=STATES[:-1] + 0.1)).transitions.starts.sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"actions": None}, "needs the arrays actions. It has: observations, next_observations"),
+        ({"actions": np.zeros(5)}, r"`actions` is \(5,\)"),
+        ({"actions": np.array(["a"] * 6)}, "`actions` must be numbers"),
+        ({"observations": np.zeros((6, 2, 2))}, "`observations` must be numbers of shape"),
+        ({"terminals": np.zeros(2)}, "one flag for each of 6 rows"),
+        ({"dt": None}, "--rate"),
+        ({"dt": 0}, "`dt` must be one positive number"),
+        ({"dt": np.nan}, "`dt` must be one positive number"),
+        ({"state_names": ["x"]}, "`state_names` must be 2 strings"),
+    ],
+)
+def test_bad_arrays_are_named(tmp_path, changes, message):
+    with pytest.raises(MonitorError, match=message):
+        read_npz(save(tmp_path, **changes))
+
+
+def test_nothing_is_unpickled(tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return (tmp_path / "unpickled").mkdir, ()
+
+    assert len(read_npz(save(tmp_path, infos=np.array([Marker()]))).transitions) == 6
+    with pytest.raises(MonitorError, match="plain arrays of numbers"):
+        read_npz(save(tmp_path, actions=np.array([Marker()] * 6)))
+    assert not (tmp_path / "unpickled").exists()
+
+
+def test_a_cut_file_is_one_message(tmp_path):
+    path = save(tmp_path)
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(MonitorError, match=r"not a readable \.npz"):
+        read_npz(path)

@@ -1,0 +1,95 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.recordings.cells import clock_time, number
+from ood_monitor.recordings.table import Table
+
+CLEAN = "t,speed,motor\n0,1.5,1200\n0.25,-2.25,1300\n0.5,0.125,1400\n"
+ROWS = [(0, [1.5, 1200]), (0.25, [-2.25, 1300]), (0.5, [0.125, 1400])]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN,
+    "excel": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "semicolons": "sep=;\n" + EUROPEAN,
+    "thousands": EUROPEAN.replace(";12", ";1.2").replace(";13", ";1.3").replace(";14", ";1 4"),
+    "quoted": '"' + EUROPEAN.replace(";", '","').replace("\n", '"\n"').removesuffix('"'),
+    "grouped": CLEAN.replace("1200", '"1,200"').replace("-", "\u2212"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "savetxt": "# " + CLEAN.replace(",", " "),
+    "padded": CLEAN.replace(",", " , "),
+    "capitals": CLEAN.upper(),
+    "title": "Run 7, on the rig, by day, in the rain, in March\n\n" + CLEAN,
+    "padded title": "Run 7,,\nRate,4,\n,,\n" + CLEAN + ",,\n,,\n",
+    "empty columns": "".join(f",{line},,\n\n" for line in CLEAN.splitlines()),
+}
+
+
+def read(tmp_path, text, expected=("t", "speed", "motor"), encoding="utf-8"):
+    (path := tmp_path / "log.csv").write_bytes(text.encode(encoding))
+    table = Table(path, expected)
+    return list(table.rows("t", ["speed", "motor"], 1.0)), table.notes
+
+
+@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize("expected", [(), ("t", "speed", "motor")])
+def test_every_way_of_saving_gives_the_same_rows(tmp_path, form, expected):
+    assert read(tmp_path, SAVED[form], expected) == (ROWS, [])
+
+
+def test_rows_that_are_not_data_are_skipped_and_counted(tmp_path):
+    text = CLEAN.replace("motor\n", "motor\ns,m/s,rpm\n") + "Total,1,2\n0.75,3"
+    rows, notes = read(tmp_path, text)
+    assert rows == ROWS
+    assert "line 7, which is cut short" in notes[0]
+    assert "2 rows with no time in `t`, the first at line 2" in notes[1]
+
+
+def test_a_blank_is_nan_and_never_zero(tmp_path):
+    rows, _ = read(tmp_path, "t,speed,motor\n0,,#N/A\n1,TRUE\n2,1,1\n")
+    assert str(rows) == "[(0.0, [nan, nan]), (1.0, [1.0, nan]), (2.0, [1.0, 1.0])]"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no row of column names"),
+        ("0,1,2\n1,2,3\n", "no row of column names"),
+        (CLEAN.replace("speed", "sped"), "no column `speed`. Did you mean `sped`.*t, sped, motor"),
+        (CLEAN.replace("motor", "speed"), "2 columns are `speed`"),
+        (CLEAN.replace("1300", "fast"), "line 3, column `motor`: `fast` is not a number"),
+        (CLEAN.replace("-2.25", "-2,25"), "line 3: 4 cells under 3"),
+        ("t;speed;motor\n0;1,234;5\n", "line 2, column `speed`: `1,234` is ambiguous"),
+        ("t,speed,motor\n01/02/2024 10:00,1,2\n", "holds no times"),
+        ("t,speed,motor\n4,1,1\n3,1,1\n2,1,1\n1,1,1\n", "oldest first"),
+    ],
+)
+def test_a_bad_table_gets_a_message_that_names_the_cause(tmp_path, text, message):
+    with pytest.raises(MonitorError, match=message):
+        read(tmp_path, text)
+
+
+def test_utf_16_is_named_as_the_cause(tmp_path):
+    with pytest.raises(MonitorError, match="CSV UTF-8"):
+        read(tmp_path, CLEAN, encoding="utf-16")
+
+
+def test_clock_times():
+    assert clock_time("10:15:02,5") == 36902.5
+    assert clock_time("15:02.5") == 902.5
+    assert clock_time("1970-01-02 00:00:01.25") == 86401.25
+    assert clock_time("1970-01-02T01:00:01+01:00") == clock_time("1970-01-02T00:00:01Z") == 86401
+    assert clock_time("1970-13-02 00:00:01") is None
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["", ",", ".17E"]))
+def test_a_number_reads_back_in_either_convention(value, style):
+    text = format(value, style)
+    assert number(text, ".") == value
+    assert number(text.translate(str.maketrans(".,", ",.")), ",") == value
+    assert math.isnan(number(" ", None))
