@@ -25,14 +25,15 @@ endforeach()
 file(GLOB messages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES builtin_interfaces std_msgs)
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 install(PROGRAMS scripts/bridge scripts/gate scripts/monitor DESTINATION lib/${PROJECT_NAME})
 
 if(NOT FOR_PIP)
   # rosidl has installed the package already, so lay our modules beside its msg/.
   # An editable pip install leaves a msg/ and libraries in the checkout, maybe of another ROS.
+  # The patterns name files, because --symlink-install ignores those that name folders.
   install(DIRECTORY ${PROJECT_NAME}/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
-    PATTERN "__pycache__" EXCLUDE PATTERN "msg" EXCLUDE PATTERN "*.so" EXCLUDE)
+    PATTERN "*.pyc" EXCLUDE PATTERN "msg/*" EXCLUDE PATTERN "*.so" EXCLUDE)
   install(DIRECTORY models DESTINATION share/${PROJECT_NAME})
   install(PROGRAMS scripts/ood-monitor DESTINATION bin)
 endif()

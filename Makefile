@@ -57,13 +57,13 @@ test-installs: test-jazzy test-kilted test-humble-python
 
 # On Kilted, `test-ros` runs the ROS tests.
 test-kilted:
-	scripts/test-install colcon $(PYTHON) kilted test/install
+	scripts/test-install colcon $(PYTHON) kilted test/test_install.py test/ros/test_launch.py
 
 test-jazzy:
-	scripts/test-install colcon $(PYTHON) jazzy test/install test/ros
+	scripts/test-install colcon $(PYTHON) jazzy test/test_install.py test/ros
 
 test-humble-python:
-	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest test/install
+	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest test/test_install.py
 
 PIN := $(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.10 pyproject.toml
 SLIM := requirements/slim.in

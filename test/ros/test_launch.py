@@ -1,0 +1,74 @@
+"""What `ros2 run` and `ros2 launch` start, from wherever the package is installed."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from geometry_msgs.msg import Twist
+from rcl_interfaces.srv import GetParameters
+from support.ros import ros_args, wait_for
+
+from ood_monitor.msg import MonitorStatus
+from ood_monitor.ros.graph import latched
+
+LAUNCH = (
+    "import sys; from ros2launch.api import launch_a_launch_file as run;"
+    "sys.exit(run(launch_file_path=sys.argv[1], launch_file_arguments=sys.argv[2:]))"
+)
+
+
+@pytest.fixture(scope="module")
+def prefix():
+    """Where the ament index has the package: a colcon workspace, or else pip's environment."""
+    folders = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(":")), sys.prefix]
+    marker = "share/ament_index/resource_index/packages/ood_monitor"
+    return next(Path(folder) for folder in folders if Path(folder, marker).is_file())
+
+
+def launch(graph, prefix, name, *arguments):
+    pytest.importorskip("launch_ros")
+    return graph.python("-c", LAUNCH, prefix / f"share/ood_monitor/launch/{name}", *arguments)
+
+
+def wait_for_state(statuses, state):
+    return wait_for(lambda: next((each for each in statuses if each.state == state), None), state)
+
+
+def test_the_three_executables_stop_a_faulty_robot(graph, prefix):
+    statuses = graph.listen(MonitorStatus, "/ood_monitor/status", latched())
+    arguments = {
+        "monitor": ros_args(max_lag=30, timeouts="['/gym/state=30', '/gym/action=30']"),
+        "gate": [],
+        "bridge": ros_args(fault="force=20", fault_at=20, wait_for_monitor=True),
+    }
+    processes = {}
+    for name, words in arguments.items():
+        executable = prefix / "lib/ood_monitor" / name
+        assert os.access(executable, os.X_OK)
+        processes[name] = graph.python(executable, *words)
+    assert wait_for_state(statuses, "STOPPED").cause in ("ood", "drift")
+    wait_for(lambda: "STOPPED" in processes["gate"].output)
+    assert [process.interrupt() for process in processes.values()] == [0, 0, 0]
+
+
+def test_launch_arguments_win_over_the_parameter_file(graph, prefix, tmp_path):
+    file = tmp_path / "parameters.yaml"
+    file.write_text("/**: {ros__parameters: {model: pendulum, shadow: false, command_out: base}}")
+    statuses = graph.listen(MonitorStatus, "/a/ood_monitor/status", latched())
+    commands = graph.listen(Twist, "/a/base")
+    arguments = (f"params_file:={file}", "namespace:=a", "shadow:=true", "use_sim_time:=true")
+    process = launch(graph, prefix, "monitor.launch.py", *arguments, "gate:=true")
+    wait_for(lambda: commands and statuses and statuses[-1].shadow)
+    names = ["model", "use_sim_time"]
+    model, sim_time = graph.call(GetParameters, "/a/ood_monitor/get_parameters", names=names).values
+    assert (model.string_value, sim_time.bool_value) == ("pendulum", True)
+    assert process.interrupt() == 0
+
+
+def test_the_demo_launch_file_ends_in_a_stop_that_is_not_kept(graph, prefix):
+    statuses = graph.listen(MonitorStatus, "/ood_monitor/status", latched())
+    process = launch(graph, prefix, "demo.launch.py")
+    assert wait_for_state(statuses, "STOPPED").cause in ("ood", "drift")
+    assert process.interrupt() == 0
+    assert not list(graph.folder.rglob("latch.json"))
