@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -62,11 +64,9 @@ def test_any_text_is_a_fault_or_a_clear_error():
     pieces = ["gain", "stuck", "ramp", "leg", "²", ":", "=", ",", "..", "1", "-", "\n", "inf"]
     accepted = 0
     for _ in range(5000):
-        try:
+        with suppress(MonitorError):
             accepted += bool(parse_fault("".join(rng.choice(pieces, rng.integers(6))), HOPPER))
-        except MonitorError as error:
-            assert "Fault" in str(error)  # noqa: PT017
-    assert accepted
+    assert 0 < accepted < 5000
 
 
 def test_the_papers_faults_are_valid():

@@ -58,7 +58,7 @@ def test_the_landers_start_is_in_the_states_units(name):
 
 
 def test_an_unknown_start_lists_the_velocities():
-    with pytest.raises(MonitorError, match="`pole_angle`.*cart_velocity, pole_velocity"):
+    with pytest.raises(MonitorError, match=r"`pole_angle`.*cart_velocity, pole_velocity"):
         episode(find_environment("cartpole"), 0, start={"pole_angle": 1.0})
 
 
