@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from ood_monitor.signals.description import GYM_STATE, Description, gym_descript
 from ood_monitor.signals.layout import Layout, gym_layout
 from ood_monitor.signals.limits import MAX_MAGNITUDE, MAX_RATE
 from ood_monitor.signals.messages import Message
+from ood_monitor.signals.replay import align, between
+from ood_monitor.signals.survey import learn_layout
 from ood_monitor.signals.transitions import Flags, Transitions
 
 _RATE_TOLERANCE = 0.02
@@ -64,24 +67,26 @@ def load_dataset(
     elif layout is None and rate is not None:
         description = description.model_copy(update={"rate": rate})
 
-    def messages(recording: Recording, described: Description) -> Iterator[Message]:
-        stream = recording.messages(described, msg_paths, report)
-        return replay.between(stream, lambda: recording.start, start, end)
+    streamed = {name: each for name, each in recordings.items() if name not in arrays}
+    origins = {name: partial(getattr, each, "start") for name, each in streamed.items()}
 
-    readers = {
-        name: partial(messages, recording, description)
-        for name, recording in recordings.items()
-        if name not in arrays
-    }
-    if readers:
-        from ood_monitor.signals import replay, survey
+    def read(name: str, described: Description) -> Iterator[Message]:
+        recording = streamed[name]
+        stream = recording.messages(described, msg_paths, report)
+        if (
+            end is not None and recording.kind == "bag"
+        ):  # in time order, so the rest can stay unread
+            stream = takewhile(lambda message: message.arrival - recording.start <= end, stream)
+        return between(stream, origins[name], start, end)
+
+    readers = {name: partial(read, name, description) for name in streamed}
     if layout is None:
-        found = survey.learn_layout(description, readers)
-        layout, aligned = found.layout, found.runs
-        notes += found.notes
+        survey = learn_layout(description, readers, origins)
+        layout, aligned = survey.layout, survey.runs
+        notes += survey.notes
     else:
         aligned = {
-            name: replay.align(description, layout, each()) for name, each in readers.items()
+            name: align(description, layout, readers[name](), origins[name]) for name in streamed
         }
 
     runs = {}

@@ -1,0 +1,21 @@
+# A differential-drive base under Nav2. Change the wheel joints to those of your URDF.
+rate: 20
+state:
+  # Wheel angles and the odometry's pose grow without bound, so only velocities are used.
+  - topic: /joint_states
+    joints: [left_wheel_joint, right_wheel_joint]
+    fields: [velocity]
+    names: [left_wheel, right_wheel]
+  - topic: /odom
+    fields: [twist.twist.linear.x, twist.twist.angular.z]
+    names: [speed, turn_rate]
+  - topic: /imu
+    fields: [angular_velocity.z]
+    names: [gyro]
+action:
+  # What the base receives: the gate's output, if there is a gate.
+  # For TwistStamped, as in Kilted, write [twist.linear.x, twist.angular.z].
+  - topic: /cmd_vel
+    fields: [linear.x, angular.z]
+    names: [forward, turn]
+    idle: 0  # Nav2 is silent between goals

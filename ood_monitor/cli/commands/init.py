@@ -1,0 +1,50 @@
+"""`ood-monitor init`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ood_monitor.errors import MonitorError
+
+
+def command(
+    recordings: Annotated[
+        list[Path],
+        typer.Argument(metavar="RECORDING...", help="A bag, a CSV, or the CSVs of one run."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The description to write.")
+    ] = Path("robot.yaml"),
+    rate: Annotated[
+        float | None, typer.Option(help="Transitions a second. Default: from the recording.")
+    ] = None,
+    msg_path: Annotated[
+        list[Path] | None, typer.Option(help="A folder of .msg files that the bag does not hold.")
+    ] = None,
+) -> None:
+    """Propose a robot description from a recording."""
+    from ood_monitor.cli.terminal import show_progress
+    from ood_monitor.files import atomic_output
+    from ood_monitor.recordings.proposal.propose import propose
+    from ood_monitor.recordings.sources import find_recordings
+
+    found = find_recordings(recordings)
+    if output.resolve() in {file.resolve() for each in found for file in (each.path, *each.files)}:
+        raise MonitorError(f"{output}: that is a recording. Choose another path for -o.")
+    with show_progress() as report:
+        proposal = propose(found, rate, msg_path or (), report)
+    backup = output.with_name(f"{output.name}.bak")
+    with atomic_output(output) as draft:
+        draft.write_text(proposal.text, encoding="utf-8")
+        if output.is_file() and output.read_bytes() != draft.read_bytes():  # it may hold edits
+            backup.write_bytes(output.read_bytes())
+            typer.echo(f"The previous {output} is now {backup}.")
+    typer.echo(proposal.text)
+    for note in proposal.notes:
+        typer.echo(f"note: {note}")
+    typer.echo(f"Wrote {output}: {proposal.summary}")
+    options = [part for path in msg_path or () for part in ("--msg-path", path)]
+    train = ["ood-monitor", "train", *recordings, "--config", output, *options, "-o", "model"]
+    typer.echo(f"Check it, then: {shlex.join(map(str, train))}")
