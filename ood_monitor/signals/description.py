@@ -52,7 +52,7 @@ class Description(Section):
         return _SECONDS[self.time_unit]
 
     def columns(self, key: str) -> tuple[str, ...]:
-        """The columns that rows of the table `key` must hold, time aside."""
+        """List the columns that rows of the table `key` must hold, time aside."""
         wanted = [c for s in (*self.state, *self.action) if s.key == key for c in s.columns]
         if self.monitor_when and self.monitor_when.column and self.monitor_when.key == key:
             wanted.append(self.monitor_when.column)
@@ -151,7 +151,7 @@ def _with_lists(value: Any) -> Any:
 def gym_description(
     state_names: Sequence[str], action_names: Sequence[str], discrete: bool, rate: float
 ) -> Description:
-    """The description of the Gymnasium bridge's topics."""
+    """Describe the Gymnasium bridge's topics."""
     vector = {"fields": ["data"], "clock": "stamp"}
     action = {"topic": GYM_ACTION, "names": list(action_names), "discrete": discrete, **vector}
     given = {

@@ -62,7 +62,7 @@ class Encoder:
 
 
 def _products() -> Floats:
-    """The (16, 6) map from the products of (w, x, y, z) to the rotation's first and last rows."""
+    """Build the (16, 6) map from products of (w, x, y, z) to a rotation's first and last rows."""
     entries = (
         {"ww": 1, "xx": 1, "yy": -1, "zz": -1},
         {"xy": 2, "wz": -2},

@@ -41,7 +41,8 @@ class SourceLayout(_Stored):
     width: int
     rate: float = Field(gt=0)  # messages a second
     timeout: float = Field(gt=0)  # seconds
-    stamped: bool = True  # its stamps are present and advance
+    stamp_path: str = ""  # none if its type has no stamp
+    stamped: bool = True  # false if its stamps were too coarse to order its messages
     skew: float = 0.0  # seconds by which its stamps run ahead of the lead source's
     by_stamp: bool = True  # it shared the lead source's clock
     spacing: float = 0.0  # seconds after a stamp within which no next one is expected
@@ -55,7 +56,7 @@ class Pace(_Stored):
     stride: float = Field(default=1.0, ge=1)  # messages a step
     stamp_gap: float | None = None  # seconds between stamps beyond which a message is missing
     arrival_gap: float | None = None  # the same for arrival times
-    burst: int | None = None  # early messages in a row beyond which input is thinned
+    burst: float | None = None  # messages by which stamps may run early before input is thinned
 
 
 class Layout(_Stored):
@@ -102,7 +103,7 @@ class Layout(_Stored):
 def gym_layout(
     state_names: Sequence[str], action_names: Sequence[str], discrete: bool, rate: float
 ) -> Layout:
-    """The layout of the Gymnasium bridge's topics."""
+    """Lay out the Gymnasium bridge's topics."""
     widths = {GYM_STATE: len(state_names), GYM_ACTION: len(action_names)}
     sources = tuple(
         SourceLayout(
@@ -110,6 +111,7 @@ def gym_layout(
             message_type=_GYM_TYPE,
             selections=(Selection(path="data", length=width),),
             width=width,
+            stamp_path="header.stamp",
             rate=rate,
             timeout=max(1.0, 4 / rate),
         )
@@ -122,4 +124,5 @@ def gym_layout(
         discrete=discrete,
         rate=rate,
         sources=sources,
+        pace=Pace(stamp_gap=1.75 / rate),
     )

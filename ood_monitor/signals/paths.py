@@ -62,7 +62,7 @@ def _compile(parts: list[Part]) -> Getter:
 
 
 def field_names(body: Any) -> list[str]:
-    """The fields of an rclpy or rosbags message; none for anything else."""
+    """List the fields of an rclpy or rosbags message; none for anything else."""
     if hasattr(body, "get_fields_and_field_types"):
         return list(body.get_fields_and_field_types())
     if is_dataclass(body):
@@ -72,7 +72,7 @@ def field_names(body: Any) -> list[str]:
 
 
 def type_name(body: Any) -> str:
-    """A message's type, such as `sensor_msgs/msg/Imu`."""
+    """Name a message's type, such as `sensor_msgs/msg/Imu`."""
     package = type(body).__module__.partition(".")[0]
     return str(getattr(body, "__msgtype__", f"{package}/msg/{type(body).__name__}"))
 
@@ -88,7 +88,7 @@ def is_array(value: Any) -> bool:
 
 
 def numeric_paths(value: Any, path: str = "") -> Iterator[str]:
-    """The paths under `value` that hold a number or an array of numbers, stamps aside."""
+    """Yield the paths under `value` that hold a number or an array of numbers, stamps aside."""
     if is_number(value) or (is_array(value) and (not len(value) or is_number(value[0]))):
         yield path
     elif is_array(value):

@@ -1,0 +1,21 @@
+"""What is counted about the input, and how to say it."""
+
+from collections.abc import Mapping
+
+_SENTENCES = {
+    "gaps": "Gaps between states, not scored as motion",
+    "backward_jumps": "Jumps back in time, not scored as motion",
+    "duplicates": "Duplicate messages, ignored",
+    "late": "Messages that came out of order, ignored",
+    "invalid": "Messages with NaN, infinity, a huge value or a wrong length, not scored",
+    "thinned": "States that came faster than the trained rate, skipped",
+    "unpaired": "Transitions not scored because a state source had no current value",
+    "uncommanded": "Transitions not scored because no command was in force",
+    "unready": "Transitions not scored while the input was stale, frozen or invalid",
+    "paused": "Transitions not scored because `monitor_when` was false",
+}
+
+
+def describe_counts(counts: Mapping[str, int]) -> list[str]:
+    """Give a sentence for each count above zero."""
+    return [f"{text}: {counts[key]:,}." for key, text in _SENTENCES.items() if counts.get(key)]

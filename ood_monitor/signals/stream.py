@@ -1,0 +1,181 @@
+"""One source as it runs: its checked samples, in order, and how fresh they are."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from math import hypot, inf, isfinite, isnan
+from operator import attrgetter
+from typing import Any
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.signals.description import Description
+from ood_monitor.signals.layout import Layout, SourceLayout
+from ood_monitor.signals.limits import MAX_MAGNITUDE
+from ood_monitor.signals.memory import Resumable
+from ood_monitor.signals.readers import (
+    JointReader,
+    Values,
+    WrongLengthError,
+    read_condition,
+    read_selections,
+)
+from ood_monitor.signals.schema import Condition, Source
+
+NO_STAMP = -inf
+Sample = tuple[float, float, Values]  # stamp, arrival, values
+
+# What `Stream.take` did with a message.
+SKIPPED, ACCEPTED, JUMPED, REJECTED = range(4)
+
+_MAX_SAMPLES = 8192
+_LATE_IN_A_ROW = 3  # that advance among themselves: the clock has gone back
+
+
+class Stream(Resumable):
+    """Checks one source's messages, and keeps the samples that alignment may still need."""
+
+    REMEMBERS = (
+        *("samples", "heard", "stamp", "nanos"),
+        *("fault", "rejected", "glitched", "late", "joints"),
+    )
+
+    def __init__(
+        self,
+        feed: Source | Condition,
+        layout: SourceLayout,
+        names: Sequence[str],
+        nullable: Sequence[int],
+        is_command: bool,
+        counts: Counter[str],
+    ) -> None:
+        self.feed, self.layout, self.is_command = feed, layout, is_command
+        self.label = feed.topic or f"the table {feed.file or ''}".strip()
+        self.timeout = layout.timeout
+        self.samples: list[Sample] = []
+        self.heard = -inf  # arrival of the last sample
+        self.stamp = NO_STAMP  # its stamp, if that can order messages
+        self.nanos = 0  # its stamp as it was sent
+        self.fault = ""  # why the last message was invalid
+        self.rejected = -inf  # its arrival
+        self.glitched = -inf  # arrival of the last huge value
+        self.late: Sequence[float] = ()  # stamps of the late messages since the last sample
+        self.joints = JointReader(layout, is_command) if layout.joints else None
+        self._names, self._nullable, self._counts = names, frozenset(nullable), counts
+        self._tabular = feed.topic is None
+        self._read = (
+            read_condition(feed)
+            if isinstance(feed, Condition)
+            else read_selections(layout.selections, self._tabular)
+        )
+        self._time: Callable[[Any], Any] | None = (
+            attrgetter(layout.stamp_path) if layout.stamp_path else None
+        )
+        self._ordered = layout.stamped and (self._tabular or feed.clock != "arrival")
+
+    def take(self, body: Any, arrival: float, now: float) -> int:
+        """Take in a message. `now` is its `arrival` on a clock that never goes back."""
+        try:
+            values = self.joints.read(body, now) if self.joints else self._read(body)
+            if values is None:
+                return SKIPPED
+            if not hypot(*values) < MAX_MAGNITUDE and not self._acceptable(values, now):
+                return self._reject(now)
+            stamp, nanos = arrival if self._tabular else NO_STAMP, 0
+            if self._time:
+                time = self._time(body)
+                nanos = time.sec * 1_000_000_000 + time.nanosec
+                # Zero means "not set", unless a clock that we were told to trust starts there.
+                if nanos > 0 or (self.feed.clock == "stamp" and self.heard == -inf):
+                    stamp = nanos * 1e-9
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            misfit = "" if isinstance(error, WrongLengthError) else "not the trained layout: "
+            self.fault = f"{self.label}: {misfit}{error}"
+            return self._reject(now)
+        if not self._ordered:
+            stamp = NO_STAMP
+        outcome = ACCEPTED if stamp > self.stamp else self._judge_order(stamp, now, values)
+        if outcome:
+            if len(self.samples) >= _MAX_SAMPLES:
+                del self.samples[: _MAX_SAMPLES // 2]
+            self.samples.append((stamp, now, values))
+            self.heard, self.stamp, self.nanos, self.fault, self.late = now, stamp, nanos, "", ()
+        return outcome
+
+    def _judge_order(self, stamp: float, now: float, values: Values) -> int:
+        """Decide about a message whose stamp does not advance."""
+        if stamp in (self.stamp, NO_STAMP):
+            same = bool(self.samples) and list(values) == list(self.samples[-1][2])
+            if stamp == NO_STAMP and not (same and now == self.heard):
+                return ACCEPTED
+            # The later of two commands is in force, and a repeated one is still being sent.
+            if same or not self.is_command:
+                self._counts["duplicates"] += 1
+            return ACCEPTED if self.is_command else SKIPPED
+        self.late = (*self.late, stamp) if self.late and stamp > self.late[-1] else (stamp,)
+        if self.stamp - stamp > self.timeout or len(self.late) >= _LATE_IN_A_ROW:
+            return JUMPED
+        self._counts["late"] += 1
+        return SKIPPED
+
+    def _acceptable(self, values: Values, now: float) -> bool:
+        bad = [
+            (name, value)
+            for i, (name, value) in enumerate(zip(self._names, values, strict=True))
+            if not (abs(value) < MAX_MAGNITUDE or (isnan(value) and i in self._nullable))
+        ]
+        if not bad:
+            return True
+        name, value = next((pair for pair in bad if not isfinite(pair[1])), bad[0])
+        # One finite glitch is dropped, and never stops the robot.
+        if not isfinite(value) or now - self.glitched <= self.timeout:
+            self.fault = f"{self.label}: `{name}` is {value:g}"
+        self.glitched = now
+        return False
+
+    def _reject(self, now: float) -> int:
+        self.rejected = now
+        self._counts["invalid"] += 1
+        return REJECTED
+
+    def forget(self) -> None:
+        """Become a source that has not been heard yet."""
+        self.samples, self.heard, self.stamp = [], -inf, NO_STAMP
+        if self.joints:
+            self.joints.heard = [-inf] * len(self.joints.heard)
+
+    def oldest(self) -> tuple[float, str]:
+        """Say when the least fresh part was last heard (never: -inf), and name that part."""
+        if self.joints and min(self.joints.heard) < max(self.joints.heard):
+            first = min(self.joints.heard)
+            if first < self.heard or self.heard == -inf:
+                ages = zip(self.joints.joints, self.joints.heard, strict=True)
+                names = ", ".join(f"`{joint}`" for joint, heard in ages if heard == first)
+                return first, f"joint {names} on {self.label}"
+        return self.heard, self.label
+
+
+def open_streams(
+    description: Description, layout: Layout, timeouts: Mapping[str, float], counts: Counter[str]
+) -> list[Stream]:
+    """Make a stream for each of `description.feeds`. `timeouts` overrides those of topics."""
+    if unknown := sorted(set(timeouts) - set(description.topics)):
+        raise MonitorError(
+            f"a timeout is set for {unknown[0]}, which the model does not read. "
+            f"It reads: {', '.join(description.topics)}."
+        )
+    when = description.monitor_when
+    names = (*layout.state_names, *layout.action_names, str(when and (when.field or when.column)))
+    states = len(layout.state_names)
+    nullable = {*layout.state_encoding.nullable}
+    nullable.update(states + i for i in layout.action_encoding.nullable)
+    streams: list[Stream] = []
+    first = 0
+    for feed, source in zip(description.feeds, layout.sources, strict=True):
+        columns = range(first, first + source.width)
+        is_command = isinstance(feed, Source) and len(streams) >= len(description.state)
+        own_names = [names[i] for i in columns]
+        own_nullable = [i - first for i in columns if i in nullable]
+        stream = Stream(feed, source, own_names, own_nullable, is_command, counts)
+        stream.timeout = timeouts.get(feed.key) or feed.timeout or source.timeout
+        streams.append(stream)
+        first += source.width
+    return streams
