@@ -1,0 +1,75 @@
+"""The two learned models behind the dynamics detector, run as one network of plain arrays.
+
+Forward: where the state goes, given the state and the commands. Inverse: which command this
+motion usually takes. Each is a linear map plus a perceptron that predicts the mean and the scale
+of what the linear map leaves. All in float64, because scales reach 1e-5 of a signal.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ood_monitor.signals.transitions import Floats
+
+REACH = 6.0  # the perceptron sees inputs clipped to this many standard deviations
+
+
+class Taps:
+    """The values that the models read: (lag, column) pairs of the rows, then one-hot actions."""
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], width: int) -> None:
+        self.lags, self.columns = arrays["lags"], arrays["columns"]
+        self.depth = int(self.lags.max())
+        self._width = width
+        self._offsets = ((self.depth - self.lags) * width + self.columns)[None]
+        # A discrete action is tapped once for each choice; NaN marks the other taps.
+        self._choices = arrays["choices"]
+        self._discrete = int(np.isnan(self._choices).sum())
+
+    def read(self, window: Floats) -> Floats:
+        """Return (n, taps) for a window of `depth` earlier rows and then n rows."""
+        offsets, count = self._offsets, len(window) - self.depth
+        if count > 1:
+            offsets = offsets + self._width * np.arange(count)[:, None]
+        values: Floats = window.take(offsets)
+        if self._discrete < len(self._choices):
+            chosen = values[:, self._discrete :]
+            chosen[:] = chosen == self._choices[self._discrete :]
+        return values
+
+    def read_episode(self, rows: Floats) -> Floats:
+        """Return (n, taps) for n rows, the first of which also stands for the time before."""
+        return self.read(np.vstack((np.repeat(rows[:1], self.depth, axis=0), rows)))
+
+
+class Motion:
+    """Residuals of both models: one for each state, then one for each continuous command.
+
+    They are decorrelated, so residual i is the surprise in signal i given the signals before it.
+    """
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._linear, self._offset = arrays["linear"], arrays["offset"][None]
+        self._floor = arrays["floor"][None]
+        self.size = self._floor.shape[1]
+        self._layers = [
+            (arrays[f"weight{depth}"].astype(float), arrays[f"bias{depth}"].astype(float)[None])
+            for depth in range(int(arrays["depth"]))
+        ]
+        self._last = self._layers.pop()
+
+    def residuals(self, taps: Floats) -> tuple[Floats, Floats]:
+        """Return the (n, size) residuals and their predicted scales."""
+        values = taps.dot(self._linear)
+        values += self._offset
+        hidden = np.minimum(np.maximum(values[:, self.size :], -REACH), REACH)
+        for weight, bias in self._layers:
+            hidden = hidden.dot(weight)
+            hidden += bias
+            hidden += hidden * np.tanh(hidden)  # SiLU of twice the input
+        output = hidden.dot(self._last[0])
+        output += self._last[1]
+        scales = np.exp(output[:, self.size :]) + self._floor
+        return values[:, : self.size] - output[:, : self.size], scales

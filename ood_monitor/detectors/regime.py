@@ -1,0 +1,114 @@
+"""Regime: do the last seconds look like nominal ones?
+
+A feedback controller hides a steady fault from a one-step model by moving it into the commands.
+This detector sees it there, and in the vibration of each signal.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ood_monitor.detectors.base import Channel, Files, Finding, Shape, unpack
+from ood_monitor.detectors.blame import SUSPECTS
+from ood_monitor.detectors.history import History, WindowSums
+from ood_monitor.signals.transitions import Floats
+
+FILE = "regime.npz"
+REACH = 12.0  # signals are clipped to this many of their own standard deviations
+CALM = 0.05  # of a signal's usual roughness: anything smoother counts as this smooth
+
+
+class Summaries:
+    """Each command's and state's rolling mean and log roughness, over each of `spans`.
+
+    Signals are standardised and pass a median of three first, so that no single sample, however
+    wild, changes a window. Roughness is the mean absolute step, relative to the usual one.
+    """
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], shape: Shape) -> None:
+        self.spans: list[int] = arrays["spans"].tolist()
+        self.centre, self.scale = arrays["centre"][None], arrays["scale"][None]
+        self._usual = arrays["roughness"][None]
+        self._first, self._width = shape.states, shape.states + shape.actions
+        self._raw = History(3, self._width)
+        self._sums = WindowSums(self.spans, 2 * self._width)
+        spans = np.array(self.spans, float)[:, None, None]
+        self._to_means = np.append(np.ones(self._width), 1 / self._usual) / spans
+        self._per_scale = 1 / self.scale
+
+    def restart(self) -> None:
+        """Forget all rows: until a window fills, the rest of it counts as average."""
+        self._raw.restart()
+        self._sums.restart()
+
+    def extend(self, rows: Floats) -> Floats:
+        """Return (spans, n, 2 * signals): the means of [a, s'], then their log roughness."""
+        signals = (rows[:, self._first :] - self.centre) * self._per_scale
+        signals = np.minimum(np.maximum(signals, -REACH), REACH)
+        raw = self._raw.extend(signals)
+        old, middle, new = raw[:-2], raw[1:-1], raw[2:]
+        calm = np.maximum(np.minimum(old, middle), np.minimum(np.maximum(old, middle), new))
+        steps = np.abs(calm[1:] - calm[:-1]) - self._usual
+        if (unsettled := 4 - (self._raw.seen - len(rows))) > 0:
+            steps[:unsettled] = 0.0  # the step from the filler to the first rows is not motion
+        means = self._sums.extend(np.concatenate((calm[1:], steps), axis=1)) * self._to_means
+        roughness = means[..., self._width :]
+        np.log(roughness + (1 + CALM), out=roughness)
+        return means
+
+
+class Regime:
+    """Scores the Mahalanobis distance of the summaries, over a long and a short window."""
+
+    def __init__(self, files: Files, shape: Shape) -> None:
+        self._arrays, self._shape = unpack(files[FILE]), shape
+        self._summaries = Summaries(self._arrays, shape)
+        long, short = self._summaries.spans
+        self.channels = (
+            Channel("long window", 0.1, long, resolution=0.05),
+            Channel("short window", 0.03, short, resolution=0.05),
+        )
+        self._mean = self._arrays["mean"][:, None, :]
+        self._whiten = self._arrays["whiten"].astype(float)
+        self._average = np.full(self._mean.shape[2], 1 / self._mean.shape[2])
+
+    def forget(self) -> None:
+        """Drop the history."""
+        self._summaries.restart()
+
+    def score(self, rows: Floats) -> Floats:
+        """Return the root mean square of the whitened summaries, for each window."""
+        white = (self._summaries.extend(rows) - self._mean) @ self._whiten
+        distances: Floats = np.sqrt((white * white).dot(self._average)).T
+        return distances
+
+    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+        """Blame the summaries that add most to the long window's distance."""
+        summaries = Summaries(self._arrays, self._shape)
+        deviation = summaries.extend(rows)[0] - self._mean[0]
+        typical = deviation[onset:].mean(axis=0)
+        parts = typical * (self._whiten[0] @ (typical @ self._whiten[0]))
+        width = len(parts) // 2
+        findings = []
+        for signal in np.argsort(-(parts[:width] + parts[width:]))[:SUSPECTS].tolist():
+            centre, scale = summaries.centre[0, signal], summaries.scale[0, signal]
+            if parts[signal] >= parts[width + signal]:
+                shift = deviation[-1, signal] * scale
+                side = "higher" if shift > 0 else "lower"
+                text = f"averages {abs(shift):.3g} {side} than in training"
+            else:
+                text = f"is {np.exp(deviation[-1, width + signal]):.2g} times as rough as usual"
+            column = self._shape.states + signal
+            level = np.ones(len(rows))
+            findings.append(
+                Finding(
+                    column if signal < self._shape.actions else signal - self._shape.actions,
+                    text,
+                    rows[:, column],
+                    level * (centre + self._mean[0, 0, signal] * scale),
+                    level * scale,
+                )
+            )
+        return findings
