@@ -1,0 +1,40 @@
+"""`ood-monitor calibrate`."""
+
+from typing import Annotated
+
+import typer
+
+from ood_monitor.cli import nominal
+
+
+def command(
+    model: Annotated[str, typer.Argument(help="A model folder, or a shipped model's name.")],
+    recordings: nominal.Recordings,
+    output: nominal.Output,
+    false_stops_per_hour: Annotated[
+        float | None, typer.Option(help=nominal.BUDGET_HELP, show_default="the model's")
+    ] = None,
+    start: nominal.Start = None,
+    end: nominal.End = None,
+    msg_path: nominal.MsgPaths = None,
+) -> None:
+    """Set new thresholds from nominal recordings that training did not use, with no refit."""
+    from ood_monitor.cli.terminal import show_progress
+    from ood_monitor.model import Model, check_replaceable
+    from ood_monitor.recordings.dataset import load_dataset
+    from ood_monitor.training.calibration import calibrate
+
+    old = Model.load(model)
+    check_replaceable(output)
+    with show_progress() as report:
+        data = load_dataset(
+            recordings,
+            old.description,
+            layout=old.layout,
+            start=start,
+            end=end,
+            msg_paths=msg_path or (),
+            report=report,
+        )
+        new = calibrate(old, list(data.runs.values()), false_stops_per_hour, report, data.notes)
+    nominal.deliver(new, output)

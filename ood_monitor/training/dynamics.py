@@ -1,0 +1,76 @@
+"""Fit the dynamics detector: the motion models, then what their symptoms are on nominal data."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ood_monitor.detectors.base import Files, pack
+from ood_monitor.detectors.dynamics import FILE, Symptoms
+from ood_monitor.detectors.history import WindowSums
+from ood_monitor.detectors.motion import Motion
+from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.training import motion
+from ood_monitor.training.data import Data, Fitter, robust_scale
+from ood_monitor.training.motion_inputs import Plan, Table, choose_plan
+from ood_monitor.training.networks import BATCH, seed_torch
+from ood_monitor.training.settings import Settings
+
+_FORWARD, _INVERSE = (128, 128), (32, 32)
+_EPOCHS = 70
+_SAMPLE = 40_000  # rows from which the symptoms' nominal size is estimated
+_LEAST_SPREAD = 0.3  # of one feature in one transition
+
+
+def prepare(data: Data, settings: Settings) -> Fitter:
+    """Choose the inputs once; return the function that fits the detector."""
+    return partial(fit, plan=choose_plan(data), settings=settings)
+
+
+def fit(data: Data, plan: Plan, settings: Settings) -> Files:
+    """Train both models, and measure their symptoms."""
+    table, held = Table(data, plan), data.validation()
+    steps = int(settings.effort * np.clip(_EPOCHS * data.fit.sum() / BATCH, 600, 20_000))
+    train = partial(motion.fit_model, table.values, training=data.fit & ~held, held=held)
+    seed_torch(settings.seed)
+    models = [train(table.forward, table.step, hidden=_FORWARD, steps=steps)]
+    if data.shape.actions and not data.shape.discrete:
+        models.append(train(table.inverse, table.command, hidden=_INVERSE, steps=steps // 4))
+    arrays = table.arrays | motion.export(models)
+    sample = data.fit & (np.arange(len(held)) // 1000 % (1 + data.fit.sum() // _SAMPLE) == 0)
+    taps = table.values[sample]
+    arrays |= _effects(arrays, table, taps, data.shape.states)
+    features = Symptoms(arrays, data.shape).measure(taps)[1]
+    long = max(1, data.window - int(arrays["lags"].max()))
+    arrays |= _nominal_windows(features, held[sample], [long, max(1, long // 4)])
+    return {FILE: pack(arrays)}
+
+
+def _effects(
+    arrays: dict[str, NDArray[Any]], table: Table, taps: Floats, states: int
+) -> dict[str, NDArray[Any]]:
+    """Return each command's linear effect on the residuals, and the scale of the gain features."""
+    linear = arrays["linear"][:, :states]
+    effect = -(table.command.T @ linear).T
+    residuals, scales = (part[:, :states] for part in Motion(arrays).residuals(taps))
+    pulls = (residuals / np.hypot(residuals, scales) / scales) @ effect * (taps @ table.command)
+    count = effect.shape[1]
+    gains = np.hstack((np.eye(count), np.ones((count, min(count, 1)))))
+    first = int(table.command.any(axis=1).argmax())
+    return {
+        "effect": effect,
+        "command_taps": np.array([first, first + count]),
+        "gains": gains / robust_scale(pulls @ gains)[1],
+        "to_states": np.linalg.inv(np.maximum(table.step, 0).T @ linear),
+        "signal_scale": robust_scale(taps)[1],
+    }
+
+
+def _nominal_windows(features: Floats, held: Flags, spans: list[int]) -> dict[str, NDArray[Any]]:
+    """Return the features' centre, from unseen rows, and the spread of their window sums."""
+    centre = features[held].mean(axis=0)
+    centred = features - np.where(held[:, None], centre, features[~held].mean(axis=0))
+    spread = WindowSums(spans, len(centre)).extend(centred).std(axis=1)
+    least = _LEAST_SPREAD * np.sqrt(spans)[:, None]
+    return {"spans": np.array(spans), "centre": centre, "spread": np.maximum(spread, least)}

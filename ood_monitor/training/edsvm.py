@@ -1,0 +1,107 @@
+"""Fit EDSVM: synthetic drift, a search over C and gamma, and the scikit-learn pipeline."""
+
+import pickle
+import warnings
+from pathlib import Path
+
+import numpy as np
+import optuna
+from numpy.typing import NDArray
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from ood_monitor.detectors.base import Files, Shape
+from ood_monitor.detectors.edsvm import FILE, Edsvm, svm_inputs
+from ood_monitor.detectors.svm_pickle import MAX_BYTES
+from ood_monitor.errors import MonitorError
+from ood_monitor.signals.transitions import Floats
+from ood_monitor.training.data import Data, Fitter, robust_scale
+from ood_monitor.training.settings import Settings
+
+_DRIFT = (0.02, 0.05)
+_NOISE = 0.005
+_TRAINING_SHARE = 0.7
+_ITERATIONS_A_ROW = 100  # a large C on classes that overlap would otherwise run for minutes
+
+
+def prepare(data: Data, settings: Settings) -> Fitter:
+    """Search C and gamma once; return the function that fits a pipeline with them."""
+    if settings.edsvm_pipeline:
+        files = _own_pipeline(settings.edsvm_pipeline, data.shape)
+        return lambda _data: files
+    c, gamma = search(data, settings)
+
+    def fit(part: Data) -> Files:
+        examples = drifted_pairs(part, np.flatnonzero(part.fit), settings)
+        return {FILE: pickle.dumps(fit_pipeline(*examples, c, gamma), protocol=4)}
+
+    return fit
+
+
+def search(data: Data, settings: Settings) -> tuple[float, float]:
+    """Maximise the mean decision value of nominal minus drifted rows, on the last 30%."""
+    rows = np.flatnonzero(data.fit)
+    first, last = np.split(rows, [int(len(rows) * _TRAINING_SHARE)])
+    training, (nominal, drifted) = (drifted_pairs(data, part, settings) for part in (first, last))
+
+    def objective(trial: optuna.Trial) -> float:
+        c = trial.suggest_float("C", 1.0, 1e3, log=True)
+        gamma = trial.suggest_float("gamma", 1e-4, 10.0, log=True)
+        decide = fit_pipeline(*training, c, gamma).decision_function
+        return float(decide(nominal).mean() - decide(drifted).mean())
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    sampler = optuna.samplers.TPESampler(seed=settings.seed, n_startup_trials=6)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.optimize(objective, n_trials=settings.edsvm_trials)
+    return study.best_params["C"], study.best_params["gamma"]
+
+
+def drifted_pairs(data: Data, rows: NDArray[np.intp], settings: Settings) -> tuple[Floats, Floats]:
+    """Return the SVM's inputs for a sample of `rows`, and for a drifted twin of each.
+
+    The twin's s' is (1 - l) s' + l o + noise, with l uniform in [0.02, 0.05]. By the toss of a
+    coin o is s (the paper's first equation: held back) or the state after s' (the second: ahead).
+    """
+    random = np.random.default_rng(settings.seed)
+    rows = random.choice(rows, min(len(rows), settings.edsvm_rows // 2), replace=False)
+    nominal = data.rows[rows]
+    states, _, next_states = data.shape.split(nominal)
+    following = np.minimum(rows + 1, len(data.rows) - 1)
+    continues = (following > rows) & data.fit[following] & ~data.starts[following]
+    ahead = continues & (random.random(len(rows)) < 0.5)
+    other = np.where(ahead[:, None], data.shape.split(data.rows[following])[2], states)
+    rate = random.uniform(*_DRIFT, (len(rows), 1))
+    size = settings.edsvm_noise
+    noise = random.normal(
+        0, _NOISE * robust_scale(states)[1] if size is None else size, other.shape
+    )
+    drifted = nominal.copy()
+    data.shape.split(drifted)[2][:] = (1 - rate) * next_states + rate * other + noise
+    return svm_inputs(nominal, data.shape), svm_inputs(drifted, data.shape)
+
+
+def fit_pipeline(nominal: Floats, drifted: Floats, c: float, gamma: float) -> Pipeline:
+    """Fit scaler, PCA and SVM, with nominal rows labelled 1 and drifted ones -1."""
+    svm = SVC(C=c, gamma=gamma, cache_size=1000, max_iter=2 * len(nominal) * _ITERATIONS_A_ROW)
+    pca = PCA(0.95, svd_solver="full")
+    pipeline = Pipeline([("scaler", StandardScaler()), ("pca", pca), ("clf", svm)])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return pipeline.fit(np.vstack((nominal, drifted)), np.repeat((1, -1), len(nominal)))
+
+
+def _own_pipeline(path: Path, shape: Shape) -> Files:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise MonitorError(f"it is over {MAX_BYTES // 10**6} MB. Fit it on fewer rows.")
+        files = {FILE: path.read_bytes()}
+        Edsvm(files, shape)
+    except OSError as error:
+        raise MonitorError(f"{path}: {error.strerror}. Give --edsvm a pickled pipeline.") from error
+    except MonitorError as error:
+        raise MonitorError(f"{path}: {error}") from error
+    return files

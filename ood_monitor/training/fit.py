@@ -1,0 +1,127 @@
+"""Training as a whole: fit each detector, score every row with a fit that left it out, calibrate."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ood_monitor import __version__
+from ood_monitor.changepoint.base import RULES
+from ood_monitor.detectors.base import Files, pack, score_episodes
+from ood_monitor.detectors.catalog import DETECTORS
+from ood_monitor.errors import MonitorError
+from ood_monitor.manifest import Manifest, Training
+from ood_monitor.model import CALIBRATION, DESCRIPTION, Model, digest
+from ood_monitor.progress import Report, silent
+from ood_monitor.signals.description import Description, dump_description
+from ood_monitor.signals.layout import Layout
+from ood_monitor.signals.transitions import Floats, Transitions
+from ood_monitor.training import cotd, dynamics, edsvm, regime
+from ood_monitor.training.calibration import check_budget, fit_calibration, joint_channels
+from ood_monitor.training.data import Data, Fitter, folds
+from ood_monitor.training.nominal import gather, sketch, standstill_notes
+from ood_monitor.training.settings import Settings
+from ood_monitor.training.thresholds import Scores
+
+
+class Trainer(NamedTuple):
+    """How a detector is fitted."""
+
+    prepare: Callable[[Data, Settings], Fitter]
+    folds: int  # more are closer to the final fit, and cost more
+
+
+TRAINERS = {
+    "cotd": Trainer(cotd.prepare, 3),
+    "edsvm": Trainer(edsvm.prepare, 3),
+    "dynamics": Trainer(dynamics.prepare, 4),
+    "regime": Trainer(regime.prepare, 12),
+}
+_LIBRARIES = ("numpy", "torch", "scikit-learn", "optuna", "onnx", "onnxruntime")
+
+
+def fit_model(
+    runs: Sequence[Transitions],
+    description: Description,
+    layout: Layout,
+    settings: Settings,
+    report: Report = silent,
+    notes: Sequence[str] = (),
+) -> Model:
+    """Fit and calibrate a model on nominal `runs`. The same seed gives the same model."""
+    check_settings(settings)
+    data, glitches = gather(runs, layout)
+    if settings.cotd_step > data.window:
+        raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")
+    lengths = [len(run) for run in runs]
+    names = [name for name in TRAINERS if name in settings.detectors]
+    files, columns = {DESCRIPTION: dump_description(description).encode()}, []
+    with threadpool_limits(1):  # sums, and so the model, depend on the number of threads
+        for name in names:
+            fitted, held_out = _fit_detector(name, data, lengths, settings, report)
+            files |= fitted
+            columns.append(held_out)
+        report("Calibrating", 0, 1)
+        detectors = [DETECTORS[name](files, data.shape) for name in names]
+        channels = joint_channels(detectors)
+        scores = Scores(np.hstack(columns), channels, lengths, data.fit, data.window, layout.rate)
+        budget = settings.false_stops_per_hour
+        arrays, calibration = fit_calibration(scores, detectors, budget, [], True)
+    report("Calibrating", 1, 1)
+
+    files[CALIBRATION] = pack({**arrays, "sketch": sketch(data)})
+    own = settings.edsvm_pipeline
+    manifest = Manifest(
+        files={name: digest(content) for name, content in files.items()},
+        versions={"ood_monitor": __version__, **{name: version(name) for name in _LIBRARIES}},
+        seed=settings.seed,
+        detectors=tuple(names),
+        rule=settings.rule,
+        ood_level=round(1 - settings.confidence, 12),
+        layout=layout,
+        training=Training(
+            transitions=len(data.rows),
+            runs=len(runs),
+            settings=asdict(settings) | {"edsvm_pipeline": own and own.name},
+            notes=[*notes, *glitches, *standstill_notes(data)],
+        ),
+        calibration=calibration,
+    )
+    return Model(manifest, files)
+
+
+def check_settings(settings: Settings) -> None:
+    """Refuse settings that cannot work, before any data is read."""
+    check_budget(settings.false_stops_per_hour)
+    if not settings.detectors or not set(settings.detectors) <= set(TRAINERS):
+        given = ",".join(settings.detectors)
+        raise MonitorError(f"--detectors {given}: choose one or more of {', '.join(TRAINERS)}.")
+    if settings.edsvm_pipeline and "edsvm" not in settings.detectors:
+        raise MonitorError("--edsvm: the pipeline would not be used. Add edsvm to --detectors.")
+    if settings.rule not in RULES:
+        raise MonitorError(f"--rule {settings.rule}: choose one of {', '.join(RULES)}.")
+    if not 0 < settings.confidence < 1:
+        raise MonitorError(f"--confidence {settings.confidence}: give a share, such as 0.99.")
+
+
+def _fit_detector(
+    name: str, data: Data, lengths: Sequence[int], settings: Settings, report: Report
+) -> tuple[Files, Floats]:
+    """Return the detector fitted on all rows, and each row's channels from a fit without it."""
+    parts, stage = folds(lengths, TRAINERS[name].folds), f"Fitting {name}"
+    report(stage, 0, 1)
+    fit = TRAINERS[name].prepare(data, settings)
+    files = fit(data)
+    values = np.empty((len(data.rows), len(DETECTORS[name](files, data.shape).channels)))
+    for done, held in enumerate(parts, 1):
+        report(stage, done, len(parts) + 1)
+        detector = DETECTORS[name](fit(data.without(held, shadow=data.window)), data.shape)
+        for first, end in np.flatnonzero(np.diff(held, prepend=False, append=False)).reshape(-1, 2):
+            rows = slice(max(first - data.window, 0), end)  # with the history that it had
+            scored = score_episodes(detector, data.rows[rows], data.starts[rows])
+            values[first:end] = scored[first - rows.start :]
+    report(stage, 1, 1)
+    return files, values

@@ -1,0 +1,87 @@
+"""Gather nominal runs for training or calibration, and say what is odd about them."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.model import shape_of
+from ood_monitor.rows import Rows
+from ood_monitor.signals.layout import Layout
+from ood_monitor.signals.transitions import Flags, Transitions
+from ood_monitor.training.data import Data, find_glitches
+
+LEAST_TRANSITIONS = 200
+_LISTED = 5
+_FINGERPRINTS = 256
+_FINGERPRINT_ROWS = 16
+_STILL = 0.05  # of a signal's usual activity
+
+
+def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]]:
+    """Return the runs as one `Data` whose fit rows hold no glitch, and a note on the glitches."""
+    count = sum(map(len, runs))
+    if count < LEAST_TRANSITIONS:
+        raise MonitorError(
+            f"too little data: {count} usable transitions ({count / layout.rate:.3g} s), and at "
+            f"least {LEAST_TRANSITIONS} are needed. Give longer or more recordings."
+        )
+    joined, encoder = Transitions.join(runs), Rows(layout)
+    firsts = np.cumsum([0, *map(len, runs)])[:-1]
+    starts = joined.starts.copy()
+    starts[firsts] = True
+    data = Data(encoder.many(joined), starts, np.ones(count, bool), shape_of(layout))
+    wild = find_glitches(data.rows)
+    touched: Flags = wild.any(axis=1)
+    if not touched.any() or touched.mean() > 0.02:  # so many are the robot's nature
+        return data, []
+
+    events = np.flatnonzero(touched & ~np.append(False, touched[:-1]))
+    listed = []
+    for row in events[:_LISTED]:
+        column, run = int(wild[row].argmax()), np.searchsorted(firsts, row, side="right")
+        listed.append(
+            f"{encoder.labels[column]} is {data.rows[row, column]:.4g} at "
+            f"{joined.times[row]:.1f} s of recording {run}"
+        )
+    more = f"; and {len(events) - _LISTED} more" if len(events) > _LISTED else ""
+    note = f"Glitches, left out of the fit and the calibration: {'; '.join(listed)}{more}."
+    return data.without(touched, shadow=1), [note]
+
+
+def standstill_notes(data: Data) -> list[str]:
+    """Warn if the robot never stands still and then starts: it does both after every reset."""
+    states, _, next_states = data.shape.split(data.rows[data.fit])
+    activity = np.abs(next_states - states)
+    commands = np.abs(np.diff(data.shape.split(data.rows[data.fit])[1], axis=0, prepend=np.nan))
+    span = max(2, data.window // 4)
+    blocks = np.arange(1, len(activity) - span + 1, span)
+    means = np.add.reduceat(np.hstack((activity, commands)), blocks)
+    busy = np.quantile(means, 0.9, axis=0)
+    if not busy.any():
+        return ["The robot hardly moves in this data: any motion will look like a fault."]
+    # The median over signals: some, such as an accelerometer, are noisy even at rest.
+    still = np.median(means[:, busy > 0] / busy[busy > 0], axis=1) <= _STILL
+    if (still[:-1] & ~still[1:]).any():
+        return []
+    return [
+        "The data holds no standstill followed by a start. If the monitor will watch the robot "
+        "idle or start, as it does after a reset, add recordings of that, or it may stop again."
+    ]
+
+
+def fingerprints(data: Data) -> NDArray[np.uint32]:
+    """Return a checksum of each row that ends a stretch in which the state keeps changing."""
+    states, _, next_states = data.shape.split(data.rows)
+    moving = (states != next_states).any(axis=1)
+    sums = np.array([zlib.crc32(row.tobytes()) for row in next_states[moving].astype("<f4")], "u8")
+    totals = sums.cumsum()
+    return ((totals[_FINGERPRINT_ROWS:] - totals[:-_FINGERPRINT_ROWS]) % 2**32).astype(np.uint32)
+
+
+def sketch(data: Data) -> NDArray[np.uint32]:
+    """Return a sample of the fingerprints that occur once: enough to know this data again."""
+    values, counts = np.unique(fingerprints(data), return_counts=True)
+    return values[counts == 1][:_FINGERPRINTS]

@@ -1,0 +1,60 @@
+"""Fit the regime detector: the mean and covariance of nominal windows."""
+
+import numpy as np
+from sklearn.covariance import ledoit_wolf
+
+from ood_monitor.detectors.base import Files, batches, pack
+from ood_monitor.detectors.regime import FILE, Summaries
+from ood_monitor.signals.transitions import Floats
+from ood_monitor.training.data import Data, Fitter, robust_scale
+from ood_monitor.training.settings import Settings
+
+_LEAST_SPREAD = 0.05  # of a summary: in the signal's standard deviations, or in log roughness
+_LEAST_SHRINKAGE = 0.02
+_MOST_WINDOWS = 20_000
+
+
+def prepare(_data: Data, _settings: Settings) -> Fitter:
+    """Return the function that fits the detector."""
+    return fit
+
+
+def fit(data: Data) -> Files:
+    """Summarise the nominal windows of both lengths, and whiten them."""
+    signals = data.rows[data.fit, data.shape.states :]
+    centre, scale = robust_scale(signals)
+    steps = np.abs(np.diff(signals, axis=0)) / scale
+    long = max(1, data.window - 3)  # the median and the step look three rows further back
+    arrays = {
+        "spans": np.array([long, max(1, long // 4)]),
+        "centre": centre,
+        "scale": scale,
+        "roughness": np.maximum(robust_scale(steps)[0], 1e-3),
+    }
+    summaries, parts = Summaries(arrays, data.shape), []
+    stride = 1 + len(signals) // _MOST_WINDOWS
+    kept = data.fit & (np.arange(len(data.rows)) % stride == 0)
+    for batch in batches(data.starts):
+        if data.starts[batch.start]:
+            summaries.restart()
+        parts.append(summaries.extend(data.rows[batch])[:, kept[batch]])
+    windows = np.concatenate(parts, axis=1)
+    spacings = np.maximum(arrays["spans"] // (2 * stride), 1)
+    whiten = np.array([_whitening(*pair) for pair in zip(windows, spacings, strict=True)])
+    return {FILE: pack({**arrays, "mean": windows.mean(axis=1), "whiten": whiten.astype("f4")})}
+
+
+def _whitening(windows: Floats, spacing: int) -> Floats:
+    """Return W such that (window - mean) @ W has about unit covariance.
+
+    Ledoit and Wolf's shrinkage assumes independent rows, so it is taken from windows that overlap
+    by half at most; the correlations themselves come from all of them.
+    """
+    spread = np.maximum(windows.std(axis=0), _LEAST_SPREAD)
+    standard = (windows - windows.mean(axis=0)) / spread
+    shrinkage = max(ledoit_wolf(standard[::spacing])[1], _LEAST_SHRINKAGE)
+    correlation = standard.T @ standard / len(standard)
+    np.fill_diagonal(correlation, 1.0)
+    values, axes = np.linalg.eigh((1 - shrinkage) * correlation + shrinkage * np.eye(len(spread)))
+    whitening: Floats = axes / np.sqrt(values) / spread[:, None]
+    return whitening

@@ -1,0 +1,10 @@
+from dataclasses import replace
+
+
+def tiny_model(runs, description, layout, **changes):
+    """A model that trains in seconds: no search, few gradient steps, two detectors."""
+    from ood_monitor.training.fit import fit_model
+    from ood_monitor.training.settings import Settings
+
+    settings = Settings(detectors=("dynamics", "regime"), effort=0.15, edsvm_trials=1)
+    return fit_model(list(runs), description, layout, replace(settings, **changes))
