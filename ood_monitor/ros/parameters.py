@@ -17,7 +17,8 @@ class Parameters(Generic[Settings]):
     """Declares each field of `schema` on `node`, and validates every value given to it.
 
     `given` holds values from the command line, which win over ROS's own overrides. `locked()` is
-    the reason why nothing may change just now, or empty; without it the parameters are read-only.
+    the reason why nothing may change just now, or empty; without it the parameters are read-only,
+    as a frozen field always is.
     """
 
     def __init__(
@@ -32,7 +33,9 @@ class Parameters(Generic[Settings]):
         for name, field in schema.model_fields.items():
             # Typed by pydantic instead: ROS would refuse `1` for a double.
             descriptor = ParameterDescriptor(
-                description=field.description or "", dynamic_typing=True, read_only=locked is None
+                description=field.description or "",
+                dynamic_typing=True,
+                read_only=locked is None or bool(field.frozen),
             )
             value = given.get(name, field.get_default(call_default_factory=True))
             node.declare_parameter(name, value, descriptor, ignore_override=name in given)

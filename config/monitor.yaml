@@ -1,0 +1,14 @@
+# The monitor's parameters, at their defaults. docs/ros-interface.md describes them.
+# `model`, `shadow` and `use_sim_time` are arguments of monitor.launch.py.
+/**/ood_monitor:
+  ros__parameters:
+    rule: ""
+    timeouts: [""]  # such as ["/odom=0.5"]
+    max_lag: 0.5
+    settle_time: 2.0
+    heartbeat_rate: 20.0
+    autostart: true
+    state_dir: ""
+    incident_before: 5.0
+    incident_after: 2.0
+    incident_quota_mb: 200.0
