@@ -181,7 +181,9 @@ class Supervisor:
         )
         self._scored.append(Scored(verdict, step.nanos, step.arrival))
         self._warning = verdict.warning
-        if verdict.stop:
+        if verdict.stop and step.frozen:
+            self.latch("stale", step.frozen)
+        elif verdict.stop:
             self.latch(verdict.cause, verdict.detail)
 
     def _crash(self, error: Exception) -> None:

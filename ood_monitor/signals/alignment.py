@@ -29,6 +29,7 @@ class Step(NamedTuple):
     nanos: int  # that message's stamp; 0 if it has none
     start: bool  # it does not continue the step before
     monitored: bool  # the description's condition held at both states
+    frozen: str = ""  # set if a source has begun to look frozen: the likely reason for any alarm
 
 
 # stamp, arrival, the lead's values, its stamp in nanoseconds, whether it follows the frame before

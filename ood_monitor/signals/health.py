@@ -62,6 +62,11 @@ class Health(Resumable):
         self._let_commands_lapse(now)
         return min(self._problems(now), key=lambda problem: problem.time, default=None)
 
+    def frozen_detail(self, watcher: Stillness) -> str:
+        """Say that a watcher's source is frozen."""
+        label = self._streams[watcher.source].label
+        return f"{label} repeats one frozen sample while the robot should be moving"
+
     def _expiry(self, source: int) -> float:
         stream = self._streams[source]
         heard = stream.oldest()[0]
@@ -87,10 +92,8 @@ class Health(Resumable):
                 yield Problem("stale", detail, expiry, expiry - stream.timeout, i)
         for watcher in self.watchers:
             if watcher.frozen:
-                label = self._streams[watcher.source].label
-                detail = f"{label} repeats one frozen sample while the robot should be moving"
                 since = now - max(watcher.moving, watcher.commanded)
-                yield Problem("stale", detail, now, since, watcher.source)
+                yield Problem("stale", self.frozen_detail(watcher), now, since, watcher.source)
         aligner, lead = self._aligner, self._aligner.lead
         blind = aligner.lost >= _LOST_FRAMES and now - aligner.lost_since > 2 * lead.timeout
         if blind and not self.unheard(commands=False):

@@ -158,7 +158,10 @@ class Inputs(Resumable):
         for step in steps:
             for watcher in self.health.watchers:
                 watcher.watch(step)
-                froze = froze or watcher.frozen
+                if watcher.sample is not None:
+                    froze = froze or watcher.frozen
+                    if watcher.suspect:
+                        step = step._replace(frozen=self.health.frozen_detail(watcher))
             if not self.ready:
                 self.counts["unready"] += 1
                 self.aligner.chained = False

@@ -28,6 +28,7 @@ class FreezeLimits(_Stored):
 
     moving: float | None = None  # while a velocity, measured or commanded, is not zero
     commanded: float | None = None  # after the commands have changed
+    usual: float | None = None  # the most that nominal data explains; beyond it, it takes the blame
 
 
 class SourceLayout(_Stored):
@@ -114,6 +115,7 @@ def gym_layout(
             stamp_path="header.stamp",
             rate=rate,
             timeout=max(1.0, 4 / rate),
+            freeze=FreezeLimits(usual=0.0 if topic == GYM_STATE else None),
         )
         for topic, width in widths.items()
         if width
@@ -125,4 +127,7 @@ def gym_layout(
         rate=rate,
         sources=sources,
         pace=Pace(stamp_gap=1.75 / rate),
+        # A simulator that is stepped never repeats a state, whatever its signals mean.
+        velocities=(True,) * sum(widths.values()),
+        material=(0.0,) * sum(widths.values()),
     )

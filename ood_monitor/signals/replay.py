@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
@@ -25,11 +26,8 @@ def between(
     """Keep messages from `start` to `end` seconds after the origin, known once one is read."""
     if start is None and end is None:
         return iter(messages)
-    return (m for m in messages if (start or -np.inf) <= m.arrival - origin() <= _or_ever(end))
-
-
-def _or_ever(end: float | None) -> float:
-    return np.inf if end is None else end
+    first, last = start or -inf, inf if end is None else end
+    return (message for message in messages if first <= message.arrival - origin() <= last)
 
 
 def batches(
@@ -37,21 +35,29 @@ def batches(
 ) -> Iterator[tuple[list[Step], list[Problem]]]:
     """Feed `inputs`, and yield steps in bounded batches, each with the problems that follow it."""
     receive, steps, raised = inputs.receive, inputs.steps, inputs.raised
+    tabular = inputs.streams[0].feed.topic is None
     for message in messages:
         receive(message)
-        if raised or len(steps) >= BATCH:
+        # A table's silence is a problem only if the table goes on; otherwise it has just ended.
+        if len(steps) >= BATCH or (raised and (inputs.ready or not tabular)):
             yield steps.copy(), raised.copy()
             steps.clear()
             raised.clear()
     inputs.finish()
-    yield steps.copy(), raised.copy()
+    ended = [p for p in raised if tabular and _silent_since(inputs, p)]
+    inputs.counts["ended_early"] += len(ended)
+    yield steps.copy(), [problem for problem in raised if problem not in ended]
+
+
+def _silent_since(inputs: Inputs, problem: Problem) -> bool:
+    stream = inputs.streams[problem.source]
+    return max(stream.heard, stream.rejected) + stream.timeout <= problem.time
 
 
 def as_transitions(steps: Sequence[Step], layout: Layout, origin: float) -> Transitions:
     """Put steps into arrays."""
-    states, actions, next_states, arrivals, _, starts, _ = (
-        list(zip(*steps, strict=True)) or [()] * 7
-    )
+    columns = list(zip(*steps, strict=True)) or [()] * len(Step._fields)
+    states, actions, next_states, arrivals, _, starts, *_ = columns
     rows, width = len(steps), len(layout.state_names)
     return Transitions(
         np.array(states, dtype=float).reshape(rows, width),

@@ -41,6 +41,7 @@ class Stillness(Resumable):
         self._period = 1 / layout.rate
         limits = layout.sources[source].freeze
         self._limits = limits.moving or inf, limits.commanded or inf
+        self._usual = inf if limits.usual is None else max(2 * limits.usual, 1.5 * self._period)
         signals = list(zip(layout.velocities, layout.material, strict=True))
         self._own, self._commands = signals[self._columns], signals[len(layout.state_names) :]
 
@@ -61,6 +62,11 @@ class Stillness(Resumable):
         self.frozen = (self.frozen and any(sample)) or (
             self.moving > self._limits[0] or self.commanded > self._limits[1]
         )
+
+    @property
+    def suspect(self) -> bool:
+        """Whether the repeat, though within its limits, is longer than nominal ones ever were."""
+        return any(self.sample or ()) and max(self.moving, self.commanded) > self._usual
 
     def _commanded(self, action: Values, moving: bool) -> bool:
         changes = zip(action, self.command, self._commands, strict=True)
@@ -102,4 +108,5 @@ def learn_limits(layout: Layout, source: int, runs: Iterable[Iterable[Step]]) ->
             longest = [max(longest[0], stillness.moving), max(longest[1], stillness.commanded)]
     least = max(_LEAST_LIMIT, _MARGIN / layout.sources[source].rate)
     moving, commanded = (max(least, _MARGIN * x) if x <= least else None for x in longest)
-    return FreezeLimits(moving=moving, commanded=commanded)
+    usual = max(longest) if moving or commanded else None
+    return FreezeLimits(moving=moving, commanded=commanded, usual=usual)

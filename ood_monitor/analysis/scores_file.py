@@ -1,0 +1,41 @@
+"""The CSV of `analyze --scores`: a part for each recording, joined at the end."""
+
+import csv
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from ood_monitor.files import atomic_output
+from ood_monitor.signals.transitions import Floats
+from ood_monitor.verdict import Trace
+
+
+class ScoreRows:
+    """Writes one recording's rows."""
+
+    def __init__(self, file: TextIO, recording: str) -> None:
+        self._writer = csv.writer(file)
+        # A spreadsheet would run a name such as `=cmd` as a formula; `./=cmd` is the same path.
+        self._name = f"./{recording}" if recording.startswith(tuple("=+-@\t\r")) else recording
+
+    def add(self, step: int, times: Floats, trace: Trace) -> None:
+        """Write the rows of a batch whose first transition is `step`."""
+        columns = np.column_stack(
+            [times.round(6), trace.score, trace.p_value, trace.detector_scores]
+        )
+        self._writer.writerows(
+            (self._name, i, *row) for i, row in enumerate(columns.tolist(), start=step)
+        )
+
+
+def join_scores(target: Path, detectors: Sequence[str], parts: Iterable[Path]) -> None:
+    """Write the header, then each part."""
+    header = ",".join(("recording", "step", "time", "score", "p_value", *detectors))
+    with atomic_output(target) as draft, draft.open("wb") as file:
+        file.write(f"{header}\r\n".encode())
+        for part in parts:
+            with part.open("rb") as rows:
+                shutil.copyfileobj(rows, file)

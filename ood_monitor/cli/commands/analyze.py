@@ -1,0 +1,73 @@
+"""`ood-monitor analyze`."""
+
+import json
+from math import inf
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ood_monitor.errors import MonitorError
+
+_BINS = 32_768  # of a page's timelines together, while each keeps at least the next number
+_LEAST_BINS = 512
+
+
+def command(
+    model: Annotated[str, typer.Argument(help="A model folder, or a shipped model's name.")],
+    recordings: Annotated[list[Path], typer.Argument(help="Bags, CSVs, .npz files, or folders.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    scores: Annotated[Path | None, typer.Option(help="Write a CSV, a row a transition.")] = None,
+    html: Annotated[Path | None, typer.Option(help="Write a report that works offline.")] = None,
+    bag: Annotated[Path | None, typer.Option(help="Write the status topics as MCAP.")] = None,
+    start: Annotated[float | None, typer.Option(min=0, help="Skip to this second.")] = None,
+    end: Annotated[float | None, typer.Option(help="End at this second.")] = None,
+    rule: Annotated[
+        str | None, typer.Option(help="cusum, page-hinkley, adwin or kswin. Default: the model's.")
+    ] = None,
+    msg_path: Annotated[
+        list[Path] | None, typer.Option(help="A folder of .msg files that the bags do not hold.")
+    ] = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Recordings to replay at once.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(help="Replay on this Dask cluster: tcp://HOST:8786.")
+    ] = None,
+) -> None:
+    """Replay recordings through a model. Exit status 0: no stop; 1: a stop; 2: an error."""
+    from ood_monitor.analysis import summary
+    from ood_monitor.analysis.fleet import analyze_all
+    from ood_monitor.analysis.outputs import check_outputs, plan_jobs
+    from ood_monitor.analysis.replay import Options
+    from ood_monitor.analysis.scores_file import join_scores
+    from ood_monitor.cli.terminal import show_progress
+    from ood_monitor.model import find_model
+    from ood_monitor.monitor import Monitor
+    from ood_monitor.recordings.sources import find_recordings
+    from ood_monitor.report.analysis_page import write_analysis_page
+
+    if not (start or 0) < (inf if end is None else end):
+        raise MonitorError("--start must be before --end, in seconds from a recording's start.")
+    if scheduler and jobs > 1:
+        raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
+    monitor = Monitor.load(model, rule=rule)
+    found = find_recordings(recordings, monitor.model.description)
+    check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))
+    bins = max(_BINS // len(found), _LEAST_BINS) if html else 0
+    options = Options(start, end, rule, msg_path or (), bins)
+
+    with plan_jobs(found, scores, bag) as planned:
+        with show_progress() as report:
+            results = analyze_all(
+                planned, monitor.model, options, processes=jobs, scheduler=scheduler, report=report
+            )
+        lines = [json.dumps(summary.as_json(results))] if as_json else summary.as_lines(results)
+        for line in lines:
+            typer.echo(line)
+        for result in (result for result in results if result.error):
+            typer.echo(f"error: {result.path}: {result.error}", err=True)
+        done = [job for job, result in zip(planned, results, strict=True) if not result.error]
+        if scores and done:
+            join_scores(scores, monitor.detectors, (job.scores for job in done if job.scores))
+    if html and done:
+        write_analysis_page(html, monitor.model, results)
+    raise typer.Exit(summary.exit_status(results))
