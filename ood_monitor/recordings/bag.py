@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -54,9 +55,16 @@ class Bag:
         return [topic for topic in topics if _absolute(topic) not in present]
 
     def messages(
-        self, topics: Collection[str], report: Report = silent, optional: Collection[str] = ()
+        self,
+        topics: Collection[str],
+        report: Report = silent,
+        optional: Collection[str] = (),
+        largest: int = sys.maxsize,
     ) -> Iterator[Message]:
-        """Yield messages by log time. An `optional` topic that cannot be decoded is only noted."""
+        """Yield messages by log time, of up to `largest` bytes.
+
+        An `optional` topic that cannot be decoded is only noted.
+        """
         names = {_absolute(topic): topic for topic in (*topics, *optional)}
         decoded: set[str] = set()
         failed: Counter[str] = Counter()
@@ -69,6 +77,8 @@ class Bag:
             if self.start is None and span:
                 self.start = first / 1e9
             for count, (time, key, data) in enumerate(storage.records(wanted), 1):
+                if len(data) > largest:
+                    continue
                 topic, decode = wanted[key]
                 try:
                     body = decode(data)

@@ -6,11 +6,21 @@ The page layout is that of https://www.sqlite.org/fileformat2.html.
 
 import sqlite3
 import struct
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import BinaryIO
 
-from ood_monitor.recordings.storage import BLOCK_BYTES, DAMAGE, Block, Channel, Record, Storage
+from ood_monitor.recordings.storage import (
+    BLOCK_BYTES,
+    DAMAGE,
+    Block,
+    Channel,
+    Record,
+    Storage,
+    clock_resets,
+)
 
 MAGIC = b"SQLite format 3\0"
 _TABLE_LEAF = 13
@@ -46,20 +56,25 @@ class Db3File(Storage):
         return super().span()
 
     def records(self, wanted: Collection[int]) -> Iterator[Record]:
-        """Yield messages by log time."""
+        """Yield messages by log time, and those after a reset of the clock after those before."""
         last = -1
         if not self.truncated:
-            query = (
-                "SELECT timestamp, topic_id, data FROM messages "
-                f"WHERE topic_id IN ({','.join('?' * len(wanted))}) ORDER BY timestamp, id"
-            )
             with suppress(sqlite3.DatabaseError):
-                for record in self._database.execute(query, tuple(wanted)):
+                for record in self._query(tuple(wanted)):
                     last = record[0]
                     yield record
                 return
             self._scan()
         yield from (record for record in super().records(wanted) if record[0] > last)
+
+    def _query(self, wanted: tuple[int, ...]) -> Iterator[Record]:
+        rows = f"FROM messages WHERE topic_id IN ({','.join('?' * len(wanted))})"
+        written = f"SELECT timestamp, topic_id, id {rows} ORDER BY id"
+        resets: list[int] = clock_resets(self._database.execute(written, wanted))
+        # `+id` keeps SQLite on the index of times, where it needs no sort.
+        timed = f"SELECT timestamp, topic_id, data {rows} AND +id >= ? AND +id < ? ORDER BY 1, id"
+        for ids in pairwise([0, *resets, sys.maxsize]):
+            yield from self._database.execute(timed, (*wanted, *ids))
 
     def read_block(self, block: Block, wanted: Collection[int]) -> Iterator[Record]:
         """Yield whatever looks like a row of `messages` in a run of pages."""

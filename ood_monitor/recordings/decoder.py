@@ -1,6 +1,8 @@
 """Serialised messages to objects, one channel at a time."""
 
+import math
 import struct
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,14 +10,18 @@ from typing import Any
 from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 from rosbags.typesys import TypesysError
+from rosbags.typesys.store import Typestore
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.message_types import build_store, parse_definition, read_cdr
+from ood_monitor.recordings.shapes import ShapeReader, compile_shape
 from ood_monitor.recordings.storage import Channel, decompress
 
 Decoder = Callable[[bytes], Any]
 UNDECODABLE = (SerdeError, struct.error, ValueError, IndexError, AssertionError)
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_LITTLE_ENDIAN, _BIG_ENDIAN = b"\0\1", b"\0\0"
+_WORTH_COMPILING, _MOST_SHAPES = 10, 32
 _BAD_DEFINITION = (TypesysError, KeyError, ValueError, SyntaxError, AssertionError, RecursionError)
 
 
@@ -40,22 +46,44 @@ def make_decoder(channel: Channel, msg_paths: Sequence[Path]) -> Decoder:
         store.get_msgdef(name)
     except _BAD_DEFINITION as error:
         raise MonitorError(f"the definition of its type {name} cannot be used.") from error
-    if channel.encoding == "ros1":
-        return lambda data: store.deserialize_ros1(data, name)
+    return _Decoder(store, name, cdr=channel.encoding == "cdr", trusted=name in known).decode
 
-    # Fast DDS may pad once for each sequence. More than that means a definition of another version.
-    fields = (field for _, fields in store.fielddefs.values() for _, field in fields)
-    spare = 7 + 8 * sum(field[0] == Nodetype.SEQUENCE for field in fields)
-    trusted = name in known
 
-    def decode(data: bytes) -> Any:
-        if data[0]:
-            if not data.startswith(ZSTD_MAGIC):
+class _Decoder:
+    """Decodes with rosbags, and with a compiled shape once a length of message keeps coming."""
+
+    def __init__(self, store: Typestore, name: str, *, cdr: bool, trusted: bool) -> None:
+        self._store, self._name, self._cdr = store, name, cdr
+        # Fast DDS may pad once for each sequence. More means a definition of another version.
+        fields = (field for _, fields in store.fielddefs.values() for _, field in fields)
+        sequences = sum(field[0] == Nodetype.SEQUENCE for field in fields)
+        self._spare = math.inf if trusted else 7 + 8 * sequences
+        self._lengths: Counter[int] = Counter()
+        self._shapes: dict[int, ShapeReader | None] = {}
+
+    def decode(self, data: bytes) -> Any:
+        if self._cdr and data[:2] != _LITTLE_ENDIAN:
+            if data.startswith(ZSTD_MAGIC):  # rosbag2's compression of single messages
+                data = decompress("zstd", data)
+            if data[:2] == _BIG_ENDIAN:
+                return self._decode_plainly(data)[0]
+            if data[:2] != _LITTLE_ENDIAN:
                 raise ValueError("not CDR")
-            data = decompress("zstd", data)  # rosbag2's compression of single messages
-        message, size = read_cdr(store, name, data)
-        if size > len(data) or (size + spare < len(data) and not trusted):
-            raise ValueError("the message does not fit its definition")
+        shape = self._shapes.get(len(data))
+        if shape and (message := shape(data)) is not None:
+            return message
+        message, size = self._decode_plainly(data)
+        if len(self._shapes) < _MOST_SHAPES:
+            self._lengths[len(data)] += 1
+            if self._lengths[len(data)] == _WORTH_COMPILING:
+                shape = compile_shape(self._store, self._name, data[:size], cdr=self._cdr)
+                self._shapes[len(data)] = shape
         return message
 
-    return decode
+    def _decode_plainly(self, data: bytes) -> tuple[Any, int]:
+        if not self._cdr:
+            return self._store.deserialize_ros1(data, self._name), len(data)
+        message, size = read_cdr(self._store, self._name, data)
+        if not size <= len(data) <= size + self._spare:
+            raise ValueError("the message does not fit its definition")
+        return message, size

@@ -61,7 +61,7 @@ class McapFile(Storage):
                 channels = struct.iter_unpack("<H8x", summary[body + 36 : body + 36 + count])
                 self._in_chunk[start] = {channel for (channel,) in channels}
                 if first <= last and (count or last):  # else it holds no message
-                    yield Block(first, start, start + size)
+                    yield Block(first, last, start, start + size)
             else:
                 self._define(opcode, summary, body)
 

@@ -63,7 +63,8 @@ class Ros1File(Storage):
                 (position,) = struct.unpack("<Q", header[b"chunk_pos"])
                 self._in_chunk[position] = {key for (key,) in struct.iter_unpack("<I4x", body)}
                 if body:
-                    self.blocks.append(Block(_time(header[b"start_time"]), position, position))
+                    first, last = _time(header[b"start_time"]), _time(header[b"end_time"])
+                    self.blocks.append(Block(first, last, position, position))
         if len(self._in_chunk) != _LENGTH(bag[b"chunk_count"])[0]:
             raise ValueError("the index is cut short")
 

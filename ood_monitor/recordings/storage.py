@@ -3,11 +3,13 @@
 import bz2
 import os
 import struct
+import sys
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice, pairwise
 from operator import itemgetter
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import lz4.frame
 import zstandard
@@ -15,6 +17,10 @@ import zstandard
 Record = tuple[int, int, bytes]  # log time in nanoseconds, channel, serialised message
 DAMAGE = (struct.error, ValueError, IndexError, KeyError, OverflowError)  # from parsing bad bytes
 BLOCK_BYTES = 1 << 20
+Place = TypeVar("Place")
+_RESET = 10**9  # nanoseconds by which a channel's log time goes back when its clock is reset
+_MOST_RESETS = 1000  # more is disorder, and is sorted
+_FEW_BLOCKS = 4  # a reset within one block is not seen in the index
 _BAD_COMPRESSION = (zstandard.ZstdError, RuntimeError, OSError, EOFError)
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": lambda: zstandard.ZstdDecompressor().decompressobj(),
@@ -37,6 +43,7 @@ class Block(NamedTuple):
     """A stretch of a file that is read in one piece."""
 
     earliest: int  # log time, nanoseconds
+    latest: int
     start: int
     end: int
 
@@ -58,17 +65,34 @@ class Storage:
 
     def span(self) -> tuple[int, int] | None:
         """Return the first log time on any channel, and about the last."""
-        return (min(self.blocks).earliest, max(self.blocks).earliest) if self.blocks else None
+        return (min(self.blocks).earliest, max(self.blocks).latest) if self.blocks else None
 
     def records(self, wanted: Collection[int]) -> Iterator[Record]:
-        """Yield messages by log time, holding only the blocks that overlap in time."""
+        """Yield messages by log time, and those after a reset of the clock after those before."""
+        ends = [(sys.maxsize, 0)]
+        overlap = any(b.earliest < a.latest - _RESET for a, b in pairwise(self.blocks))
+        if overlap or len(self.blocks) <= _FEW_BLOCKS:
+            ends[:0] = clock_resets(
+                (time, channel, (number, row))
+                for number, block in enumerate(self.blocks)
+                for row, (time, channel, _) in enumerate(self.salvage(block, wanted))
+            )
+        for start, end in pairwise([(0, 0), *ends]):
+            yield from self._in_time_order(wanted, start, end)
+
+    def _in_time_order(
+        self, wanted: Collection[int], start: tuple[int, int], end: tuple[int, int]
+    ) -> Iterator[Record]:
+        """Merge from one (block, row) to another, holding only the blocks that overlap in time."""
         time = itemgetter(0)
         waiting: list[Record] = []
-        for block in sorted(self.blocks):
-            due = bisect_right(waiting, block.earliest, key=time)
+        numbers = range(start[0], min(end[0] + 1, len(self.blocks)))
+        for number in sorted(numbers, key=self.blocks.__getitem__):
+            due = bisect_right(waiting, self.blocks[number].earliest, key=time)
             yield from waiting[:due]
             del waiting[:due]
-            waiting.extend(self.salvage(block, wanted))
+            rows = start[1] if number == start[0] else 0, end[1] if number == end[0] else None
+            waiting.extend(islice(self.salvage(self.blocks[number], wanted), *rows))
             waiting.sort(key=time)
         yield from waiting
 
@@ -81,10 +105,10 @@ class Storage:
 
     def add_block(self, start: int, end: int) -> None:
         """Add a block whose header gives no time, by reading it. This finds its channels too."""
-        block = Block(0, start, end)
+        block = Block(0, 0, start, end)
         times = [time for time, _, _ in self.salvage(block, self.channels)]
         if times:
-            self.blocks.append(block._replace(earliest=min(times)))
+            self.blocks.append(block._replace(earliest=min(times), latest=max(times)))
 
     def _drop_unwritten_tail(self, length: int) -> None:
         """Ignore a tail of at least `length` zeros: space that a power loss left unwritten."""
@@ -98,6 +122,27 @@ class Storage:
     def _read(self, start: int, end: int) -> bytes:
         self._file.seek(min(start, self._size))
         return self._file.read(max(0, min(end, self._size) - start))
+
+
+def clock_resets(records: Iterable[tuple[int, int, Place]]) -> list[Place]:
+    """Given (time, channel, place) in the order of writing, say where the log time starts over.
+
+    A restarted simulator does that. Sorting would shuffle its two runs together.
+    """
+    places: list[Place] = []
+    spans: list[list[int]] = []
+    latest: dict[int, int] = {}
+    for time, channel, place in records:
+        if not spans or time < latest.get(channel, 0) - _RESET:
+            places.append(place)
+            spans.append([time, time])
+            latest.clear()
+        latest[channel] = time
+        if time > spans[-1][1]:
+            spans[-1][1] = time
+    # Stretches that share no time were only written out of order.
+    overlap = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
+    return places[1:] if overlap and len(places) <= _MOST_RESETS else []
 
 
 def decompress(compression: str, data: bytes) -> bytes:

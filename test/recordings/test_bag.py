@@ -31,6 +31,14 @@ def test_messages_come_by_log_time_even_if_written_a_topic_at_a_time(tmp_path, f
     assert (bag.start, bag.notes) == (0.5, [])
 
 
+@pytest.mark.parametrize("form", ["mcap", "mcap-loose", "db3", "ros1"])
+def test_a_reset_clock_keeps_two_runs_apart_but_shuffled_stretches_are_sorted(tmp_path, form):
+    rows = counting(400)
+    again = [(topic, time - 199 * 10**7, values) for topic, time, values in rows[200:]]
+    assert read(write_file(tmp_path, form, rows[:200] + again, "reset"))[0] == list(range(400))
+    assert read(write_file(tmp_path, form, rows[200:] + rows[:200]))[0] == list(range(400))
+
+
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("width", [8, 700])
 def test_a_truncated_file_gives_what_is_readable_and_a_warning(tmp_path, form, width):

@@ -60,7 +60,7 @@ class Draft:
         lead = self.chosen("state")[0].rate
         stride = math.ceil(lead / (1.1 * _FASTEST))
         rate = float(f"{lead / stride:.3g}")
-        rate = round(rate) if abs(rate - round(rate)) <= 0.015 * rate else rate
+        rate = round(rate) if abs(rate - round(rate)) <= 0.006 * rate else rate
         reason = f"Transitions a second. The first state source runs at {lead:.4g} Hz."
         self.settings = {"rate": (given or rate, reason), **self.settings}
 

@@ -15,6 +15,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+DRIVES = _words("motor motors thrust throttle steer steering pwm duty ctrl control controls")
 COMMAND = _words(
     "cmd cmds lowcmd command commands commanded action actions act u des desired target targets "
     "goal ref reference setpoint setpoints sp"
@@ -81,6 +82,9 @@ def judge(signals: dict[str, Floats], *, command: bool, known: bool) -> Findings
     for name, values in signals.items():
         finite = values[np.isfinite(values)]
         reason = _unusable(values, finite, command)
+        if reason == "constant" and not known and finite[0] and mentions(name, RATE):
+            findings.kept.append(name)  # a run at one speed; others will differ
+            continue
         if not (reason or known or command):
             reason = _by_name(name, signals.keys(), finite)
         if not (reason or command) and _unbounded(name, finite):
@@ -114,7 +118,7 @@ def _by_name(name: str, others: Collection[str], finite: Floats) -> str:
     if words & _SLOW:
         return "changes from run to run"
     if not words & RATE:
-        if words & _HEADING:
+        if words & _HEADING or (name == "theta" and {"x", "y"} <= set(others)):
             return "holds the heading, which says nothing of health"
         on_a_map = all(re.sub(r"(?<![a-zA-Z])[xyz]\b", axis, name) in others for axis in "xy")
         if words & _PLACE or (on_a_map and re.search(r"(?<![a-zA-Z])[xyz]\b", name)):

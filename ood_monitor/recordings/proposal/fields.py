@@ -3,15 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from ood_monitor.recordings.proposal.draft import Entry, Role
-from ood_monitor.recordings.proposal.evidence import COMMAND, MEASURED, Findings, judge, mentions
+from ood_monitor.recordings.proposal.evidence import (
+    COMMAND,
+    DRIVES,
+    MEASURED,
+    Findings,
+    judge,
+    mentions,
+)
 from ood_monitor.recordings.proposal.sampling import Publisher, Topic, joints_in, values_at
-from ood_monitor.signals.paths import compile_path, numeric_paths
+from ood_monitor.signals.paths import compile_path, is_array, is_number, numeric_paths
 from ood_monitor.signals.transitions import Floats
 
 Selection = tuple[list[Entry], Findings]
@@ -83,7 +91,7 @@ def roles_of(topic: Topic) -> list[Role]:
         return ["action"]
     if topic.kind == "JointState" or mentions(topic.name, _FEEDBACK):
         return ["state"]
-    return []
+    return ["action"] if mentions(topic.name, DRIVES | {"torque", "torques"}) else []
 
 
 def select(topic: Topic, role: Role) -> Selection:
@@ -106,7 +114,9 @@ def _measurements(body: Any) -> list[str]:
     kinds = {}
     for path in numeric_paths(body):
         if path.count("[") < 2 and path[:1].isalpha():
-            kinds[path] = np.asarray(compile_path(path)(body)).dtype.kind
+            with suppress(ValueError):  # arrays of unequal arrays
+                if (values := np.asarray(compile_path(path)(body))).ndim < 2:
+                    kinds[path] = values.dtype.kind
     return [path for path, kind in kinds.items() if kind == "f"] or list(kinds)
 
 
@@ -173,7 +183,7 @@ def _joint_values(publisher: Publisher, joint: str, path: str) -> Floats:
     get, values = compile_path(path), []
     for body in publisher.bodies:
         joints, array = joints_in(body), get(body)
-        if np.shape(array) == (len(joints),):
+        if is_array(array) and len(array) == len(joints) and is_number(array[0]):
             values.append(array[joints.index(joint)])
     # A field that is filled in only now and then would be a fault each time it is not.
     return np.array(values if len(values) > 0.9 * len(publisher.bodies) else [], dtype=float)

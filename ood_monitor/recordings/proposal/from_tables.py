@@ -13,6 +13,7 @@ from ood_monitor.recordings.cells import clock_time, is_text
 from ood_monitor.recordings.proposal.draft import Draft, Entry, Role, listing
 from ood_monitor.recordings.proposal.evidence import (
     COMMAND,
+    DRIVES,
     MEASURED,
     RATE,
     common_start,
@@ -28,7 +29,6 @@ _MOST_CELLS = 5_000_000
 _TIME = ("time", "timestamp", "t", "stamp", "datetime", "sec", "secs", "seconds", "elapsed", "ts")
 _UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SPELLINGS = {"sec": "s", "secs": "s", "seconds": "s", "millis": "ms", "micros": "us"}
-_DRIVES = ("motor", "thrust", "throttle", "steer", "steering", "pwm", "duty", "ctrl", "control")
 _EFFORTS = ("effort", "torque", "tau", "cur", "current")
 _SENSED = (
     MEASURED | RATE | {*_EFFORTS, "pos", "position", "angle", "q", "rpm", "temp", "temperature"}
@@ -175,7 +175,7 @@ def _settle_time(draft: Draft, table: Table, column: str, times: Floats) -> str:
 
 def _commands(draft: Draft, names: Sequence[str]) -> list[str]:
     named = [name for name in names if mentions(name, COMMAND)]
-    drives = [name for name in names if mentions(name, _DRIVES) and not mentions(name, _SENSED)]
+    drives = [name for name in names if mentions(name, DRIVES) and not mentions(name, _SENSED)]
     efforts = [name for name in names if mentions(name, _EFFORTS)]
     if not (named or drives):
         draft.remarks.append(

@@ -46,6 +46,7 @@ def propose(
     heading = [f"Proposed by `ood-monitor init` from {path}. Edit it freely."]
     if draft:
         draft.choose_rate(rate)
+        draft.remarks.append("To monitor only while airborne or enabled, add `monitor_when`.")
         text = draft.render(heading)
 
     try:
@@ -68,12 +69,14 @@ def propose(
 
 def _explain_clocks(draft: Draft, sources: Sequence[SourceLayout]) -> None:
     for entry, source in zip(draft.chosen("state") + draft.chosen("action"), sources, strict=True):
-        if not source.stamped:
+        if not (source.stamp_path and source.stamped):
             clock = "Placed by arrival time: its stamps are absent, zero or stuck."
+        elif not (source.by_stamp or source.skew):
+            clock = "Placed by arrival time, as the first state source is."
         elif source.by_stamp:
             clock = "Paired by stamp."
         else:
-            clock = "Placed by arrival time: its stamps are on another clock"
             side = "ahead" if source.skew > 0 else "behind"
-            clock += f", {abs(source.skew):.3g} s {side}." if source.skew else "."
+            offset = f"{abs(source.skew):.3g} s {side}"
+            clock = f"Placed by arrival time: its stamps are on another clock, {offset}."
         entry.comments.insert(1, clock)

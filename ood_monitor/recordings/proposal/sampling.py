@@ -17,6 +17,7 @@ from ood_monitor.signals.transitions import Floats
 
 _MOST_MESSAGES = 300_000
 _MOST_BODIES = 4000  # of a topic
+_MOST_BYTES = 16_384  # a larger message is a scan or an image, whatever its type is called
 _NOT_SIGNALS = re.compile(
     r"/(srv|action)/|Image|Cloud|Scan|Camera|Video|Audio|Packet|Lidar|Grid|Map|String|Color"
     r"|^(sensor_msgs/(?!msg/(Imu|JointState)$)|nav_msgs/(?!msg/Odometry$)|ood_monitor/(?!msg/Gym))"
@@ -94,7 +95,8 @@ def sample_topics(bag: Bag, report: Report) -> tuple[list[Topic], float]:
     types = bag.topics()
     topics = {n: Topic(n, kind) for n, kind in types.items() if not _NOT_SIGNALS.search(kind)}
     last = 0.0
-    for message in islice(bag.messages((), report, optional=topics), _MOST_MESSAGES):
+    messages = bag.messages((), report, optional=topics, largest=_MOST_BYTES)
+    for message in islice(messages, _MOST_MESSAGES):
         topics[message.topic].add(message)
         last = message.arrival
     return [topic for topic in topics.values() if topic.arrivals], last

@@ -94,12 +94,12 @@ def test_a_bag_with_no_state_lists_its_topics(tmp_path):
 def test_columns_are_sorted_by_name_and_by_evidence(tmp_path):
     wave = np.sin(3 * TIMES)
     columns = {"timestamp": 1e6 * TIMES, "x": wave, "y": wave, "vx": wave, "yaw": wave}
-    columns |= {"theta": 4 * TIMES % (2 * np.pi), "odo": TIMES + wave / 9, "battery": wave}
+    columns |= {"swing": 4 * TIMES % (2 * np.pi), "odo": TIMES + wave / 9, "battery": wave}
     columns |= {"range": np.where(wave > 0, wave, np.nan), "spare": np.nan * wave, "cmd_v": wave}
     description, _ = proposed(write_csv(tmp_path / "log.csv", **columns))
     (state,), (action,) = description.state, description.action
-    assert (state.columns, action.columns) == (("vx", "theta", "range"), ("cmd_v",))
-    assert (state.angles, state.allow_nan) == (("theta",), ("range",))
+    assert (state.columns, action.columns) == (("vx", "swing", "range"), ("cmd_v",))
+    assert (state.angles, state.allow_nan) == (("swing",), ("range",))
     assert (description.rate, description.time_unit) == (20, "us")
 
 
