@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from ood_monitor.signals.messages import Message
 
 OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
+NODE = "ood_doctor"
 
 _COMMANDS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _STATUS = "ood_monitor/msg/MonitorStatus"
-_ONLOOKERS = ("rosbag2_", "_ros2cli_", "foxglove_bridge", "rqt_", "plotjuggler", "rviz")
+_ONLOOKERS = (NODE, "rosbag2_", "_ros2cli_", "foxglove_bridge", "rqt_", "plotjuggler", "rviz")
 _LISTED = 12
 
 

@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.msg import MonitorStatus
-from ood_monitor.ros.doctor import Endpoint, Sighting, Topic
+from ood_monitor.ros.doctor import NODE, Endpoint, Sighting, Topic
 from ood_monitor.ros.graph import best_effort, message_class, published_types
 from ood_monitor.ros.process import ros_session, spin
 from ood_monitor.signals.messages import Message
@@ -22,7 +22,10 @@ _DEPTH = 1000
 
 class _Listener:
     def __init__(self, trained_types: Mapping[str, str]) -> None:
-        self.node = Node(f"ood_doctor_{os.getpid()}", start_parameter_services=False)
+        name = f"{NODE}_{os.getpid()}"
+        self.node = Node(name, start_parameter_services=False)
+        # rclpy remaps the names in graph queries, so those go through a node with no remappings.
+        self._plain = Node(f"{name}_graph", use_global_arguments=False)
         self._pending = dict(trained_types)
         self._messages: list[Message] = []
         self._unreadable: dict[str, str] = {}
@@ -67,9 +70,9 @@ class _Listener:
         self._last_status = status
 
     def _topic(self, name: str) -> Topic:
-        node = self.node
+        node, own = self._plain, self.node.get_name()
         ends = (node.get_publishers_info_by_topic(name), node.get_subscriptions_info_by_topic(name))
-        others = ([_endpoint(e) for e in end if e.node_name != node.get_name()] for end in ends)
+        others = ([_endpoint(e) for e in end if e.node_name != own] for end in ends)
         return Topic(name, *others)
 
 

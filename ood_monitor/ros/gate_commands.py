@@ -46,7 +46,8 @@ class CommandPath:
         node = self._node
         output = node.resolve_topic_name(self._output)
         offered = published_types(node, self._input)
-        wanted = sorted({each.topic_type for each in node.get_subscriptions_info_by_topic(output)})
+        readers = node.get_subscriptions_info_by_topic(self._output)
+        wanted = sorted({reader.topic_type for reader in readers})
         usable = [_TYPES[name] for name in offered if name in _TYPES]
         if usable and getattr(self._subscription, "msg_type", None) not in usable:
             self._subscribe(usable[0])
