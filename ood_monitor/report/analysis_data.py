@@ -10,10 +10,10 @@ import numpy as np
 from ood_monitor.analysis.result import Result, Stop, Timeline
 from ood_monitor.report.html import numbers, page_bytes
 
-# For the whole page. With four detectors a point takes about 80 bytes.
-POINTS = 40_000
+# For the whole page. With four detectors a point takes at most 130 bytes.
+POINTS = 32_000
 FEWEST_POINTS = 200  # of one recording, however many there are
-STOP_BYTES, DETAIL_BYTES, SUSPECT_BYTES = 1_800_000, 1_800_000, 2_200_000
+STOP_BYTES, DETAIL_BYTES, SUSPECT_BYTES = 1_500_000, 1_800_000, 2_000_000
 
 
 def plot_data(results: Sequence[Result], rate: float) -> list[dict[str, Any]]:
@@ -61,15 +61,17 @@ def _stop_row(stop: Stop) -> tuple[float, float, int, str]:
 def _suspects(stop: Stop) -> list[dict[str, Any]]:
     if stop.suspect_times is None:
         return []
+    # Enough rows before the onset to see what normal looks like, and no more.
+    rows = max(30, 2 * int(np.sum(stop.suspect_times >= stop.onset)))
     return [
         {
             "name": suspect.name,
             "kind": suspect.kind,
             "finding": suspect.finding,
-            "time": stop.suspect_times[-len(suspect.measured) :].round(3).tolist(),
-            "measured": numbers(suspect.measured, 6),
-            "expected": numbers(suspect.expected, 6),
-            "spread": numbers(suspect.spread, 2),
+            "time": stop.suspect_times[-len(suspect.measured) :][-rows:].round(3).tolist(),
+            "measured": numbers(suspect.measured[-rows:], 6),
+            "expected": numbers(suspect.expected[-rows:], 6),
+            "spread": numbers(suspect.spread[-rows:], 2),
         }
         for suspect in stop.suspects
     ]

@@ -21,16 +21,23 @@ function extent(series, margin = 0.06) {
   return [low - pad, high + pad];
 }
 
-function ticks([low, high], count, logarithmic) {
-  if (logarithmic) {
-    const powers = ticks([Math.log10(low), Math.log10(high)], count).filter(Number.isInteger);
-    return powers.map((power) => 10 ** power);
-  }
+function ticks([low, high], count) {
   const rough = (high - low) / count, unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
+
+const powersOfTen = (low, high, count) =>
+  ticks([Math.log10(low), Math.log10(high)], count).filter(Number.isInteger).map((power) => 10 ** power);
+
+const LINEAR = { warp: (value) => value, ticks };
+const LOGARITHMIC = { warp: Math.log10, ticks: ([low, high], count) => powersOfTen(low, high, count) };
+// Linear near zero and logarithmic beyond, so that one high peak does not flatten the rest.
+const COMPRESSED = {
+  warp: (value) => Math.asinh(2 * value),
+  ticks: ([low, high], count) => [0, ...powersOfTen(1, high, count)].filter((value) => value >= low),
+};
 
 function addSvg(parent, tag, attributes) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -40,22 +47,21 @@ function addSvg(parent, tag, attributes) {
 
 // Draws into `svg`, replacing what it held. x and y map values to pixels.
 class Chart {
-  constructor(svg, { height, xRange, yRange, logY = false, xUnit = "" }) {
+  constructor(svg, { height, xRange, yRange, scale = LINEAR, xUnit = "" }) {
     const width = Math.max(svg.getBoundingClientRect().width, 200);
-    const warp = logY ? Math.log10 : (value) => value;
-    const [low, high] = yRange.map(warp);
+    const [low, high] = yRange.map(scale.warp);
     Object.assign(this, { svg, left: LEFT, right: width - RIGHT, top: TOP, bottom: height - BOTTOM });
     const perPixel = (xRange[1] - xRange[0]) / (this.right - LEFT);
     this.x = (value) => LEFT + (value - xRange[0]) / perPixel;
     this.xValue = (pixel) => xRange[0] + (pixel - LEFT) * perPixel;
-    this.y = (value) => this.bottom - ((warp(value) - low) / (high - low)) * (this.bottom - TOP);
+    this.y = (value) => this.bottom - ((scale.warp(value) - low) / (high - low)) * (this.bottom - TOP);
     svg.replaceChildren();
     svg.setAttribute("height", height);
-    for (const value of ticks(yRange, height / 32, logY)) {
+    for (const value of scale.ticks(yRange, height / 25)) {
       addSvg(svg, "path", { class: "grid", d: `M${LEFT},${this.y(value)}H${this.right}` });
       this.text(short(value), LEFT - 6, this.y(value) + 4, "end");
     }
-    for (const value of ticks(xRange, width / 75)) {
+    for (const value of ticks(xRange, width / 85)) {
       const x = this.x(value);
       addSvg(svg, "path", { class: "grid", d: `M${x},${TOP}V${this.bottom + 4}` });
       this.text(short(value) + xUnit, x, height - 5, x > width - 30 ? "end" : "middle");
@@ -94,15 +100,16 @@ class Chart {
     return `M${left},${this.top}V${this.bottom}H${Math.max(right, left + 1)}V${this.top}Z`;
   }
 
-  level(style, value, label) {
+  level(style, value, label, indent = 6) {
     this.path(`line thin dashed ${style}`, `M${this.left},${this.y(value)}H${this.right}`);
-    this.text(label, this.left + 6, this.y(value) - 4, "start", `label ${style}`);
+    this.text(label, this.left + indent, this.y(value) - 4, "start", `label ${style}`);
   }
 }
 
 // Calls `draw` once `node` is visible, and again whenever its width changes.
 function whenSized(node, draw) {
-  let width = 0;
+  let width = node.clientWidth;
+  if (width) draw();
   new ResizeObserver(() => {
     if (node.clientWidth && node.clientWidth !== width) requestAnimationFrame(draw);
     width = node.clientWidth;

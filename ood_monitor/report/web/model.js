@@ -7,8 +7,8 @@ whenSized(curveSvg.parentNode, () => {
   const rates = [DATA.budget, ...column(DATA.observed, 1), ...column(DATA.extrapolated, 1)];
   const chart = new Chart(curveSvg, {
     height: 300,
-    logY: true,
-    xRange: [0, 1.05 * Math.max(1.1, ...column(DATA.observed, 0))],
+    scale: LOGARITHMIC,
+    xRange: [0, 1.05 * Math.min(3, Math.max(1.1, ...column(DATA.observed, 0)))],
     yRange: [Math.min(DATA.budget, ...column(DATA.observed, 1)) / 10, Math.max(...rates) * 3],
   });
   for (const [style, level, label] of [["warn", DATA.warning, "warning"], ["stop", 1, "stop threshold"]]) {

@@ -38,7 +38,6 @@ class Timeline {
       svg.onpointerup = (event) => this.release(event);
       svg.onpointerleave = svg.onpointercancel = () => this.draw();
     }
-    this.draw();
     whenSized(this.node, () => this.draw());
   }
 
@@ -56,14 +55,21 @@ class Timeline {
     const [time, evidence, low, high] = all.map((values) => values.slice(Math.max(from - 1, 0), to + 1));
     const [upper, lower] = this.svgs;
     const shared = { xRange: this.view, xUnit: " s" };
+    const peak = Math.max(extent([evidence])[1], 1.2), [least, most] = extent([low, high], 0);
+    const wide = most > 30 && least < 10;
     this.charts = [
-      new Chart(upper, { ...shared, height: 160, yRange: [0, Math.max(extent([evidence])[1], 1.2)] }),
-      new Chart(lower, { ...shared, height: 130, yRange: extent([low, high]) }),
+      new Chart(upper, { ...shared, height: 160, yRange: [0, peak], scale: peak > 3 ? COMPRESSED : LINEAR }),
+      new Chart(lower, {
+        ...shared,
+        height: 140,
+        yRange: wide ? [least, most * 1.2] : extent([low, high]),
+        scale: wide ? COMPRESSED : LINEAR,
+      }),
     ];
     this.drawStops();
     this.envelope(this.charts[0], "measured", time, evidence, evidence);
     this.envelope(this.charts[1], "score", time, low, high);
-    this.charts[0].level("warn", DATA.warning, "warning");
+    this.charts[0].level("warn", DATA.warning, "warning", 110);
     this.charts[0].level("stop", 1, "stop threshold");
     this.cursors = this.charts.map((chart) => chart.path("area expected", ""));
     this.pressed = null;
