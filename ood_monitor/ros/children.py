@@ -20,12 +20,14 @@ _GYM_TOPICS = ("gym/state", "gym/action")
 
 
 class Child(subprocess.Popen[bytes]):
-    """`python -m WORDS`, with its output in `log`."""
+    """`python -m WORDS`, run in the folder of `log`, which takes its output."""
 
     def __init__(self, words: Sequence[str], log: Path) -> None:
         self._log = log
         with log.open("wb") as file:
-            super().__init__([sys.executable, "-m", *words], stdout=file, stderr=file)
+            # In a checkout, `-m` would find the package without its messages.
+            command = [sys.executable, "-m", *words]
+            super().__init__(command, stdout=file, stderr=file, cwd=log.parent)
 
     def check(self) -> None:
         """Raise with the child's last words if it has ended."""

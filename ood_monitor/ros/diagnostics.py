@@ -113,4 +113,4 @@ class Diagnostics:
 
 def _headline(status: MonitorStatus, detail: str) -> str:
     state = f"{status.state} ({status.cause})" if status.cause else status.state
-    return f"{state}: {detail}" if detail else str(state)
+    return f"{state}: {detail.removeprefix('waiting: ')}" if detail else str(state)

@@ -32,7 +32,7 @@ def best_effort(depth: int) -> QoSProfile:
 
 def published_types(node: Node, topic: str) -> list[str]:
     """Return the types, such as `std_msgs/msg/Bool`, published on `topic` after remapping."""
-    publishers = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+    publishers = node.get_publishers_info_by_topic(topic)  # it remaps by itself
     return sorted({publisher.topic_type for publisher in publishers})
 
 

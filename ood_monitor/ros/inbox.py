@@ -33,7 +33,7 @@ class Delivery(NamedTuple):
     data: bytes
 
 
-class _NotForExecutors(ReentrantCallbackGroup):
+class _NotForExecutors(ReentrantCallbackGroup):  # type: ignore[misc]
     def can_execute(self, entity: Any) -> bool:
         return not isinstance(entity, Subscription)  # but do report incompatible QoS
 

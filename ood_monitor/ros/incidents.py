@@ -1,6 +1,9 @@
 """The seconds around each stop, kept in memory and saved as a bag that `analyze` resumes from."""
 
 import json
+import pickle
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -10,13 +13,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ood_monitor.errors import MonitorError
-
 Record = tuple[str, Any, float, bytes]  # topic, rclpy message class, log time, serialised message
 
-_PATTERN = "incident_*.mcap"
 _LARGEST_SEGMENT = 32_000_000  # bytes in memory
-_RECORD_OVERHEAD, _BAG_OVERHEAD = 64, 50_000  # bytes in an MCAP file, at most
+_RECORD_OVERHEAD = 64  # bytes
+_WRITING = 300  # seconds, after which the disk is taken for hung
 
 
 @dataclass
@@ -73,7 +74,7 @@ class IncidentRecorder:
     def stopped(self, cause: str, detail: str, now: float) -> None:
         """Save a bag once the seconds after this stop have passed."""
         date = datetime.now(timezone.utc).strftime("%Y-%m-%d_%H-%M-%S.%f")[:-3]
-        path = self._folder / f"incident_{date}_{cause}.mcap"
+        path = self._folder.absolute() / f"incident_{date}_{cause}.mcap"
         facts = {"cause": cause, "detail": detail, "time": now}
         self._pending = _Stop(time.monotonic() + self._after, path, facts)
 
@@ -96,29 +97,25 @@ class IncidentRecorder:
     def _save(self) -> None:
         if self._pending and self._segments:
             records = [record for segment in self._segments for record in segment.records]
-            size = sum(segment.size for segment in self._segments)
-            self._writer.submit(self._write, self._pending, self._segments[0], records, size)
+            self._writer.submit(self._write, self._pending, self._segments[0], records)
         self._pending = None
 
-    def _write(self, stop: _Stop, first: _Segment, records: list[Record], size: int) -> None:
+    def _write(self, stop: _Stop, first: _Segment, records: list[Record]) -> None:
         try:
-            from ood_monitor.recordings.mcap_writer import write_bag  # slow to import
-
             opening = json.dumps({**first.opening, "stop": stop.facts})
-            self._make_room(size + len(opening) + _BAG_OVERHEAD)
-            with write_bag(stop.path) as bag:
-                fields = {"data": opening}
-                bag.write("/ood_monitor/incident", "std_msgs/msg/String", first.start, fields)
-                for topic, message_type, seconds, data in records:
-                    bag.write_serialized(topic, bag.declare(message_type), seconds, data)
+            job = (stop.path, self._quota, first.start, opening, list(map(tuple, records)))
+            subprocess.run(
+                [sys.executable, "-m", "ood_monitor.ros.incident_bag"],
+                input=pickle.dumps(job),
+                capture_output=True,
+                check=True,
+                timeout=_WRITING,
+                cwd="/",  # in a checkout, `-m` would find the package without its messages
+                start_new_session=True,  # out of Ctrl-C's reach
+            )
             self.newest, self.problem = stop.path, ""
-        except Exception as error:  # a lost bag must not take the monitor with it
+        except subprocess.CalledProcessError as error:
+            reason = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            self.problem = f"An incident was not saved: {reason or error}"
+        except Exception as error:  # the future would swallow it
             self.problem = f"An incident was not saved: {error}"
-
-    def _make_room(self, size: int) -> None:
-        if size > self._quota:
-            raise MonitorError(f"it needs {size / 1e6:.2f} MB. Raise `incident_quota_mb`.")
-        for bag in sorted(self._folder.glob(_PATTERN), reverse=True):
-            size += bag.stat().st_size
-            if size > self._quota:
-                bag.unlink()

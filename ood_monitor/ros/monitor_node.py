@@ -5,7 +5,8 @@ One thread scores and sends the heartbeat, so the heartbeat cannot outlive the s
 
 import gc
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
@@ -74,18 +75,17 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         while not interrupted.is_set():
             period = 1 / self.settings.heartbeat_rate
             beat_due = max(beat_due + period, time.monotonic() + period / 2)
-            try:
+            with self._stopping_on_error():
                 if self._watch:
                     self._watch.work(until=beat_due)
-                else:
-                    time.sleep(max(beat_due - time.monotonic(), 0))
+            if (left := beat_due - time.monotonic()) > 0:
+                time.sleep(left)
+            with self._stopping_on_error():
                 self._beat()
                 executor.spin_once(timeout_sec=0)
                 if beat_due >= report_due:
                     report_due = max(report_due + 1, beat_due + 0.5)
                     self._report()
-            except Exception as error:  # whatever it was, the robot must stop
-                self._fail(_explain(error))
             self._diagnostics.log_state()
         executor.shutdown()
 
@@ -147,18 +147,21 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             self._outbox.announce(MonitorStatus.WAITING, "", self._idle_reason, safe_stop=True)
 
     def _report(self) -> None:
-        if self._watch:
-            self._watch.follow_graph()
         if self._latch.problem:
             self._latch.save()
         self._diagnostics.publish(self._watch)
-
-    def _fail(self, detail: str) -> None:
         if self._watch:
-            self._watch.fail(detail)
-        else:
-            self.get_logger().error(detail)
-        self._beat()
+            self._watch.inbox.follow_graph()
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # whatever it was, the robot must stop
+            if self._watch:
+                self._watch.fail(_explain(error))
+            else:
+                self.get_logger().error(_explain(error))
 
     def _why_locked(self) -> str:
         return "Deactivate the monitor first." if self._watch else ""

@@ -8,7 +8,6 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
-from ood_monitor.errors import MonitorError
 from ood_monitor.monitor import Monitor
 from ood_monitor.msg import MonitorStatus
 from ood_monitor.ros.inbox import Delivery, Inbox
@@ -79,13 +78,6 @@ class Watch:
         """Publish the heartbeat."""
         self._announce()
         self.recorder.advance(self._now)
-
-    def follow_graph(self) -> None:
-        """Keep up with the types that are published."""
-        try:
-            self.inbox.follow_graph()
-        except MonitorError as error:
-            self.fail(str(error))
 
     def fail(self, detail: str) -> None:
         """Stop, with cause `error`."""
