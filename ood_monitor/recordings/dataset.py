@@ -147,7 +147,9 @@ def _gym_signals(
         if each := arrays.get(name):
             signals = GymSignals(each.state_names, each.action_names, each.discrete, each.rate)
         elif recording.kind == "bag" and (found := gym_signals(recording.bag(msg_paths))):
-            signals = found._replace(rate=rate or found.rate)
+            signals = found
+            if rate and not math.isclose(rate, found.rate, rel_tol=_RATE_TOLERANCE):
+                raise MonitorError(f"{name}: it runs at {found.rate:g} Hz. Leave out --rate.")
         else:
             raise MonitorError(
                 f"{name}: say which of its signals to use with --config robot.yaml. "

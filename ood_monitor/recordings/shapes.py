@@ -17,9 +17,19 @@ ShapeReader = Callable[[bytes], Any]  # gives None for a message of another shap
 
 _MOST_ITEMS = 4096
 _CODES = {
-    "bool": "?", "byte": "b", "char": "B", "float32": "f", "float64": "d",
-    "int8": "b", "int16": "h", "int32": "i", "int64": "q",
-    "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
+    "bool": "?",
+    "byte": "b",
+    "char": "B",
+    "float32": "f",
+    "float64": "d",
+    "int8": "b",
+    "int16": "h",
+    "int32": "i",
+    "int64": "q",
+    "uint8": "B",
+    "uint16": "H",
+    "uint32": "I",
+    "uint64": "Q",
 }
 
 

@@ -23,6 +23,7 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
 }
 _PART = re.compile(r"(.*)_(\d+)\.(mcap|db3)(\.zstd)?")  # how rosbag2 names a bag's files
 _METADATA = "metadata.yaml"
+_MODEL = {"manifest.json", "robot.yaml"}  # such a folder's arrays are no recording
 
 
 def find_recordings(
@@ -99,6 +100,8 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Recording]:
         yield _bad(folder, "cannot read it (Permission denied).")
         return
     entries = _in_order(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    if {entry.name for entry in entries} >= _MODEL:
+        return
     files = [entry for entry in entries if _kind(entry) and not entry.is_dir()]
     # A crash during compression leaves both forms of a file, and only the plain one is whole.
     plain = {file.name for file in files}

@@ -27,6 +27,9 @@ def test_folders_and_globs_give_recordings_in_natural_order(tmp_path):
     write_folder(tmp_path / "day_9", counting(2))
     write_file(tmp_path, "ros1", counting(2), "old")
     (tmp_path / "scores.csv").touch()
+    (tmp_path / "model").mkdir()
+    for name in ("manifest.json", "robot.yaml", "calibration.npz"):
+        (tmp_path / "model" / name).touch()
     (tmp_path / "loop").symlink_to(tmp_path)
     found = pickle.loads(pickle.dumps(find_recordings([tmp_path], COUNT)))
     assert [each.path.name for each in found] == ["old.bag", "day_9", "day_10"]

@@ -53,7 +53,7 @@ class _Chooser:
         guesses = [topic for topic in ranked if topic.name not in self._seen]
         guesses.sort(key=lambda topic: (not roles_of(topic), -round(topic.main.rate / 5)))
         for topic in guesses:
-            by_default = "action" if "Twist" in topic.kind and self._taken else "state"
+            by_default: Role = "action" if "Twist" in topic.kind and self._taken else "state"
             if role in (roles_of(topic) or [by_default]) and not self.draft.chosen(role):
                 self._consider(topic, role, "A guess: check it.")
 
@@ -110,10 +110,10 @@ class _Chooser:
         for other in chosen:
             if joints & set(other.keys.get("joints", ())):
                 return f"{other.keys['topic']} has these joints already."
-        for other, role in self._taken:
-            alike = any(kind in topic.kind and kind in other.kind for kind in _ONE_OF_A_KIND)
+        for rival, role in self._taken:
+            alike = any(kind in topic.kind and kind in rival.kind for kind in _ONE_OF_A_KIND)
             if alike and role == entry.role:
-                return f"{other.name} was taken instead. Use the one nearest to the hardware."
+                return f"{rival.name} was taken instead. Use the one nearest to the hardware."
         return ""
 
 

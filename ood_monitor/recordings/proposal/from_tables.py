@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -142,14 +142,14 @@ def _usable_columns(
 ) -> list[str]:
     time = time_column and table.columns[table.index(time_column)]
     names = [name for name in dict.fromkeys(table.columns) if name and name != time]
-    reasons = {
+    others = list(map(_keys, family))
+    reasons: dict[str, Callable[[str], bool]] = {
         "two columns have the name": lambda name: table.columns.count(name) > 1,
         "not in every file": lambda name: any(name.casefold() not in keys for keys in others),
         "text": lambda name: (
             not _numeric(table, name) or any(map(clock_time, table.cells(name)[:5]))
         ),
     }
-    others = list(map(_keys, family))
     for reason, applies in reasons.items():
         if unusable := list(filter(applies, names)):
             draft.remarks.append(f"Left out of {table.path.name}: {listing(unusable)} ({reason}).")
@@ -204,3 +204,5 @@ def _add_sources(
             keys = ({"file": pattern} if pattern else {}) | {"columns": findings.kept}
             draft.entries.append(entry := Entry.of(role, keys, rate, findings))
             entry.comments.insert(0, f"{rate:.4g} Hz. Chosen by the columns' names: check them.")
+            if findings.nullable:
+                entry.comments.append("If blanks mean a slower source, give that its own CSV.")
