@@ -1,0 +1,324 @@
+"""The fault drill. Each outcome is read from the table in docs/safety.md.
+
+A real monitor and a real gate serve all cases, with a reset between them.
+"""
+
+import copy
+import re
+import resource
+import signal
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Twist
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Bool
+from support.gate import Repeater, command, wait_for_speed
+from support.ros import PATIENCE, ros_args, wait_for
+from support.ros_arm import JOINTS, RATE, TOPICS, Arm, save_arm_model
+from support.ros_monitor import GO, Observer
+
+from ood_monitor.ros.graph import latched
+
+TESTS = Path(__file__).resolve().parents[1]
+PAGE = (TESTS.parent / "docs" / "safety.md").read_text()
+SECTION = PAGE.partition("## Failure modes")[2].partition("\n## ")[0]
+TABLE = dict(re.findall(r"^\| (.+?) \| (.+?) \|", SECTION, re.MULTILINE)[1:])
+SLACK = 1.5  # seconds of timeout and of lag, so that a busy machine is no fault
+DRILLED = set()
+
+
+class Rig:
+    """The arm, a monitor, and a gate that passes a steady command."""
+
+    def __init__(self, graph, arm):
+        self.graph, self.arm = graph, arm
+        self._model = save_arm_model(graph.folder / "model")
+        self.observer = Observer(graph)
+        self.diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
+        self.wheels = graph.listen(Twist, "/cmd_vel")
+        Repeater(graph, Twist, "/cmd_vel_in").message = command(Twist, 1.0)
+        graph.start("gate", *ros_args(ramp_time=0, timeout=SLACK))
+        self.monitor = self._parameters = None
+
+    def start_monitor(self, **parameters):
+        """Replace the monitor, unless it is running with these parameters."""
+        if self.monitor and self.monitor.poll() is None:
+            if parameters == self._parameters:
+                return
+            self.monitor.interrupt()
+        timeouts = [f"{topic}={SLACK}" for topic in TOPICS]
+        usual = {"timeouts": timeouts, "max_lag": SLACK, "settle_time": 0.2, "incident_quota_mb": 0}
+        script = TESTS / "support" / "ros_sabotage.py"
+        self.monitor = self.graph.python(
+            script, "run", self._model, *ros_args(**usual | parameters)
+        )
+        self._parameters = parameters
+        wait_for(lambda: "[ood_monitor]" in self.monitor.output, lambda: self.monitor.output)
+
+    def recover(self, fault=None, **parameters):
+        """Mend the robot, reset, and wait until it drives and evidence counts again."""
+        self.arm.fault = fault
+        self.start_monitor(**parameters)
+        self.observer.wait_for_verdicts(3)
+        wait_for(lambda: self.observer.reset().success, "a reset")
+        self.observer.wait_for(*GO)
+        self.observer.wait_for_verdicts(15)
+        wait_for_speed(self.wheels, 1.0, count=1)
+        self._since = len(self.observer.statuses)
+
+    def expect(self, fault, steps=RATE // 2):
+        """Check that the robot does what the table says, and return the monitor's last status."""
+        outcome, observer = TABLE[fault], self.observer
+        if outcome == "carries on":
+            self.arm.wait_for_steps(steps)
+            observer.wait_for_verdicts(5)
+            assert {each.state for each in observer.statuses[self._since :]} <= set(GO)
+            wait_for_speed(self.wheels, 1.0, count=1)
+            return observer.statuses[-1]
+        status = None
+        if outcome != "the gate stops it":
+            state, cause = re.fullmatch(r"(\w+)(?:, `(\w+)`)?", outcome).groups("")
+            status = observer.wait_for(state, "STOPPED", since=self._since)
+            assert (status.state, status.cause) == (state, cause), status.detail
+            observer.wait_for_safe_stop(True)
+        wait_for_speed(self.wheels, 0.0, count=1)
+        return status
+
+
+@pytest.fixture(scope="module")
+def shared_rig(shared_graph):
+    with closing(Arm(shared_graph)) as arm:
+        yield Rig(shared_graph, arm)
+
+
+@pytest.fixture
+def rig(shared_rig):
+    shared_rig.recover()
+    return shared_rig
+
+
+def drill(*faults):
+    DRILLED.update(faults)
+    return pytest.mark.parametrize("fault", faults)
+
+
+def setting(**fields):
+    return lambda frame: vars(frame).update(fields)
+
+
+def joint(value):
+    return lambda frame: frame.joints[0].update(elbow=value)
+
+
+def freeze():
+    first = []
+
+    def fault(frame):
+        first.append(frame.joints)
+        frame.joints = first[0]
+
+    return fault
+
+
+def without_gripper(frame):
+    del frame.joints[0]["gripper"]
+
+
+def shuffle(frame):
+    order = np.random.default_rng(frame.stamp).permutation(JOINTS).tolist()
+    frame.joints = [{name: frame.joints[0][name] for name in order}]
+
+
+def split(frame):
+    [joints] = frame.joints
+    frame.joints = [{"finger": np.nan, "gripper": joints.pop("gripper")}, joints]
+
+
+def jump_back(frame):
+    frame.stamp -= 500 * 10**9
+
+
+def tenfold():
+    """A driver that samples ten times as often: each frame, then nine that lead to the next."""
+    last = []
+
+    def fault(frame):
+        before = last.pop() if last else frame
+        last.append(frame)
+        return [blend(before, frame, tenth / 10) for tenth in range(1, 11)]
+
+    def blend(old, new, share):
+        mixed = copy.deepcopy(new if share == 1 else old)
+        mixed.stamp = new.stamp - round((1 - share) * 1e9 / RATE)
+        for name in JOINTS:
+            mixed.joints[0][name] = (1 - share) * old.joints[0][name] + share * new.joints[0][name]
+        return replace(mixed, tilt=[(1 - share) * old.tilt[0] + share * new.tilt[0]])
+
+    return fault
+
+
+# For each: the fault, and words that the detail must hold.
+STOPPING = {
+    "A state topic goes silent": (setting(tilt=None), "/tilt"),
+    "The command topic goes silent": (setting(command=None), "/command"),
+    "One joint goes silent": (without_gripper, "gripper"),
+    "A driver repeats one sample while the robot should move": (freeze(), "frozen"),
+    "NaN": (joint(np.nan), "elbow"),
+    "Infinity": (joint(-np.inf), "elbow"),
+    "1e300, twice within a timeout": (joint(1e300), "elbow"),
+    "An array has the wrong length": (setting(tilt=[0.0, 0.0]), "2 values"),
+}
+HARMLESS = {
+    "Joints are shuffled": shuffle,
+    "An arm and its gripper share a topic": split,
+    "Stamps are zero": setting(stamp=0),
+    "Time jumps back": jump_back,
+    "A publisher is best-effort": None,  # as the arm always is
+}
+
+
+@drill(*STOPPING)
+def test_bad_input(rig, fault):
+    rig.arm.fault, words = STOPPING[fault]
+    assert words in rig.expect(fault).detail
+    refusal = rig.observer.reset()
+    assert not refusal.success
+    assert words in refusal.message
+
+
+@drill(*HARMLESS)
+def test_untidy_input(rig, fault):
+    rig.arm.fault = HARMLESS[fault]
+    since = len(rig.observer.verdicts)
+    rig.expect(fault)
+    assert np.median([each.p_value for each in rig.observer.verdicts[since:]]) > 0.001
+
+
+@drill("One finite glitch, even 1e300")
+def test_one_glitch(rig, fault):
+    glitches = [1e300, 50.0]
+
+    def glitch(frame):
+        if glitches and rig.arm.steps % 30 == 0:
+            frame.joints[0]["elbow"] = glitches.pop()
+
+    rig.arm.fault = glitch
+    rig.expect(fault, steps=70)
+    assert not glitches
+
+
+@drill("Input comes at ten times the trained rate")
+def test_fast_input_is_thinned(rig, fault):
+    rig.arm.fault = tenfold()
+    rig.expect(fault, steps=RATE)
+    stamps = [each.header.stamp for each in rig.observer.wait_for_verdicts(10)]
+    gaps = np.diff([stamp.sec + stamp.nanosec / 1e9 for stamp in stamps])
+    assert np.median(gaps) == pytest.approx(1 / RATE, rel=0.01)
+
+
+@drill("A subscriber joins late")
+def test_a_late_subscriber(rig, fault):
+    late = rig.graph.listen(Bool, "/ood_monitor/safe_stop", latched())
+    assert wait_for(lambda: late)[0].data is False
+    rig.expect(fault)
+
+
+@drill("A detector raises an exception", "Scoring falls behind")
+def test_a_failing_detector(rig, fault):
+    name, words = ("raise", "sabotage") if "exception" in fault else ("dawdle", "behind")
+    (rig.graph.folder / name).touch()
+    try:
+        assert words in rig.expect(fault).detail
+    finally:
+        (rig.graph.folder / name).unlink()
+
+
+@drill("The monitor freezes")
+def test_a_frozen_monitor(rig, fault):
+    rig.monitor.send_signal(signal.SIGSTOP)
+    try:
+        rig.expect(fault)
+        rig.arm.wait_for_steps(RATE // 2)
+    finally:
+        rig.monitor.send_signal(signal.SIGCONT)
+    assert "behind" in rig.expect("Scoring falls behind").detail
+
+
+@drill("The disk is full")
+def test_a_full_disk(shared_rig, fault):
+    rig = shared_rig
+    rig.recover(incident_quota_mb=10, incident_after=0)
+
+    def storage_errors():
+        reports = (status for array in rig.diagnostics[-2:] for status in array.status)
+        return " ".join(r.message for r in reports if r.level == DiagnosticStatus.ERROR)
+
+    # From here on, each byte that the monitor writes to a file fails.
+    resource.prlimit(rig.monitor.pid, resource.RLIMIT_FSIZE, (0, 0))
+    rig.expect(fault)
+    rig.arm.fault = joint(np.nan)
+    rig.expect("NaN")
+    wait_for(lambda: "incident was not saved" in storage_errors(), storage_errors)
+    assert "latch.json" in storage_errors()
+
+    rig.arm.fault = None
+    rig.monitor.interrupt()
+    rig.start_monitor(settle_time=30)  # as the next case wants it
+    assert "unreadable" in rig.observer.wait_for("STOPPED").detail
+
+
+@drill("An idle robot repeats itself")
+def test_an_idle_robot(shared_rig, fault):
+    # CartPole never rests, so its evidence is held by a reset. The input checks stay on.
+    rig = shared_rig
+    rig.recover(settle_time=30)
+    rig.arm.fault = joint(np.nan)
+    rig.expect("NaN")
+    rig.recover(settle_time=30)
+    rig.arm.fault = setting(joints=[dict.fromkeys(JOINTS, 0.0)], tilt=[0.0], command=[0.0])
+    rig.expect(fault, steps=2 * RATE)
+
+
+@drill("The simulator pauses")
+def test_a_paused_simulator(shared_rig, fault):
+    rig, clock, running = shared_rig, shared_rig.graph.publisher(Clock, "/clock"), Event()
+
+    def simulate(frame):
+        running.wait(PATIENCE)
+        time = Clock()
+        time.clock.sec, time.clock.nanosec = divmod(frame.stamp, 10**9)
+        clock.publish(time)
+
+    rig.arm.fault = None
+    rig.start_monitor(use_sim_time=True)
+    assert "/clock" in rig.observer.wait_for_heartbeats(5)[-1].detail
+    running.set()
+    rig.recover(simulate, use_sim_time=True)
+    running.clear()
+    try:
+        assert "/clock" in rig.expect(fault).detail
+        longer_than_a_timeout = rig.observer.wait_for_heartbeats(20)
+        assert {each.state for each in longer_than_a_timeout} == {"WAITING"}
+    finally:
+        running.set()
+    assert rig.observer.wait_for(*GO, "STOPPED").state in GO
+    wait_for_speed(rig.wheels, 1.0)
+    assert rig.observer.wait_for_verdicts(10)
+    assert rig.observer.statuses[-1].state in GO
+
+
+@drill("The monitor is killed")
+def test_a_killed_monitor(rig, fault):
+    rig.monitor.kill()
+    rig.monitor.wait()
+    rig.expect(fault)
+
+
+def test_every_row_of_the_table_is_drilled():
+    assert set(TABLE) == DRILLED

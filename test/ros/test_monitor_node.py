@@ -1,0 +1,162 @@
+"""The monitor and the bridge, as separate processes."""
+
+import shutil
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from mcap.reader import make_reader
+from rclpy.qos import ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Float64
+from support.ros import PATIENCE, ros_args, wait_for
+from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds
+
+from ood_monitor import Monitor
+from ood_monitor.model import SHIPPED, Model
+from ood_monitor.msg import DriftStatus, GymVector, OodStatus
+from ood_monitor.ros.graph import latched
+from ood_monitor.sim.environments import find_environment
+from ood_monitor.sim.rollout import rollout
+
+FAULT = "force=15"
+
+
+def recorded_scores(bag):
+    with bag.open("rb") as file:
+        messages = make_reader(file).iter_messages(topics=["/ood_monitor/ood"])
+        return [deserialize_message(each.data, OodStatus).score for _, _, each in messages]
+
+
+def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
+    observer, states = Observer(graph), graph.listen(GymVector, "/gym/state")
+    drifts = graph.listen(DriftStatus, "/ood_monitor/drift", latched(1000))
+    arguments = ros_args(incident_before=0.2, incident_after=0.1, settle_time=30, **PATIENT)
+    monitor = graph.start("run", "cartpole", *arguments)
+    wait_for(lambda: observer.statuses and "/gym/state" in observer.statuses[-1].detail, "WAITING")
+    assert observer.statuses[-1].safe_stop
+    assert observer.statuses[-1].model_hash == Model.load("cartpole").hash
+    graph.start("bridge", "cartpole", "--speed=10", f"--fault={FAULT}", "--fault-at=600")
+
+    # Every step is scored as offline, and the reset after 500 steps is not.
+    stop = observer.wait_for("STOPPED")
+    run = rollout(find_environment("cartpole"), 1000, seed=0, fault=FAULT, fault_at=600)
+    offline = Monitor.load("cartpole").replay(run)
+    alarm = offline.alarms[0]
+    assert alarm.row >= 600
+    assert (stop.cause, stop.safe_stop) == (alarm.cause, True)
+    wait_for(lambda: len(observer.verdicts) > alarm.row and states[-1].no_transition, "the halt")
+    live = observer.verdicts[: alarm.row + 1]
+    assert [each.score for each in live] == pytest.approx(offline.score[: len(live)], abs=1e-3)
+    assert nanoseconds(live[-1].header.stamp) in {nanoseconds(s.header.stamp) for s in states}
+    wait_for(lambda: drifts[-1].evidence >= drifts[-1].threshold, "the evidence")
+    assert 0 < nanoseconds(drifts[-1].onset) <= nanoseconds(live[-1].header.stamp)
+
+    folder = graph.folder / "ros_home" / "ood_monitor" / "ood_monitor"
+    [bag] = wait_for(lambda: list(folder.glob("incidents/*.mcap")), "an incident")
+    stops, scores = analyze("cartpole", bag, graph.folder)
+    assert [each["cause"] for each in stops[:1]] == [stop.cause]
+    assert 0 < len(scores) < 600
+    assert scores == pytest.approx(recorded_scores(bag), abs=1e-5)
+
+    assert monitor.interrupt() == 0
+    monitor = graph.start("run", "cartpole", *arguments)
+    wait_for(lambda: "STOPPED" in monitor.output, "the restart")
+    assert observer.wait_for_heartbeats(2)[-1].detail == stop.detail
+    wait_for(lambda: observer.reset().success, "a reset")
+    assert not (folder / "latch.json").exists()
+    observer.wait_for_verdicts(10)
+    observer.wait_for_safe_stop(False)
+
+    assert monitor.interrupt() == 0
+    observer.wait_for_safe_stop(True)
+    assert not (folder / "latch.json").exists()
+    assert "Traceback" not in monitor.output
+
+
+def test_shadow_mode_reports_a_stop_and_asks_for_none(graph):
+    observer = Observer(graph, "/left/ood_monitor")
+    diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
+    remaps = ("__ns:=/left", "/gym/state:=state", "/gym/action:=action")
+    reliable = {"qos_overrides./left/state.subscription.reliability": "reliable"}
+    arguments = ros_args(*remaps, state_dir="state", **reliable, **PATIENT)
+    monitor = graph.start("run", "cartpole", "--shadow", *arguments)
+    graph.start("bridge", "cartpole", "--speed=2", f"--fault={FAULT}", *ros_args(*remaps))
+
+    status = observer.wait_for("STOPPED")
+    assert status.shadow
+    observer.wait_for_verdicts(20)  # the bridge has not halted
+    [subscriber] = graph.node.get_subscriptions_info_by_topic("/left/state")
+    assert subscriber.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+    wait_for(lambda: diagnostics and "STOPPED" in diagnostics[-1].status[0].message, "a report")
+    safety = diagnostics[-1].status[0]
+    assert (safety.name, safety.level) == ("left/ood_monitor: safety", DiagnosticStatus.ERROR)
+    assert monitor.interrupt() == 0
+    assert not any(each.data for each in observer.safe_stops)
+    assert [path.suffix for path in (graph.folder / "state").rglob("*.*") if path.is_file()] == [
+        ".mcap"
+    ]
+
+
+def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped(graph):
+    corrupt = shutil.copytree(SHIPPED / "cartpole", graph.folder / "corrupt")
+    (corrupt / "calibration.npz").write_bytes(b"")
+    observer = Observer(graph)
+    main = "from ood_monitor.ros.monitor_node import main; main()"
+    graph.python("-c", main, *ros_args(model="missing", **PATIENT))
+    graph.start("bridge", "cartpole")
+    status = observer.wait_for("STOPPED")
+    assert (status.cause, status.safe_stop) == ("error", True)
+    assert "cartpole" in status.detail
+    assert not observer.reset().success
+
+    assert observer.set("model", "cartpole").successful
+    assert observer.set("settle_time", 1).successful  # an integer for a double
+    assert "settle_time" in observer.set("settle_time", -1.0).reason
+    assert not observer.set("state_dir", "elsewhere").successful
+    assert observer.transition("configure")
+    assert observer.wait_for("WAITING").safe_stop
+    assert observer.transition("activate")
+    observer.wait_for(*GO)
+    assert "Deactivate" in observer.set("model", "pendulum").reason
+
+    assert observer.transition("deactivate")
+    observer.wait_for_safe_stop(True)
+    observer.set("model", str(corrupt))
+    assert not observer.transition("activate")
+    assert "calibration.npz" in observer.wait_for("STOPPED").detail
+    assert not list(graph.folder.rglob("latch.json"))
+
+    observer.set("model", "pendulum")
+    assert observer.transition("activate")
+    wait_for(lambda: "4 values, not 3" in observer.statuses[-1].detail, "the mismatch")
+    assert observer.statuses[-1].safe_stop
+    assert observer.statuses[-1].model_hash == Model.load("pendulum").hash
+
+
+def test_a_missing_topic_and_a_wrong_type_are_named(graph):
+    observer, publisher = Observer(graph), graph.publisher(Float64, "/elsewhere")
+    monitor = graph.start("run", "cartpole")
+    wait_for(lambda: "Nothing publishes /gym/state" in monitor.output, "the complaint")
+    assert "/elsewhere" in monitor.output
+
+    publisher = graph.publisher(Float64, "/gym/state")
+    graph.node.create_timer(0.02, lambda: publisher.publish(Float64()))
+    wait_for(lambda: "trained layout" in observer.statuses[-1].detail, "the mismatch")
+    assert observer.statuses[-1].safe_stop
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["run", "missing"], "cartpole"),
+        (["run", "cartpole", *ros_args(max_lag="soon")], "`max_lag`"),
+        (["run", "cartpole", *ros_args(timeouts=["/odom=1"])], "/gym/state"),
+        (["run", "cartpole", "--ros-args", "--params-file", "missing.yaml"], "missing.yaml"),
+        (["bridge", "cartpole", "--fault=rust"], "gain"),
+    ],
+)
+def test_bad_input_gets_one_message(graph, arguments, words):
+    process = graph.start(*arguments)
+    assert process.wait(PATIENCE) == 2
+    assert words in process.output
+    assert "Traceback" not in process.output
