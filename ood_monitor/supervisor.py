@@ -95,7 +95,7 @@ class Supervisor:
         self._overdue = overdue
         settle = self.settings.settle_time
         self._inputs.excuse_commands(self._inputs.now + settle, self._culprit)
-        if objection := overdue or self._inputs.objection():
+        if objection := overdue or self._inputs.objection() or self._inputs.health.suspicion():
             return False, f"refused: {objection}"
         self.monitor.reset()
         self.monitor.hold(round(settle * self.monitor.model.layout.rate))

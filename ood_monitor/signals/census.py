@@ -14,7 +14,7 @@ from ood_monitor.signals.layout import Selection, SourceLayout
 from ood_monitor.signals.paths import type_name
 from ood_monitor.signals.schema import Condition, Source
 from ood_monitor.signals.selection import joint_field, listing, select, stamp_path
-from ood_monitor.signals.timing import timeout_for, usual_period
+from ood_monitor.signals.timing import longest_hold, timeout_for, usual_period
 from ood_monitor.signals.transitions import Floats
 
 _EXAMINED = 50  # messages of each recording, since the first few may be incomplete
@@ -118,8 +118,11 @@ class Census:
                 f"{self.feed.key} has no two messages at different times, so its rate is unknown. "
                 "If it is sent only on change, give it `idle: hold`."
             )
-        period = usual_period(gaps) if gaps.any() else 1.0
+        period = usual_period(gaps, may_idle) if gaps.any() else 1.0
         every_gap = np.concatenate([gaps, arrival_gaps, self._joint_gaps])
+        timeout = self.feed.timeout or timeout_for(every_gap, period, may_idle)
+        hold = longest_hold(gaps, period, timeout)
+        joint_hold = max([hold, *(gap for gap in self._joint_gaps if gap <= timeout)])
         return SourceLayout(
             topic=self.feed.key,
             message_type=type_name(self._example) if self.feed.topic else "",
@@ -128,7 +131,9 @@ class Census:
             joint_field=joint_field(self.feed.key, self._example) if self.joints else "",
             width=sum(len(self.joints) or s.length or 1 for s in selections),
             rate=1 / period,
-            timeout=self.feed.timeout or timeout_for(every_gap, period, may_idle),
+            timeout=timeout,
+            hold=None if may_idle else hold,
+            joint_hold=joint_hold if self.joints and not may_idle else None,
             stamp_path=stamp_path(self._example),
             stamped=self.stamped,
             spacing=0.8 * float(np.quantile(gaps, 0.001)) if len(gaps) and not may_idle else 0.0,

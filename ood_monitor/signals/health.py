@@ -60,7 +60,12 @@ class Health(Resumable):
     def problem(self, now: float) -> Problem | None:
         """Find the earliest thing that is wrong now."""
         self._let_commands_lapse(now)
+        self._thaw(now)
         return min(self._problems(now), key=lambda problem: problem.time, default=None)
+
+    def suspicion(self) -> str:
+        """Name a source that has begun to look frozen, if there is one."""
+        return next((self.frozen_detail(each) for each in self.watchers if each.suspect), "")
 
     def frozen_detail(self, watcher: Stillness) -> str:
         """Say that a watcher's source is frozen."""
@@ -81,6 +86,15 @@ class Health(Resumable):
                 stream.fault = ""
             if stream.is_command and not self.started and now > self._expiry(i):
                 stream.forget()
+
+    def _thaw(self, now: float) -> None:
+        # With no commands there are no steps, and a watcher would not see its source recover.
+        for watcher in self.watchers:
+            stream = self._streams[watcher.source]
+            if watcher.sample and stream.samples and now > watcher.seen + stream.timeout:
+                newest = list(stream.samples[-1][2])
+                if newest != watcher.sample or not any(newest):
+                    watcher.thaw()
 
     def _problems(self, now: float) -> Iterator[Problem]:
         for i, stream in enumerate(self._streams):

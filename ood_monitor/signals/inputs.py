@@ -150,6 +150,8 @@ class Inputs(Resumable):
             self.aligner.cut()
         self.episode = episode
         if halted_now:
+            for watcher in self.health.watchers:
+                watcher.thaw()
             self.excuse_commands(self.now)
 
     def _pass_on(self) -> None:

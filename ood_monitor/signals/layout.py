@@ -47,6 +47,8 @@ class SourceLayout(_Stored):
     skew: float = 0.0  # seconds by which its stamps run ahead of the lead source's
     by_stamp: bool = True  # it shared the lead source's clock
     spacing: float = 0.0  # seconds after a stamp within which no next one is expected
+    hold: float | None = None  # seconds between its messages beyond which one is missing
+    joint_hold: float | None = None  # the same for its slowest joint
     freeze: FreezeLimits = FreezeLimits()
 
 
@@ -115,6 +117,7 @@ def gym_layout(
             stamp_path="header.stamp",
             rate=rate,
             timeout=max(1.0, 4 / rate),
+            hold=0.75 / rate,
             freeze=FreezeLimits(usual=0.0 if topic == GYM_STATE else None),
         )
         for topic, width in widths.items()

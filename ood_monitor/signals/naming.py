@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import cycle
+from math import isnan
 from typing import NamedTuple
 
 from ood_monitor.errors import MonitorError
@@ -88,6 +90,9 @@ def find_encoding(signals: Sequence[Signal]) -> Encoding:
             nullable.update(own)
         elif source.allow_nan:
             nullable.update(_matching(own, source.allow_nan, "allow_nan"))
+        idle = source.idle if isinstance(source.idle, tuple) else ()
+        if any(isnan(value) and i not in nullable for i, value in zip(own, cycle(idle))):
+            raise MonitorError(f"{source.key}: `idle` is NaN, so that signal needs `allow_nan`.")
     uses = Counter([*angles, *(i for q in quaternions for i in q.wxyz)])
     for i in (i for i, count in uses.items() if count > 1):
         raise MonitorError(

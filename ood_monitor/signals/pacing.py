@@ -10,6 +10,7 @@ from ood_monitor.signals.stream import NO_STAMP
 BETWEEN, STEP, GAP = range(3)
 
 EARLY = 0.75  # of a period: messages that come sooner than this build up a burst
+ARRIVAL_JITTER = 0.01  # seconds by which any computer may deliver a message late
 
 
 class Pacer(Resumable):
@@ -34,7 +35,8 @@ class Pacer(Resumable):
         burst = pace.burst or inf
         self._by_stamp = skipped + (pace.stamp_gap or inf), burst
         # A stalled link delivers up to a timeout's worth of messages at once.
-        self._by_arrival = skipped + (pace.arrival_gap or inf), max(burst, lead.timeout * lead.rate)
+        longest = skipped + max(pace.arrival_gap or inf, ARRIVAL_JITTER)
+        self._by_arrival = longest, max(burst, lead.timeout * lead.rate)
 
     def restart(self) -> None:
         """Make the next message a step, whenever it comes."""

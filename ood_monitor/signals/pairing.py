@@ -4,6 +4,7 @@ from math import inf
 
 from ood_monitor.signals.layout import Layout
 from ood_monitor.signals.memory import Resumable
+from ood_monitor.signals.pacing import ARRIVAL_JITTER
 from ood_monitor.signals.readers import Values
 from ood_monitor.signals.stream import NO_STAMP, Stream
 
@@ -38,7 +39,12 @@ class Follower(Resumable):
         self._wait = _WAIT + max(0.0, -source.skew) if self._chooses else stream.timeout / 2
         self._wait = min(self._wait, stream.timeout / 2)
         self._may_be_silent = self._chooses and (stream.is_command or idle is not None)
-        self._holds = idle == "hold"
+        # A value that should have been replaced by now would be scored as odd motion.
+        silence = inf if idle == "hold" else stream.timeout
+        hold, step = source.hold or inf, 1 / layout.rate
+        self._oldest_by_arrival = min(silence, max(2 * hold, step, 2 * ARRIVAL_JITTER))
+        oldest = max(2 * hold, step) if stream.is_command else max(hold - reach, step / 2)
+        self._oldest_by_stamp = min(silence, oldest)
         self._idle: Values | None = None
         if isinstance(idle, tuple):
             self._idle = idle * (source.width // len(idle))
@@ -96,16 +102,14 @@ class Follower(Resumable):
             while i < last and samples[i][0] < enough and samples[i + 1][0] <= latest:
                 i += 1
             own_stamp, own_arrival, values = samples[i]
-            early = own_stamp > latest
-            age = arrival - own_arrival if own_stamp == NO_STAMP else stamp - own_stamp
+            current = stamp - self._oldest_by_stamp <= own_stamp <= latest
+            if own_stamp == NO_STAMP:
+                current = arrival - own_arrival <= self._oldest_by_arrival
         else:
             while i < last and samples[i + 1][1] <= arrival:
                 i += 1
             _, own_arrival, values = samples[i]
-            age = arrival - own_arrival
-            early = age < 0
+            current = 0 <= arrival - own_arrival <= self._oldest_by_arrival
         if i:
             del samples[:i]
-        if early or (age > self.stream.timeout and not self._holds):
-            return self._idle
-        return values
+        return values if current else self._idle

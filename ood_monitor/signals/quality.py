@@ -12,7 +12,7 @@ _SENTENCES = {
     "unpaired": "Transitions not scored because a state source had no current value",
     "uncommanded": "Transitions not scored because no command was in force",
     "unready": "Transitions not scored while the input was stale, frozen or invalid",
-    "ended_early": "Times that one table ended before the others, which ends the run",
+    "ended_early": "Tables that ended a little before the rest of their run",
     "paused": "Transitions not scored because `monitor_when` was false",
 }
 

@@ -82,11 +82,13 @@ class JointReader(Resumable):
 
     REMEMBERS = ("values", "heard")
 
-    def __init__(self, layout: SourceLayout, every_message: bool) -> None:
+    def __init__(self, layout: SourceLayout, every_message: bool, may_be_nan: bool) -> None:
         self.joints = layout.joints
         self.values: Values = [0.0] * layout.width
         self.heard = [-inf] * len(self.joints)  # when each joint last came
         self._every_message = every_message  # else only those with the first joint are samples
+        self._may_be_nan = may_be_nan
+        self._hold = 2 * (layout.joint_hold or inf)
         self._names = attrgetter(layout.joint_field)
         self._fields = [(compile_path(s.path), s.path) for s in layout.selections]
         self._orders: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
@@ -109,8 +111,10 @@ class JointReader(Resumable):
             return found
         self._merge(slots, found, now)
         # A bad value is reported at once, whichever message brought it.
-        is_sample = self._every_message or slots[0] == 0 or not isfinite(sum(found))
-        return self.values if is_sample and -inf not in self.heard else None
+        if not (self._may_be_nan or isfinite(sum(found))):
+            return self.values
+        current = now - min(self.heard) < self._hold
+        return self.values if current and (self._every_message or slots[0] == 0) else None
 
     def _learn(self, names: tuple[str, ...]) -> tuple[list[int], list[int]]:
         if len(self._orders) >= _MAX_ORDERS:

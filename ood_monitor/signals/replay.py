@@ -18,6 +18,7 @@ from ood_monitor.signals.transitions import Transitions
 BATCH = 2048  # steps
 
 _PROBLEMS_NAMED = 3
+_RAGGED_END = 2.0  # seconds, beyond its timeout, by which one table of a run may end early
 
 
 def between(
@@ -38,20 +39,21 @@ def batches(
     tabular = inputs.streams[0].feed.topic is None
     for message in messages:
         receive(message)
-        # A table's silence is a problem only if the table goes on; otherwise it has just ended.
+        # Whether a table fell silent or just ended is known only later.
         if len(steps) >= BATCH or (raised and (inputs.ready or not tabular)):
             yield steps.copy(), raised.copy()
             steps.clear()
             raised.clear()
     inputs.finish()
-    ended = [p for p in raised if tabular and _silent_since(inputs, p)]
+    ended = [p for p in raised if tabular and _has_ended(inputs, p)]
     inputs.counts["ended_early"] += len(ended)
     yield steps.copy(), [problem for problem in raised if problem not in ended]
 
 
-def _silent_since(inputs: Inputs, problem: Problem) -> bool:
+def _has_ended(inputs: Inputs, problem: Problem) -> bool:
     stream = inputs.streams[problem.source]
-    return max(stream.heard, stream.rejected) + stream.timeout <= problem.time
+    silent = max(stream.heard, stream.rejected) + stream.timeout <= problem.time
+    return silent and inputs.now <= problem.time + _RAGGED_END
 
 
 def as_transitions(steps: Sequence[Step], layout: Layout, origin: float) -> Transitions:

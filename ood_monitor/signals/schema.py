@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -16,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from ood_monitor.signals.limits import MAX_SIGNALS
+from ood_monitor.signals.limits import MAX_MAGNITUDE, MAX_SIGNALS
 from ood_monitor.signals.paths import parse_path
 
 TABLE = "table"  # the key of a source of columns that names no `file`
@@ -109,10 +110,11 @@ class Source(Feed):
     def _idle_values(cls, given: Any) -> Any:
         if given is None or _lower(given) == "hold":
             return _lower(given)
-        try:
-            return tuple(float(str(x).lower().replace(".nan", "nan")) for x in _as_list(given))
-        except ValueError:
-            raise ValueError("give one number, a number for each signal, or `hold`") from None
+        with suppress(ValueError):
+            values = tuple(float(str(x).lower().replace(".nan", "nan")) for x in _as_list(given))
+            if values and not any(abs(value) >= MAX_MAGNITUDE for value in values):
+                return values
+        raise ValueError("give one number, a number for each signal, or `hold`")
 
     @model_validator(mode="after")
     def _selects_something(self) -> "Source":

@@ -19,7 +19,8 @@ from ood_monitor.signals.transitions import Floats
 
 _MATERIAL = 0.2  # of a velocity's usual top size, or of another signal's usual range
 _LEAST_LIMIT = 1.0  # seconds
-_MARGIN = 3.0
+_LEAST_MESSAGES = 20
+_MARGIN = 5.0  # a quantised sensor's longest repeat grows with the hours that it runs
 _VELOCITY = re.compile(
     r"(?<![a-z])(vel(?!o)|velocit|twist|speed|gyro|(v[xyz]|w[xyz]|dq|linear|angular)(?![a-z_]))"
 )
@@ -28,7 +29,7 @@ _VELOCITY = re.compile(
 class Stillness(Resumable):
     """Times one state source's repeats."""
 
-    REMEMBERS = ("sample", "command", "moving", "commanded", "frozen")
+    REMEMBERS = ("sample", "command", "moving", "commanded", "frozen", "seen")
 
     def __init__(self, layout: Layout, source: int) -> None:
         self.source = source
@@ -36,6 +37,7 @@ class Stillness(Resumable):
         self.command: Values = ()  # in force when it first was
         self.moving = self.commanded = 0.0  # seconds for which each test has held
         self.frozen = False
+        self.seen = -inf  # arrival of the last repeat
         first = sum(other.width for other in layout.sources[:source])
         self._columns = slice(first, first + layout.sources[source].width)
         self._period = 1 / layout.rate
@@ -49,11 +51,12 @@ class Stillness(Resumable):
         """Take in the next step."""
         sample = step.next_state[self._columns]
         if sample != step.state[self._columns]:
-            self.sample, self.frozen = None, False
+            self.thaw()
             return
         if sample != self.sample:
             self.sample, self.command, self.frozen = sample, step.action, False
             self.moving = self.commanded = 0.0
+        self.seen = step.arrival
         moving = _moves(sample, self._own) or _moves(step.action, self._commands)
         commanded = self._commanded(step.action, moving)
         self.moving = self.moving + self._period if moving else 0.0
@@ -62,6 +65,10 @@ class Stillness(Resumable):
         self.frozen = (self.frozen and any(sample)) or (
             self.moving > self._limits[0] or self.commanded > self._limits[1]
         )
+
+    def thaw(self) -> None:
+        """Forget the repeat."""
+        self.sample, self.frozen = None, False
 
     @property
     def suspect(self) -> bool:
@@ -106,7 +113,7 @@ def learn_limits(layout: Layout, source: int, runs: Iterable[Iterable[Step]]) ->
         for step in run:
             stillness.watch(step)
             longest = [max(longest[0], stillness.moving), max(longest[1], stillness.commanded)]
-    least = max(_LEAST_LIMIT, _MARGIN / layout.sources[source].rate)
-    moving, commanded = (max(least, _MARGIN * x) if x <= least else None for x in longest)
+    least = max(_LEAST_LIMIT, _LEAST_MESSAGES / layout.sources[source].rate)
+    moving, commanded = (max(least, _MARGIN * x) if x <= least / 2 else None for x in longest)
     usual = max(longest) if moving or commanded else None
     return FreezeLimits(moving=moving, commanded=commanded, usual=usual)

@@ -58,7 +58,7 @@ class Stream(Resumable):
         self.rejected = -inf  # its arrival
         self.glitched = -inf  # arrival of the last huge value
         self.late: Sequence[float] = ()  # stamps of the late messages since the last sample
-        self.joints = JointReader(layout, is_command) if layout.joints else None
+        self.joints = JointReader(layout, is_command, bool(nullable)) if layout.joints else None
         self._names, self._nullable, self._counts = names, frozenset(nullable), counts
         self._tabular = feed.topic is None
         self._read = (

@@ -9,24 +9,30 @@ from ood_monitor.signals.transitions import Floats
 
 LEAST_TIMEOUT = 0.5  # seconds; a busy computer or a radio link stalls for less
 
-_WINDOW = 16
+_WINDOW = 64  # messages; longer than a driver's bursts
 
 
 def is_regular(gaps: Floats) -> bool:
-    """Whether most gaps are near their median, as opposed to coming in bursts."""
+    """Whether most gaps are near their median, and that is also the pace over longer spans."""
     median = np.median(gaps)
-    return bool(np.mean(np.abs(gaps - median) < 0.25 * median) > 0.7)
+    near = np.mean(np.abs(gaps - median) < 0.25 * median)
+    return bool(near > 0.7 and _local_period(gaps) < 1.5 * median)
 
 
-def usual_period(gaps: Floats) -> float:
+def _local_period(gaps: Floats) -> float:
+    window = min(_WINDOW, len(gaps) // 4 + 1)
+    return float(np.median(np.convolve(gaps, np.full(window, 1 / window), "valid")))
+
+
+def usual_period(gaps: Floats, may_idle: bool) -> float:
     """Estimate the time between messages, unmoved by dropouts, silences and bursts."""
     median = np.median(gaps)
+    if may_idle:
+        return float(np.median(gaps[gaps > 0]))
     if is_regular(gaps):
         return float(gaps[np.abs(gaps - median) < 0.5 * median].mean())
-    window = min(_WINDOW, len(gaps))
-    local = float(np.median(np.convolve(gaps, np.full(window, 1 / window), "valid")))
-    # Stamps coarser than the window leave most windows with no time in them.
-    return float(gaps[gaps <= _WINDOW * local].mean() if local else gaps.mean())
+    # Times coarser than the window leave most windows with no time in them.
+    return float(gaps[gaps <= _WINDOW * _local_period(gaps)].mean() or gaps.mean())
 
 
 def timeout_for(gaps: Floats, period: float, may_idle: bool) -> float:
@@ -34,6 +40,12 @@ def timeout_for(gaps: Floats, period: float, may_idle: bool) -> float:
     ordinary = 3 * period if may_idle else max(1.0, 10 * period)
     longest = gaps[gaps <= ordinary].max(initial=0.0)
     return float(f"{max(LEAST_TIMEOUT, 4 * period, 2 * longest):.3g}")
+
+
+def longest_hold(gaps: Floats, period: float, timeout: float) -> float:
+    """Give the age beyond which a sample should have been followed by another."""
+    ordinary = gaps[gaps <= timeout]
+    return max(1.25 * period, 1.1 * float(np.quantile(ordinary, 0.99)) if len(ordinary) else 0.0)
 
 
 def longest_step(gaps: Floats, period: float, timeout: float) -> float:
