@@ -71,31 +71,33 @@ class Aligner(Resumable):
 
     def add_frame(self, now: float) -> None:
         """Consider the lead source's newest sample."""
-        stamp, arrival, values = self.lead.samples[-1]
-        del self.lead.samples[:-1]
+        samples, time = self.lead.samples, self.lead.time
+        stamp, arrival, values = samples[-1]
+        del samples[:-1]
         kind = self.pacer.offer(stamp, arrival)
         if not kind:
             return
         for follower in self.followers:
             follower.compare_clocks(stamp, arrival)
-        self.waiting.append((stamp, arrival, values, self.lead.nanos, self.follows and kind != GAP))
+        nanos = time.sec * 1_000_000_000 + time.nanosec if time else 0
+        self.waiting.append((stamp, arrival, values, nanos, self.follows and kind != GAP))
         self.follows = True
         self.release(now)
 
     def release(self, now: float) -> None:
         """Finish the frames that have nothing left to wait for."""
-        while self.waiting:
-            frame = self.waiting[0]
-            due = -inf
+        waiting = self.waiting
+        while waiting:
+            frame, previous = waiting[0], self.previous
             for follower in self._sensors:
-                due = max(due, follower.settled_at(frame[0], frame[1]))
-            if frame[4] and self.previous:
-                for follower in self._commands:
-                    due = max(due, follower.settled_at(self.previous[0], self.previous[1]))
-            if due >= now:
-                self.due = due
-                return
-            del self.waiting[0]
+                if (due := follower.settled_at(frame[0], frame[1])) >= now:
+                    self.due = due
+                    return
+            for follower in self._commands if frame[4] and previous else ():
+                if (due := follower.settled_at(previous[0], previous[1])) >= now:
+                    self.due = due
+                    return
+            del waiting[0]
             self._finish(frame)
         self.due = inf
 
@@ -144,7 +146,8 @@ class Aligner(Resumable):
                 return
             action += values
         self.chained = monitored = monitored and previous[3]
-        self.steps.append(Step(previous[2], action, state, arrival, nanos, not chained, monitored))
+        fields = previous[2], action, state, arrival, nanos, not chained, monitored, ""
+        self.steps.append(tuple.__new__(Step, fields))  # a third of the cost of `Step(...)`
 
     def _lose(self, arrival: float) -> None:
         if not self.lost:

@@ -159,8 +159,7 @@ class Inputs(Resumable):
         froze = False
         for step in steps:
             for watcher in self.health.watchers:
-                watcher.watch(step)
-                if watcher.sample is not None:
+                if watcher.watch(step):
                     froze = froze or watcher.frozen
                     if watcher.suspect:
                         step = step._replace(frozen=self.health.frozen_detail(watcher))

@@ -56,16 +56,14 @@ class Follower(Resumable):
     def compare_clocks(self, stamp: float, arrival: float) -> None:
         """Weigh the lead's newest sample against this source's, if that is new too."""
         stream = self.stream
-        if stream.heard == self.compared or not (self._chooses and stream.samples):
+        if stream.heard == self.compared or not self._chooses:
             return
-        own_stamp, own_arrival, _ = stream.samples[-1]
         first, self.compared = self.compared == -inf, stream.heard
-        skew = abs((own_stamp - stamp) - (own_arrival - arrival))
+        skew = abs((stream.stamp - stamp) - (stream.heard - arrival))
         if self.by_stamp and skew < SAME_CLOCK and not first:
             self.doubted = inf
         elif not skew < inf:
-            self.by_stamp = False
-            self.restart()
+            self.by_stamp, self.compared = False, -inf
         elif first:
             other = max(abs(stream.layout.skew), SAME_CLOCK) / 2
             far = _FAR + self._period
@@ -95,21 +93,18 @@ class Follower(Resumable):
         samples = self.stream.samples
         if not samples:
             return self._idle
-        i, last = 0, len(samples) - 1
         if self.by_stamp and stamp != NO_STAMP:
             latest = stamp + self._after
             enough = inf if self.stream.is_command else stamp - self._before
-            while i < last and samples[i][0] < enough and samples[i + 1][0] <= latest:
-                i += 1
-            own_stamp, own_arrival, values = samples[i]
+            while len(samples) > 1 and samples[1][0] <= latest and samples[0][0] < enough:
+                del samples[0]
+            own_stamp, own_arrival, values = samples[0]
             current = stamp - self._oldest_by_stamp <= own_stamp <= latest
             if own_stamp == NO_STAMP:
                 current = arrival - own_arrival <= self._oldest_by_arrival
         else:
-            while i < last and samples[i + 1][1] <= arrival:
-                i += 1
-            _, own_arrival, values = samples[i]
+            while len(samples) > 1 and samples[1][1] <= arrival:
+                del samples[0]
+            _, own_arrival, values = samples[0]
             current = 0 <= arrival - own_arrival <= self._oldest_by_arrival
-        if i:
-            del samples[:i]
         return values if current else self._idle

@@ -13,6 +13,9 @@ from ood_monitor.signals.schema import Condition
 Values = Sequence[float]
 Read = Callable[[Any], Values | None]  # None: the message is not a sample of this source
 
+# Which of our joints a message has, and where it has them; None if it has just ours, in our order.
+_Order = tuple[list[int], list[int] | None]
+
 _MAX_ORDERS = 64
 
 
@@ -44,7 +47,7 @@ def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
 
 
 def _floats(array: Any) -> list[float]:
-    return list(map(float, array)) if isinstance(array, list | tuple) else array.tolist()
+    return list(map(float, array)) if type(array) is list else array.tolist()
 
 
 def read_condition(condition: Condition) -> Read:
@@ -91,12 +94,16 @@ class JointReader(Resumable):
         self._hold = 2 * (layout.joint_hold or inf)
         self._names = attrgetter(layout.joint_field)
         self._fields = [(compile_path(s.path), s.path) for s in layout.selections]
-        self._orders: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
+        self._orders: dict[tuple[str, ...], _Order] = {}
+        self._last_names: list[str] = []
+        self._order: _Order = [], None
 
     def read(self, body: Any, now: float) -> Values | None:
         """Take in a message; return all joints' values if it is a sample."""
-        names = tuple(self._names(body))
-        slots, places = self._orders.get(names) or self._learn(names)
+        names = self._names(body)
+        if names != self._last_names:
+            self._learn(list(names))
+        slots, places = self._order
         if not slots:
             return None
         found: list[float] = []
@@ -105,7 +112,8 @@ class JointReader(Resumable):
             if len(array) != len(names):
                 self._merge(slots, [nan] * (len(slots) * len(self._fields)), now)
                 raise WrongLengthError(f"`{path}` has {len(array)} values for {len(names)} joints")
-            found += map(_floats(array).__getitem__, places)
+            numbers = _floats(array)
+            found += numbers if places is None else [numbers[place] for place in places]
         if len(slots) == len(self.joints):
             self.values, self.heard = found, [now] * len(slots)
             return found
@@ -116,13 +124,16 @@ class JointReader(Resumable):
         current = now - min(self.heard) < self._hold
         return self.values if current and (self._every_message or slots[0] == 0) else None
 
-    def _learn(self, names: tuple[str, ...]) -> tuple[list[int], list[int]]:
-        if len(self._orders) >= _MAX_ORDERS:
-            self._orders.clear()
-        place = {name: i for i, name in enumerate(names)}
-        slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
-        self._orders[names] = slots, [place[self.joints[slot]] for slot in slots]
-        return self._orders[names]
+    def _learn(self, names: list[str]) -> None:
+        key = tuple(names)
+        if key not in self._orders:
+            if len(self._orders) >= _MAX_ORDERS:
+                self._orders.clear()
+            place = {name: i for i, name in enumerate(names)}
+            slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
+            places = [place[self.joints[slot]] for slot in slots]
+            self._orders[key] = slots, None if key == self.joints else places
+        self._last_names, self._order = names, self._orders[key]
 
     def _merge(self, slots: list[int], found: list[float], now: float) -> None:
         values = list(self.values)  # earlier samples keep the old list

@@ -47,12 +47,15 @@ class Stillness(Resumable):
         signals = list(zip(layout.velocities, layout.material, strict=True))
         self._own, self._commands = signals[self._columns], signals[len(layout.state_names) :]
 
-    def watch(self, step: Step) -> None:
-        """Take in the next step."""
+    def watch(self, step: Step) -> bool:
+        """Take in the next step, and say whether it is a repeat."""
+        first = self._columns.start
+        if self.sample is None and step.next_state[first] != step.state[first]:
+            return False
         sample = step.next_state[self._columns]
         if sample != step.state[self._columns]:
             self.thaw()
-            return
+            return False
         if sample != self.sample:
             self.sample, self.command, self.frozen = sample, step.action, False
             self.moving = self.commanded = 0.0
@@ -65,6 +68,7 @@ class Stillness(Resumable):
         self.frozen = (self.frozen and any(sample)) or (
             self.moving > self._limits[0] or self.commanded > self._limits[1]
         )
+        return True
 
     def thaw(self) -> None:
         """Forget the repeat."""

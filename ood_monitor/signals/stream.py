@@ -34,7 +34,7 @@ class Stream(Resumable):
     """Checks one source's messages, and keeps the samples that alignment may still need."""
 
     REMEMBERS = (
-        *("samples", "heard", "stamp", "nanos"),
+        *("samples", "heard", "stamp"),
         *("fault", "rejected", "glitched", "late", "joints"),
     )
 
@@ -53,7 +53,7 @@ class Stream(Resumable):
         self.samples: list[Sample] = []
         self.heard = -inf  # arrival of the last sample
         self.stamp = NO_STAMP  # its stamp, if that can order messages
-        self.nanos = 0  # its stamp as it was sent
+        self.time: Any = None  # its stamp as it was sent
         self.fault = ""  # why the last message was invalid
         self.rejected = -inf  # its arrival
         self.glitched = -inf  # arrival of the last huge value
@@ -79,26 +79,29 @@ class Stream(Resumable):
                 return SKIPPED
             if not hypot(*values) < MAX_MAGNITUDE and not self._acceptable(values, now):
                 return self._reject(now)
-            stamp, nanos = arrival if self._tabular else NO_STAMP, 0
+            stamp = NO_STAMP
             if self._time:
-                time = self._time(body)
-                nanos = time.sec * 1_000_000_000 + time.nanosec
-                # Zero means "not set", unless a clock that we were told to trust starts there.
-                if nanos > 0 or (self.feed.clock == "stamp" and self.heard == -inf):
-                    stamp = nanos * 1e-9
+                self.time = time = self._time(body)
+                if self._ordered:
+                    stamp = time.sec + time.nanosec * 1e-9 or self._zero_stamp()
+            elif self._tabular and self._ordered:
+                stamp = arrival
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             misfit = "" if isinstance(error, WrongLengthError) else "not the trained layout: "
             self.fault = f"{self.label}: {misfit}{error}"
             return self._reject(now)
-        if not self._ordered:
-            stamp = NO_STAMP
         outcome = ACCEPTED if stamp > self.stamp else self._judge_order(stamp, now, values)
         if outcome:
             if len(self.samples) >= _MAX_SAMPLES:
                 del self.samples[: _MAX_SAMPLES // 2]
             self.samples.append((stamp, now, values))
-            self.heard, self.stamp, self.nanos, self.fault, self.late = now, stamp, nanos, "", ()
+            self.heard, self.stamp = now, stamp
+            self.fault, self.late = "", ()
         return outcome
+
+    def _zero_stamp(self) -> float:
+        # Zero means "not set", unless a clock that we were told to trust starts there.
+        return 0.0 if self.feed.clock == "stamp" and self.heard == -inf else NO_STAMP
 
     def _judge_order(self, stamp: float, now: float, values: Values) -> int:
         """Decide about a message whose stamp does not advance."""
