@@ -1,5 +1,7 @@
 """The monitor and, with `gate:=true`, the gate."""
 
+from pathlib import Path
+
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
@@ -18,7 +20,9 @@ ARGUMENTS = {
 def nodes(context: LaunchContext) -> list[Node]:
     """Pass on only the arguments that were given, so that params_file keeps its say."""
     given = context.launch_configurations
-    files = [given["params_file"]] if given["params_file"] else []
+    # Strict, because launch itself only warns of a missing file, and goes on with the defaults.
+    file = given["params_file"]
+    files = [Path(file).expanduser().resolve(strict=True)] if file else []
 
     def flags(*names: str) -> dict[str, bool]:
         return {name: IfCondition(given[name]).evaluate(context) for name in names if given[name]}

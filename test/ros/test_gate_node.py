@@ -54,10 +54,10 @@ def test_commands_follow_the_monitor_and_the_last_word_is_zero(graph):
 )
 def test_types_come_from_the_graph_and_silence_gives_zeros(graph, given, needed):
     heard, heartbeat = graph.listen(needed, "/base"), Heartbeat(graph)
-    graph.start("gate", *ros_args("cmd_vel:=base", command_in="nav", ramp_time=0))
+    graph.start("gate", *ros_args("cmd_vel_in:=cmd_vel", "cmd_vel:=base", ramp_time=0))
     wait_for_speed(heard, 0)  # with no controller yet
 
-    Repeater(graph, given, "/nav").message = sent = command(given, 0.3, 0.1)
+    Repeater(graph, given, "/cmd_vel").message = sent = command(given, 0.3, 0.1)
     heartbeat.say("NOMINAL")
     passed = wait_for(lambda: next((each for each in heard if not is_zero(each)), None))
     assert twist_of(passed) == twist_of(sent)
