@@ -34,7 +34,9 @@ class McapFile(Storage):
         self._in_chunk: dict[int, set[int]] = {}
         with suppress(*DAMAGE):
             self._read_summary()
-        if not (self.channels and self.blocks):
+        # A summary need not repeat the channels, nor their schemas.
+        if not (self.channels and self._schemas and self.blocks):
+            self.channels.clear()
             self.blocks.clear()
             self._scan()
 

@@ -14,7 +14,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.cells import clock_time, decimal_mark, is_text, number
 
-_SAMPLE_CHARACTERS = 1 << 18  # the top of the file, from which its dialect is told
+_SAMPLE_CHARACTERS = 1 << 16  # the top of the file, from which its dialect is told
 _HEADER_WITHIN = 100  # rows
 _REPORT_EVERY = 4096  # lines
 

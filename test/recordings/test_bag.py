@@ -53,6 +53,18 @@ def test_a_truncated_file_gives_what_is_readable_and_a_warning(tmp_path, form, w
         assert "truncated" in notes[0]
 
 
+def test_a_ros_1_bag_that_was_still_active_gives_its_open_chunk(tmp_path):
+    file = write_file(tmp_path, "ros1", counting(100))
+    data = bytearray(file.read_bytes())
+    index, size = data.index(b"index_pos=") + 10, data.rindex(b"\0size=") + 6
+    end = size + 8 + int.from_bytes(data[size : size + 4], "little")
+    data[index : index + 8] = data[size : size + 8] = bytes(8)
+    file.write_bytes(data[:end])
+    values, notes = read(file)
+    assert values == list(range(100))
+    assert "truncated" in notes[0]
+
+
 def test_a_db3_that_lost_its_inner_pages_is_salvaged(tmp_path):
     file = write_file(tmp_path, "db3", counting(4000, width=100))
     file.write_bytes(file.read_bytes()[:1_000_000])

@@ -77,6 +77,7 @@ def _write_mcap(path, option, rows):
             chunk_size=4096,
             compression=compression or mcap.writer.CompressionType.NONE,
             use_chunking=option != "loose",
+            repeat_schemas=option != "lz4",
         )
         writer.start("ros2")
         text = ROS2.generate_msgdef(ARRAY, ros_version=2)[0]
