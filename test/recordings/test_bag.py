@@ -48,7 +48,7 @@ def test_a_truncated_file_gives_what_is_readable_and_a_warning(tmp_path, form, w
         file.write_bytes(whole[: int(len(whole) * share)])
         values, notes = read(file)
         assert values == sorted(set(values))
-        assert values[-1] < len(values) + 30  # SQLite fills a page from its end
+        assert values[-1] < len(values) + 50  # SQLite fills a page of 40 rows from its end
         assert total * (share - 0.15) < len(values) < total
         assert "truncated" in notes[0]
 
