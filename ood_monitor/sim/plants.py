@@ -159,7 +159,11 @@ class _Mujoco(Plant):
 
 def make_plant(environment: Environment) -> Plant:
     """Build the plant of `environment`, at its nominal parameters."""
-    kinds = {"cartpole": _CartPole, "pendulum": _Pendulum, "lunarlander": _LunarLander}
+    kinds: dict[str, type[Plant]] = {
+        "cartpole": _CartPole,
+        "pendulum": _Pendulum,
+        "lunarlander": _LunarLander,
+    }
     plant = kinds.get(environment.name, _Mujoco)(environment)
     plant.configure(environment.parameters)
     return plant

@@ -66,7 +66,7 @@ class Agent(nn.Module):
 def _network(inputs: int, outputs: int, last_gain: float) -> nn.Sequential:
     layers = [nn.Linear(inputs, 64), nn.Linear(64, 64), nn.Linear(64, outputs)]
     for layer, gain in zip(layers, (1.4, 1.4, last_gain), strict=True):
-        nn.init.orthogonal_(layer.weight, gain)  # type: ignore[arg-type]
+        nn.init.orthogonal_(layer.weight, gain)
         nn.init.zeros_(layer.bias)
     return nn.Sequential(layers[0], nn.Tanh(), layers[1], nn.Tanh(), layers[2])
 
@@ -150,7 +150,7 @@ def _improve(
         before = agent.policy(inputs).log_prob(actions)
     for _ in range(EPOCHS):
         divergence = 0.0
-        for rows in torch.randperm(len(inputs)).split(MINIBATCH):
+        for rows in torch.randperm(len(inputs)).view(-1, MINIBATCH):
             log_ratio = agent.policy(inputs[rows]).log_prob(actions[rows]) - before[rows]
             ratio, advantage = log_ratio.exp(), advantages[rows]
             gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
