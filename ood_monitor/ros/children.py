@@ -29,10 +29,15 @@ class Child(subprocess.Popen[bytes]):
             command = [sys.executable, "-m", *words]
             super().__init__(command, stdout=file, stderr=file, cwd=log.parent)
 
+    @property
+    def last_line(self) -> str:
+        """What the child said last."""
+        return self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+
     def check(self) -> None:
         """Raise with the child's last words if it has ended."""
         if self.poll() is not None:
-            words = self._log.read_text(errors="replace").strip().rpartition("error: ")[2]
+            words = self.last_line.removeprefix("error: ")
             raise MonitorError(words or f"A node ended with status {self.returncode}.")
 
     def end(self) -> None:

@@ -104,15 +104,18 @@ def run_demo(scenario: Scenario, say: Callable[[str], None]) -> bool:
 
         spin(box.node, over)
         narrator.line()
-    return _conclude(narrator, scenario, say)
+    return conclude(scenario, narrator.status, narrator.steps, say)
 
 
-def _conclude(narrator: _Narrator, scenario: Scenario, say: Callable[[str], None]) -> bool:
-    status, delay = narrator.status, narrator.steps - scenario.fault_at
+def conclude(
+    scenario: Scenario, status: MonitorStatus, steps: int, say: Callable[[str], None]
+) -> bool:
+    """Judge a demo that ended with this status after so many steps."""
+    delay = steps - scenario.fault_at
     if status.state != MonitorStatus.STOPPED:
-        say(f"FAILED: no stop in {narrator.steps} steps. {status.detail}".strip())
+        say(f"FAILED: no stop in {steps} steps. {status.detail}".strip())
         return False
-    say(f"--- STOPPED after step {narrator.steps}, cause `{status.cause}`: {status.detail}")
+    say(f"--- STOPPED after step {steps}, cause `{status.cause}`: {status.detail}")
     if delay <= 0 or status.cause not in ("ood", "drift"):
         say(
             "FAILED: the stop came early." if delay <= 0 else "FAILED: the fault was not the cause."

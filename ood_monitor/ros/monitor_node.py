@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.exceptions import ParameterException
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
@@ -22,6 +22,7 @@ from ood_monitor.ros.latch import Latch
 from ood_monitor.ros.outbox import Outbox
 from ood_monitor.ros.parameters import Parameters
 from ood_monitor.ros.process import exit_on_error, ros_session
+from ood_monitor.ros.requests import Requests
 from ood_monitor.ros.settings import MonitorSettings
 from ood_monitor.ros.watch import Watch
 
@@ -44,6 +45,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self._outbox = Outbox(self)
         self._diagnostics = Diagnostics(self, self._outbox, self._latch)
         self.create_service(Trigger, "~/reset", self._on_reset)
+        self._requests = Requests(self)
         self._beat()
 
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
@@ -69,8 +71,6 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
 
     def run(self, interrupted: Event) -> None:
         """Alternate between scoring and, once a heartbeat, everything else."""
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
         beat_due = report_due = time.monotonic()
         while not interrupted.is_set():
             period = 1 / self.settings.heartbeat_rate
@@ -82,17 +82,17 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
                 time.sleep(left)
             with self._stopping_on_error():
                 self._beat()
-                executor.spin_once(timeout_sec=0)
+                self._requests.answer()
                 if beat_due >= report_due:
                     report_due = max(report_due + 1, beat_due + 0.5)
                     self._report()
             self._diagnostics.log_state()
-        executor.shutdown()
 
     def close(self) -> None:
         """Say the last word, which is stop."""
         self._rest("The monitor has shut down.")
         self._outbox.flush()
+        self._requests.close()
         self.destroy_node()
 
     def _load(self) -> None:
@@ -147,6 +147,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             self._outbox.announce(MonitorStatus.WAITING, "", self._idle_reason, safe_stop=True)
 
     def _report(self) -> None:
+        self._requests.spin_once()
         if self._latch.problem:
             self._latch.save()
         self._diagnostics.publish(self._watch)
@@ -185,7 +186,10 @@ def run_monitor(given: Mapping[str, Any], argv: Sequence[str] | None = None) -> 
     STOPPED, for a lifecycle manager to correct.
     """
     with ros_session(argv) as interrupted:
-        node = MonitorNode(given)
+        try:
+            node = MonitorNode(given)
+        except (RuntimeError, ParameterException) as error:  # such as a misspelt QoS override
+            raise MonitorError(f"ROS cannot start the node: {error}") from error
         try:
             if node.settings.autostart and node.trigger_configure() == _SUCCESS:
                 node.trigger_activate()

@@ -44,10 +44,11 @@ class Parameters(Generic[Settings]):
 
     def read(self, changes: Mapping[str, Any] | None = None) -> Settings:
         """Return the current values, with `changes` laid over them."""
-        values = {name: self._node.get_parameter(name).value for name in self._schema.model_fields}
+        get = self._node.get_parameter_or
+        values = {name: get(name).value for name in self._schema.model_fields}
         values.update(changes or {})
         try:
-            # ROS turns an empty list into an unset parameter.
+            # A parameter that was deleted, or set to an empty list, has its default.
             return self._schema(**{name: v for name, v in values.items() if v is not None})
         except ValidationError as error:
             first = error.errors()[0]
@@ -58,7 +59,8 @@ class Parameters(Generic[Settings]):
 
     def _check(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {p.name: p.value for p in parameters if p.name in self._schema.model_fields}
-        reason = self._locked() if changes and self._locked else ""
+        guarded = changes or any(p.name == "use_sim_time" for p in parameters)
+        reason = self._locked() if guarded and self._locked else ""
         try:
             self.read(changes)
         except MonitorError as error:

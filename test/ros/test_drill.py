@@ -21,7 +21,7 @@ from std_msgs.msg import Bool
 from support.gate import Repeater, command, wait_for_speed
 from support.ros import PATIENCE, ros_args, wait_for
 from support.ros_arm import JOINTS, RATE, TOPICS, Arm, save_arm_model
-from support.ros_monitor import GO, Observer
+from support.ros_monitor import GO, Observer, analyze, recorded_scores
 
 from ood_monitor.ros.graph import latched
 
@@ -30,6 +30,7 @@ PAGE = (TESTS.parent / "docs" / "safety.md").read_text()
 SECTION = PAGE.partition("## Failure modes")[2].partition("\n## ")[0]
 TABLE = dict(re.findall(r"^\| (.+?) \| (.+?) \|", SECTION, re.MULTILINE)[1:])
 SLACK = 1.5  # seconds of timeout and of lag, so that a busy machine is no fault
+RECORDING = {"incident_quota_mb": 10, "incident_before": 60, "incident_after": 0}
 DRILLED = set()
 
 
@@ -38,7 +39,7 @@ class Rig:
 
     def __init__(self, graph, arm):
         self.graph, self.arm = graph, arm
-        self._model = save_arm_model(graph.folder / "model")
+        self.model = save_arm_model(graph.folder / "model")
         self.observer = Observer(graph)
         self.diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
         self.wheels = graph.listen(Twist, "/cmd_vel")
@@ -55,9 +56,7 @@ class Rig:
         timeouts = [f"{topic}={SLACK}" for topic in TOPICS]
         usual = {"timeouts": timeouts, "max_lag": SLACK, "settle_time": 0.2, "incident_quota_mb": 0}
         script = TESTS / "support" / "ros_sabotage.py"
-        self.monitor = self.graph.python(
-            script, "run", self._model, *ros_args(**usual | parameters)
-        )
+        self.monitor = self.graph.python(script, "run", self.model, *ros_args(**usual | parameters))
         self._parameters = parameters
         wait_for(lambda: "[ood_monitor]" in self.monitor.output, lambda: self.monitor.output)
 
@@ -250,10 +249,24 @@ def test_a_frozen_monitor(rig, fault):
     assert "behind" in rig.expect("Scoring falls behind").detail
 
 
+def test_analyze_repeats_an_incident_in_which_arrival_times_decide(shared_rig):
+    rig = shared_rig
+    rig.recover(**RECORDING)
+    rig.arm.fault = setting(stamp=0)
+    rig.observer.wait_for_verdicts(RATE)
+    rig.arm.fault = setting(joints=[], tilt=None, command=None)
+    live = rig.expect("A state topic goes silent")
+    [bag] = wait_for(lambda: list(rig.graph.folder.glob("**/incidents/*_stale.mcap")), "a bag")
+    stops, scores = analyze(rig.model, bag, rig.graph.folder)
+    assert [(stop["cause"], stop["detail"]) for stop in stops] == [(live.cause, live.detail)]
+    assert len(scores) >= RATE
+    assert scores == pytest.approx(recorded_scores(bag), abs=1e-5)
+
+
 @drill("The disk is full")
 def test_a_full_disk(shared_rig, fault):
     rig = shared_rig
-    rig.recover(incident_quota_mb=10, incident_after=0)
+    rig.recover(**RECORDING)
 
     def storage_errors():
         reports = (status for array in rig.diagnostics[-2:] for status in array.status)

@@ -4,16 +4,14 @@ import shutil
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from mcap.reader import make_reader
 from rclpy.qos import ReliabilityPolicy
-from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64
 from support.ros import PATIENCE, ros_args, wait_for
-from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds
+from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds, recorded_scores
 
 from ood_monitor import Monitor
 from ood_monitor.model import SHIPPED, Model
-from ood_monitor.msg import DriftStatus, GymVector, OodStatus
+from ood_monitor.msg import DriftStatus, GymVector
 from ood_monitor.ros.graph import latched
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
@@ -21,21 +19,16 @@ from ood_monitor.sim.rollout import rollout
 FAULT = "force=15"
 
 
-def recorded_scores(bag):
-    with bag.open("rb") as file:
-        messages = make_reader(file).iter_messages(topics=["/ood_monitor/ood"])
-        return [deserialize_message(each.data, OodStatus).score for _, _, each in messages]
-
-
 def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
-    observer, states = Observer(graph), graph.listen(GymVector, "/gym/state")
+    observer, states = Observer(graph), graph.listen(GymVector, "/gym/state", latched(1000))
     drifts = graph.listen(DriftStatus, "/ood_monitor/drift", latched(1000))
     arguments = ros_args(incident_before=0.2, incident_after=0.1, settle_time=30, **PATIENT)
     monitor = graph.start("run", "cartpole", *arguments)
     wait_for(lambda: observer.statuses and "/gym/state" in observer.statuses[-1].detail, "WAITING")
     assert observer.statuses[-1].safe_stop
     assert observer.statuses[-1].model_hash == Model.load("cartpole").hash
-    graph.start("bridge", "cartpole", "--speed=10", f"--fault={FAULT}", "--fault-at=600")
+    kept = ros_args(**{"qos_overrides./gym/state.publisher.durability": "transient_local"})
+    graph.start("bridge", "cartpole", "--speed=10", f"--fault={FAULT}", "--fault-at=600", *kept)
 
     # Every step is scored as offline, and the reset after 500 steps is not.
     stop = observer.wait_for("STOPPED")
@@ -44,7 +37,10 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     alarm = offline.alarms[0]
     assert alarm.row >= 600
     assert (stop.cause, stop.safe_stop) == (alarm.cause, True)
-    wait_for(lambda: len(observer.verdicts) > alarm.row and states[-1].no_transition, "the halt")
+    wait_for(
+        lambda: len(observer.verdicts) > alarm.row and states[600:] and states[-1].no_transition,
+        "the halt",
+    )
     live = observer.verdicts[: alarm.row + 1]
     assert [each.score for each in live] == pytest.approx(offline.score[: len(live)], abs=1e-3)
     assert nanoseconds(live[-1].header.stamp) in {nanoseconds(s.header.stamp) for s in states}
@@ -118,6 +114,7 @@ def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped
     assert observer.transition("activate")
     observer.wait_for(*GO)
     assert "Deactivate" in observer.set("model", "pendulum").reason
+    assert "Deactivate" in observer.set("use_sim_time", True).reason
 
     assert observer.transition("deactivate")
     observer.wait_for_safe_stop(True)

@@ -66,6 +66,7 @@ class Graph:
             **os.environ,
             "ROS_DOMAIN_ID": str(domain),
             "ROS_HOME": str(folder / "ros_home"),
+            "ROS_PYTHON_CHECK_FIELDS": "1",  # as on Humble, where messages always check types
         }
         self._processes = []
         self.context = rclpy.Context()

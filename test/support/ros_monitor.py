@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 from lifecycle_msgs.srv import ChangeState
+from mcap.reader import make_reader
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 from support.ros import wait_for
@@ -86,3 +88,10 @@ def analyze(model, recording, folder):
     heading, *rows = (line.split(",") for line in table.read_text().splitlines())
     scores = [float(row[heading.index("score")]) for row in rows]
     return json.loads(done.stdout)["recordings"][0]["stops"], scores
+
+
+def recorded_scores(bag):
+    """Return the live scores that an incident holds."""
+    with bag.open("rb") as file:
+        messages = make_reader(file).iter_messages(topics=["/ood_monitor/ood"])
+        return [deserialize_message(each.data, OodStatus).score for _, _, each in messages]
