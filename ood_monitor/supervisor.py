@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ood_monitor.monitor import Monitor
@@ -176,9 +175,7 @@ class Supervisor:
     def _score(self, step: Step) -> None:
         if step.start:
             self.monitor.new_episode()
-        verdict = self.monitor.step(
-            np.array(step.state), np.array(step.action), np.array(step.next_state)
-        )
+        verdict = self.monitor.step(step.state, step.action, step.next_state)
         self._scored.append(Scored(verdict, step.nanos, step.arrival))
         self._warning = verdict.warning
         if verdict.stop and step.frozen:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
+from importlib import import_module
 
 from ood_monitor.analysis.replay import Job, Options, analyze
 from ood_monitor.analysis.result import Result
@@ -38,7 +39,7 @@ def analyze_all(
     else:
         finished = enumerate(analyze(job, model, options) for job in jobs)
     results: dict[int, Result] = {}
-    stage = f"Analysing {len(jobs):,} recordings"
+    stage = "Analysing recordings"
     report(stage, 0, len(jobs))
     for index, result in finished:
         results[index] = result
@@ -71,9 +72,9 @@ def _in_processes(jobs: dict[int, Job], model: Model, options: Options, processe
 
 
 def _on_cluster(jobs: Sequence[Job], model: Model, options: Options, address: str) -> Finished:
-    import distributed
-
+    distributed = import_module("distributed")  # an extra, and untyped
     try:
+        distributed.comm.get_address_host_port(address)  # a client hangs on a malformed one
         client = distributed.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MonitorError(

@@ -18,6 +18,8 @@ from ood_monitor.signals.pairing import Follower
 from ood_monitor.signals.readers import Values
 from ood_monitor.signals.stream import Stream
 
+_CONDITION_WAIT = 5.0  # seconds
+
 
 class Step(NamedTuple):
     """One transition, in raw values."""
@@ -41,7 +43,7 @@ class Aligner(Resumable):
 
     REMEMBERS = (
         *("pacer", "followers", "waiting", "previous", "follows", "chained"),
-        *("due", "lost", "lost_since"),
+        *("due", "lost", "lost_since", "began"),
     )
 
     def __init__(
@@ -63,6 +65,7 @@ class Aligner(Resumable):
         self.due = inf  # when the first waiting frame stops waiting
         self.lost = 0  # frames in a row that could not be joined to the one before
         self.lost_since = 0.0
+        self.began = inf  # arrival of the first frame that lacked the condition
         self._counts = counts
         self._states = paired[: len(description.state)]
         self._commands = [f for f in self.followers if f.stream.is_command]
@@ -130,9 +133,7 @@ class Aligner(Resumable):
                 self._lose(arrival)
                 return
             state += values
-        # While the condition is unknown, the robot is monitored.
-        condition = self._condition and self._condition.value_at(stamp, arrival)
-        monitored = not condition or condition[0] == 1
+        monitored = not self._condition or self._holds(self._condition, stamp, arrival)
         self.previous = stamp, arrival, state, monitored
         if not (follows and previous):
             self._lose(arrival)
@@ -148,6 +149,13 @@ class Aligner(Resumable):
         self.chained = monitored = monitored and previous[3]
         fields = previous[2], action, state, arrival, nanos, not chained, monitored, ""
         self.steps.append(tuple.__new__(Step, fields))  # a third of the cost of `Step(...)`
+
+    def _holds(self, condition: Follower, stamp: float, arrival: float) -> bool:
+        if values := condition.value_at(stamp, arrival):
+            return values[0] == 1
+        # Its first message may be on its way. If none comes, the robot must not go unwatched.
+        self.began = min(self.began, arrival)
+        return arrival > self.began + min(condition.stream.timeout, _CONDITION_WAIT)
 
     def _lose(self, arrival: float) -> None:
         if not self.lost:

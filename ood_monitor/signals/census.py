@@ -130,13 +130,13 @@ class Census:
             joints=self.joints,
             joint_field=joint_field(self.feed.key, self._example) if self.joints else "",
             width=sum(len(self.joints) or s.length or 1 for s in selections),
-            rate=1 / period,
+            rate=float(f"{1 / period:.4g}"),
             timeout=timeout,
-            hold=None if may_idle else hold,
+            hold=None if may_idle or isinstance(self.feed, Condition) else hold,
             joint_hold=joint_hold if self.joints and not may_idle else None,
             stamp_path=stamp_path(self._example),
             stamped=self.stamped,
-            spacing=0.8 * float(np.quantile(gaps, 0.001)) if len(gaps) and not may_idle else 0.0,
+            spacing=0.8 * float(np.quantile(gaps, 0.001)) if len(gaps) else 0.0,
         )
 
     def _selections(self) -> tuple[Selection, ...]:

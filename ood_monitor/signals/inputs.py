@@ -99,7 +99,7 @@ class Inputs(Resumable):
     @property
     def paused(self) -> bool:
         """Whether the description's condition is known and false."""
-        samples = self._condition.samples if self._condition else ()
+        samples = self._condition.samples if self._condition else []
         return bool(samples) and samples[-1][2][0] == 0
 
     def objection(self) -> str:

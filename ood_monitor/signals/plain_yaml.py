@@ -34,14 +34,19 @@ def _check_nesting(text: str | bytes) -> None:
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
-    problem = error.problem or "this is not YAML"
+    problem, mark = error.problem or "this is not YAML", error.problem_mark
+    lines = str(mark.buffer).splitlines()[: mark.line + 1] if mark else []
     if "'\\t'" in problem:
         problem = "YAML takes no tabs. Use spaces"
+    elif lines and lines[-1].startswith("```"):
+        problem = "remove the ``` lines around the description"
+    elif odd := [i for i, line in enumerate(lines) if "\N{NO-BREAK SPACE}" in line]:
+        return f"line {odd[-1] + 1}: it has a no-break space, as web pages do. Type a plain one"
     elif "flow" in (error.context or "") and "'['" in problem:
         problem = 'inside [...], quote a path that has brackets: ["data[0]", "motor_state[0:12].q"]'
     elif error.context:
         problem = f"{error.context}, {problem}"
-    return f"line {error.problem_mark.line + 1}: {problem}" if error.problem_mark else problem
+    return f"line {mark.line + 1}: {problem}" if mark else problem
 
 
 class _Builder:

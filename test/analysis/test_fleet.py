@@ -55,3 +55,10 @@ def test_a_cluster_survives_the_death_of_a_worker(analyze, model, bags, tmp_path
         assert killed.result()
     assert (outcome.status, outcome.recordings) == (2, expected.recordings)
     assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "serial.csv").read_bytes()
+
+
+def test_a_malformed_scheduler_is_one_message(analyze, model, bags):
+    pytest.importorskip("distributed")
+    outcome = analyze(model, bags[0], "--scheduler", "tcp://")
+    assert outcome.status == 2
+    assert "such as tcp://HOST:8786" in outcome.err

@@ -207,6 +207,20 @@ def test_the_condition_must_hold_at_both_states():
     assert run.transitions.starts.tolist() == [True, False, True]
 
 
+def test_a_condition_is_awaited_briefly_and_held_until_its_timeout():
+    text = "state: {topic: /a, fields: data}\n"
+    text += 'monitor_when: {topic: /z, field: "data[0]", above: 0.3}'
+    both = [Message(topic, i / 50, vector(0)) for i in range(100) for topic in ("/z", "/a")]
+    description, found = survey(text, both)
+
+    def monitored(keep):
+        messages = [m for m in both if m.topic == "/a" or keep(m.arrival)]
+        return sum(step.monitored for step in feed(messages, (description, found.layout))[0])
+
+    assert monitored(lambda t: t > 0.4 and not 1 < t < 1.4) == 0
+    assert monitored(lambda t: False) == 73
+
+
 def test_no_transition_spans_episodes_or_ends_at_a_marked_state():
     marks = [(0, 0), (0, 0), (1, 0), (1, 0), (1, 1), (1, 1), (1, 0)]
     rows = [Message("table", i, {"x": i, "e": e, "halt": h}) for i, (e, h) in enumerate(marks)]

@@ -1,12 +1,17 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.signals.description import (
+    Description,
     dump_description,
     gym_description,
     load_description,
     parse_description,
 )
+from ood_monitor.signals.schema import Condition, Source
 
 STATE = "state: [{topic: /a, fields: [x]}]\n"
 FULL = """
@@ -90,6 +95,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
         ("state: [{topic: /a, fields: [x], idle: 0}]", "cannot have `idle`"),
         ("state: [{columns: [x]}]", "needs `time_column`"),
         ("state:\n\t- topic: /a", "line 2: YAML takes no tabs"),
+        (f"```yaml\n{STATE}```", "line 1: remove the ``` lines"),
+        ("rate:\xa020\n" + STATE, "line 1: it has a no-break space"),
         (STATE + STATE, "line 2: `state` is given twice"),
         (STATE + "rate: fast", "`rate`: Input should be a valid number"),
         (STATE + "rate: nan", "`rate`"),
@@ -111,3 +118,11 @@ def test_errors_name_the_file_and_the_cause(text, expected):
         parse_description(text, "mine.yaml")
     assert str(error.value).startswith("mine.yaml: ")
     assert expected in str(error.value)
+
+
+def test_the_manual_shows_valid_descriptions_and_every_key():
+    page = (Path(__file__).parents[2] / "docs/robot-description.md").read_text()
+    examples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    assert len([parse_description(example) for example in examples]) == 4
+    keys = {key for part in (Description, Source, Condition) for key in part.model_fields}
+    assert not {key for key in keys if f"`{key}`" not in page}
