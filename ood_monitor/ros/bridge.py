@@ -1,6 +1,7 @@
 """A Gymnasium environment and its policy, as a robot on the ROS graph."""
 
 import array
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -22,7 +23,7 @@ from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.simulation import Simulation
 
 _DEPTH = 1000
-_VERDICT_WAIT = 1.0  # seconds, after which the state is taken for lost
+_VERDICT_WAIT = 5  # heartbeats, after which a live monitor has no verdict to give
 
 
 class Bridge:
@@ -44,6 +45,7 @@ class Bridge:
         self._nanoseconds = time.time_ns()
         self._header = Header()
         self._monitor_state = ""
+        self._heartbeats = 0
         self._scored: Time | None = None
         self._states, self._actions = (
             node.create_publisher(GymVector, topic, _DEPTH, qos_overriding_options=OVERRIDABLE)
@@ -86,8 +88,12 @@ class Bridge:
         simulation.step()
         self._publish_state()
         if self._settings.lockstep:
-            deadline = time.monotonic() + _VERDICT_WAIT
-            self._listen(deadline, lambda: self._scored == self._header.stamp or self._halted())
+            self._heartbeats = 0
+            self._listen(math.inf, self._answered)
+
+    def _answered(self) -> bool:
+        scored = self._scored == self._header.stamp
+        return bool(scored or self._halted() or self._heartbeats >= _VERDICT_WAIT)
 
     def _stand_still(self, until: Callable[[], bool]) -> None:
         while not (until() or self._interrupted.is_set()):
@@ -120,6 +126,7 @@ class Bridge:
         return bool(self._monitor_state == MonitorStatus.STOPPED)
 
     def _on_status(self, status: MonitorStatus) -> None:
+        self._heartbeats += 1
         only_reported = status.shadow and status.state == MonitorStatus.STOPPED
         self._monitor_state = MonitorStatus.WARNING if only_reported else status.state
 

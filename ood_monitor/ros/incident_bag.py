@@ -38,7 +38,7 @@ def _make_room(folder: Path, size: int, quota: float) -> None:
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    os.nice(5)
     try:
         write_incident(*pickle.load(sys.stdin.buffer))  # from the monitor that started this
     except (MonitorError, OSError) as error:
