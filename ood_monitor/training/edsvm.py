@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,12 @@ from ood_monitor.training.settings import Settings
 
 _DRIFT = (0.02, 0.05)
 _NOISE = 0.005
-_TRAINING_SHARE = 0.7
+TRAINING_SHARE = 0.7
+_SEARCH_ROWS = 2000  # a fit's time grows with the square of its rows
+_C, _GAMMA = (10.0, 1e3), (1e-4, 10.0)
+# A dozen random trials can miss a whole decade of gamma, so the search starts with a ladder.
+_FIRST_C, _FIRST_GAMMAS = 500.0, (0.2, 0.03, 1.5, 0.003, 8.0, 0.0003)
+_TOLERANCE = 0.1  # of a margin of 1: a score that only ranks needs no more
 _ITERATIONS_A_ROW = 100  # a large C on classes that overlap would otherwise run for minutes
 
 
@@ -43,19 +49,24 @@ def prepare(data: Data, settings: Settings) -> Fitter:
 
 def search(data: Data, settings: Settings) -> tuple[float, float]:
     """Maximise the mean decision value of nominal minus drifted rows, on the last 30%."""
+    settings = replace(settings, edsvm_rows=min(settings.edsvm_rows, _SEARCH_ROWS))
     rows = np.flatnonzero(data.fit)
-    first, last = np.split(rows, [int(len(rows) * _TRAINING_SHARE)])
-    training, (nominal, drifted) = (drifted_pairs(data, part, settings) for part in (first, last))
+    parts = np.split(rows, [int(len(rows) * TRAINING_SHARE)])
+    training, validation = (drifted_pairs(data, part, settings) for part in parts)
+    project = projection().fit(np.vstack(training)).transform
+    points, nominal, drifted = map(project, (np.vstack(training), *validation))
 
     def objective(trial: optuna.Trial) -> float:
-        c = trial.suggest_float("C", 1.0, 1e3, log=True)
-        gamma = trial.suggest_float("gamma", 1e-4, 10.0, log=True)
-        decide = fit_pipeline(*training, c, gamma).decision_function
+        c = trial.suggest_float("C", *_C, log=True)
+        gamma = trial.suggest_float("gamma", *_GAMMA, log=True)
+        decide = _fit_svm(points, c, gamma).decision_function
         return float(decide(nominal).mean() - decide(drifted).mean())
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(seed=settings.seed, n_startup_trials=6)
+    sampler = optuna.samplers.TPESampler(seed=settings.seed, n_startup_trials=len(_FIRST_GAMMAS))
     study = optuna.create_study(direction="maximize", sampler=sampler)
+    for gamma in _FIRST_GAMMAS:
+        study.enqueue_trial({"C": _FIRST_C, "gamma": gamma})
     study.optimize(objective, n_trials=settings.edsvm_trials)
     return study.best_params["C"], study.best_params["gamma"]
 
@@ -84,14 +95,25 @@ def drifted_pairs(data: Data, rows: NDArray[np.intp], settings: Settings) -> tup
     return svm_inputs(nominal, data.shape), svm_inputs(drifted, data.shape)
 
 
+def projection() -> Pipeline:
+    """Return the unfitted steps before the SVM. The paper omits the PCA; its authors use it."""
+    return Pipeline([("scaler", StandardScaler()), ("pca", PCA(0.95, svd_solver="full"))])
+
+
 def fit_pipeline(nominal: Floats, drifted: Floats, c: float, gamma: float) -> Pipeline:
     """Fit scaler, PCA and SVM, with nominal rows labelled 1 and drifted ones -1."""
-    svm = SVC(C=c, gamma=gamma, cache_size=1000, max_iter=2 * len(nominal) * _ITERATIONS_A_ROW)
-    pca = PCA(0.95, svd_solver="full")
-    pipeline = Pipeline([("scaler", StandardScaler()), ("pca", pca), ("clf", svm)])
+    first = projection()
+    svm = _fit_svm(first.fit_transform(np.vstack((nominal, drifted))), c, gamma)
+    return Pipeline([*first.steps, ("clf", svm)])
+
+
+def _fit_svm(points: Floats, c: float, gamma: float) -> SVC:
+    """Fit on `points` whose first half is nominal."""
+    limit = len(points) * _ITERATIONS_A_ROW
+    svm = SVC(C=c, gamma=gamma, tol=_TOLERANCE, cache_size=1000, max_iter=limit)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return pipeline.fit(np.vstack((nominal, drifted)), np.repeat((1, -1), len(nominal)))
+        return svm.fit(points, np.repeat((1, -1), len(points) // 2))
 
 
 def _own_pipeline(path: Path, shape: Shape) -> Files:
