@@ -52,7 +52,7 @@ def test_a_stop_shows_its_cause_onset_and_signals(report):
     for words in ("Stop 2 at 45.00 s", "drift", "onset at 44.50 s", "30% weaker", "command knee"):
         assert words in card.inner_text()
     plot = card.locator("figure").first
-    for line in ("measured", "expected"):
+    for line in ("measured", "expected", "error"):
         assert (
             plot.locator(f".line.{line}").get_attribute("d").count("L") == 101
         )  # 51 since the onset

@@ -11,15 +11,20 @@ function fill(id, texts) {
 
 function suspectFigure({ name, kind, finding, time, measured, expected, spread }, onset, stop) {
   const figure = fill("suspect", { name, kind, finding });
-  const edge = (sign) => expected.map((value, i) => (value === null ? null : value + sign * 2 * spread[i]));
+  const [upper, lower] = figure.querySelectorAll("svg");
+  // A one-step error is often too small to see beside the signal itself, so it has its own plot.
+  const errors = measured.map((value, i) => (value === null || expected[i] === null ? null : value - expected[i]));
+  const usual = (sign) => spread.map((value) => (value === null ? null : sign * 2 * value));
   whenSized(figure, () => {
-    const [lows, highs] = [edge(-1), edge(1)];
-    const ranges = { xRange: extent([time], 0.02), yRange: extent([measured, expected, lows, highs]) };
-    const chart = new Chart(figure.querySelector("svg"), { ...ranges, height: 150, xUnit: " s" });
-    chart.path("area stop", chart.strip(onset, stop));
-    chart.band("expected", time, lows, highs);
-    chart.line("expected dashed", time, expected);
-    chart.line("measured", time, measured);
+    const shared = { xRange: extent([time], 0.02), xUnit: " s" };
+    const signal = new Chart(upper, { ...shared, height: 130, yRange: extent([measured, expected]) });
+    const error = new Chart(lower, { ...shared, height: 100, yRange: extent([errors, [0]], 0.15) });
+    for (const chart of [signal, error]) chart.path("area stop", chart.strip(onset, stop));
+    signal.line("expected dashed", time, expected);
+    signal.line("measured", time, measured);
+    error.band("expected", time, usual(-1), usual(1));
+    error.line("error", time, errors);
+    error.text("measured − expected", error.left + 4, error.top + 2, "start", "label error");
   });
   return figure;
 }
