@@ -6,7 +6,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOCK := requirements/lock.txt
 # Older pips apply the first variable to build tools too, and newer ones the second.
-INSTALL := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) $(BIN)/pip install -q --no-compile
+INSTALL := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) $(BIN)/pip install -qq --no-compile
 # The ROS tests run against the clock, so all other work gives way to them.
 NICE := nice -n 15
 
@@ -62,8 +62,10 @@ test-kilted:
 test-jazzy:
 	scripts/test-install colcon $(PYTHON) jazzy test/test_install.py test/ros
 
+RUNTIME_TESTS := $(wildcard $(addprefix test/,analysis changepoint detectors recordings signals \
+	test_doctor.py test_gate.py test_install.py test_model.py test_monitor.py test_supervisor.py))
 test-humble-python:
-	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest test/test_install.py
+	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest $(RUNTIME_TESTS)
 
 PIN := $(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.10 pyproject.toml
 SLIM := requirements/slim.in
