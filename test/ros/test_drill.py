@@ -29,7 +29,7 @@ TESTS = Path(__file__).resolve().parents[1]
 PAGE = (TESTS.parent / "docs" / "safety.md").read_text()
 SECTION = PAGE.partition("## Failure modes")[2].partition("\n## ")[0]
 TABLE = dict(re.findall(r"^\| (.+?) \| (.+?) \|", SECTION, re.MULTILINE)[1:])
-SLACK = 1.5  # seconds of timeout and of lag, so that a busy machine is no fault
+SLACK = 1.5  # seconds of timeout, so that a busy machine is no fault
 RECORDING = {"incident_quota_mb": 10, "incident_before": 60, "incident_after": 0}
 DRILLED = set()
 
@@ -54,7 +54,7 @@ class Rig:
                 return
             self.monitor.interrupt()
         timeouts = [f"{topic}={SLACK}" for topic in TOPICS]
-        usual = {"timeouts": timeouts, "max_lag": SLACK, "settle_time": 0.2, "incident_quota_mb": 0}
+        usual = {"timeouts": timeouts, "max_lag": 30, "settle_time": 0.2, "incident_quota_mb": 0}
         script = TESTS / "support" / "ros_sabotage.py"
         self.monitor = self.graph.python(script, "run", self.model, *ros_args(**usual | parameters))
         self._parameters = parameters
@@ -65,7 +65,7 @@ class Rig:
         self.arm.fault = fault
         self.start_monitor(**parameters)
         self.observer.wait_for_verdicts(3)
-        wait_for(lambda: self.observer.reset().success, "a reset")
+        self.observer.rearm()
         self.observer.wait_for(*GO)
         self.observer.wait_for_verdicts(15)
         wait_for_speed(self.wheels, 1.0, count=1)
@@ -229,8 +229,10 @@ def test_a_late_subscriber(rig, fault):
 
 
 @drill("A detector raises an exception", "Scoring falls behind")
-def test_a_failing_detector(rig, fault):
+def test_a_failing_detector(shared_rig, fault):
+    rig = shared_rig
     name, words = ("raise", "sabotage") if "exception" in fault else ("dawdle", "behind")
+    rig.recover(**{"max_lag": 2} if name == "dawdle" else {})
     (rig.graph.folder / name).touch()
     try:
         assert words in rig.expect(fault).detail
@@ -239,7 +241,9 @@ def test_a_failing_detector(rig, fault):
 
 
 @drill("The monitor freezes")
-def test_a_frozen_monitor(rig, fault):
+def test_a_frozen_monitor(shared_rig, fault):
+    rig = shared_rig
+    rig.recover(max_lag=SLACK)
     rig.monitor.send_signal(signal.SIGSTOP)
     try:
         rig.expect(fault)
@@ -309,6 +313,8 @@ def test_a_paused_simulator(shared_rig, fault):
         clock.publish(time)
 
     rig.arm.fault = None
+    if rig.monitor:
+        rig.observer.rearm()  # a latch would hide the wait for the clock
     rig.start_monitor(use_sim_time=True)
     assert "/clock" in rig.observer.wait_for_heartbeats(5)[-1].detail
     running.set()

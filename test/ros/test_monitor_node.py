@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import ReliabilityPolicy
 from std_msgs.msg import Float64
 from support.ros import PATIENCE, ros_args, wait_for
+from support.ros_arm import save_arm_model
 from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds, recorded_scores
 
 from ood_monitor import Monitor
@@ -31,7 +32,9 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     graph.start("bridge", "cartpole", "--speed=10", f"--fault={FAULT}", "--fault-at=600", *kept)
 
     # Every step is scored as offline, and the reset after 500 steps is not.
-    stop = observer.wait_for("STOPPED")
+    for count in range(100, 700, 100):  # on a busy machine, too much for one wait
+        wait_for(lambda count=count: len(observer.verdicts) >= count, "verdicts")
+    stop = observer.wait_for("STOPPED", since=0)
     run = rollout(find_environment("cartpole"), 1000, seed=0, fault=FAULT, fault_at=600)
     offline = Monitor.load("cartpole").replay(run)
     alarm = offline.alarms[0]
@@ -58,7 +61,7 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     monitor = graph.start("run", "cartpole", *arguments)
     wait_for(lambda: "STOPPED" in monitor.output, "the restart")
     assert observer.wait_for_heartbeats(2)[-1].detail == stop.detail
-    wait_for(lambda: observer.reset().success, "a reset")
+    observer.rearm()
     assert not (folder / "latch.json").exists()
     observer.wait_for_verdicts(10)
     observer.wait_for_safe_stop(False)
@@ -123,11 +126,13 @@ def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped
     assert "calibration.npz" in observer.wait_for("STOPPED").detail
     assert not list(graph.folder.rglob("latch.json"))
 
-    observer.set("model", "pendulum")
+    arm = save_arm_model(graph.folder / "arm")
+    observer.set("model", str(arm))
+    observer.set("timeouts", [""])
     assert observer.transition("activate")
-    wait_for(lambda: "4 values, not 3" in observer.statuses[-1].detail, "the mismatch")
+    wait_for(lambda: "/joint_states" in observer.statuses[-1].detail, "the arm's topics")
     assert observer.statuses[-1].safe_stop
-    assert observer.statuses[-1].model_hash == Model.load("pendulum").hash
+    assert observer.statuses[-1].model_hash == Model.load(arm).hash
 
 
 def test_a_missing_topic_and_a_wrong_type_are_named(graph):

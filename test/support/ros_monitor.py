@@ -59,6 +59,10 @@ class Observer:
     def reset(self):
         return self._graph.call(Trigger, f"{self.name}/reset")
 
+    def rearm(self):
+        """Reset until it is accepted."""
+        wait_for(lambda: self.reset().success, lambda: f"a reset: {self.reset().message}")
+
     def transition(self, label):
         change = ChangeState.Request().transition
         change.label = label
