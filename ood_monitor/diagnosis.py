@@ -1,6 +1,7 @@
 """Put a stop into words: which detector, since when, and which signals are to blame."""
 
 from ood_monitor.changepoint.base import Lead
+from ood_monitor.detectors.blame import SUSPECTS
 from ood_monitor.scoring import Scorer
 from ood_monitor.signals.layout import Layout
 from ood_monitor.signals.transitions import Floats
@@ -31,9 +32,9 @@ def diagnose(
     first, *others = suspects.values()
     what = "a run of extreme transitions" if lead.cause == "ood" else "drift"
     since = f" over the last {(lead.onset + 1) / layout.rate:.3g} s" if lead.onset else ""
-    also = ", ".join(f"{other.kind} `{other.name}`" for other in others)
+    also = ", ".join(f"{other.kind} `{other.name}`" for other in others[: SUSPECTS - 1])
     detail = (
         f"{first.kind} `{first.name}`: {first.finding}. "
         f"The {name} detector ({channel.name}) saw {what}{since}."
     )
-    return detail + (f" Also unusual: {also}." if also else ""), tuple(suspects.values())
+    return detail + (f" Also unusual: {also}." if also else ""), (first, *others[: SUSPECTS - 1])

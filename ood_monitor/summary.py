@@ -36,9 +36,7 @@ def duration(hours: float) -> str:
 
 def _budget(calibration: Calibration) -> list[str]:
     budget, supported = calibration.false_stops_per_hour, calibration.supported_per_hour
-    origin = (
-        "each scored by a fit without it" if calibration.cross_validated else "new to the model"
-    )
+    origin = "scored out of sample" if calibration.cross_validated else "new to the model"
     lines = [
         f"Budget: {budget:g} false stops an hour. Calibrated on {duration(calibration.hours)} of "
         f"nominal data, {origin}, with {_count(calibration.observed_stops, 'stop')} at this "

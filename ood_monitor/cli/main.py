@@ -16,6 +16,7 @@ _ROS = (
     "This command needs ROS 2 and this package's messages. Build the package with colcon and "
     "source the workspace or, on Linux x86_64 with a C++ compiler, install the `ros` extra."
 )
+_ROS_MESSAGES = ("_msgs", "_srvs", "_interfaces")
 _EXTRAS = {
     "train": ("torch", "sklearn", "optuna", "onnx"),
     "sim": ("gymnasium", "mujoco", "Box2D", "pygame"),
@@ -51,7 +52,11 @@ def main() -> None:
 
 def _remedy(error: ModuleNotFoundError) -> str:
     name = error.name or ""
-    if name == "ood_monitor.msg" or name.startswith(("rcl", "rosidl")) or name.endswith("_msgs"):
+    if (
+        name == "ood_monitor.msg"
+        or name.startswith(("rcl", "rosidl"))
+        or name.endswith(_ROS_MESSAGES)
+    ):
         return f"`{name}` is missing. {_ROS}"
     for extra, modules in _EXTRAS.items():
         if name.partition(".")[0] in modules:

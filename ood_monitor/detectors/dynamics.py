@@ -1,4 +1,4 @@
-"""Dynamics: did the state move as these commands predict, and were they the usual ones for it?"""
+"""Dynamics: whether the state moved as the commands predict, and took the usual commands."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,15 +13,23 @@ from ood_monitor.detectors.motion import Motion, Taps
 from ood_monitor.signals.transitions import Floats
 
 FILE = "dynamics.npz"
-_GROUPS = {"error size": 0.1, "error bias": 0.05, "actuator gain": 0.1, "command bias": 0.03}
+_GROUPS = (
+    Channel("error size", 0.1, resolution=0.25),
+    Channel("error bias", 0.05, resolution=0.25),
+    Channel("actuator gain", 0.1, resolution=0.4),
+    Channel("command bias", 0.03, resolution=0.25),
+)
 
 
 class Symptoms:
-    """Bounded features of one transition, whose mean over a window reveals a small fault.
+    """What one transition shows: four errors, and features whose window means reveal small faults.
 
-    With z a residual over its scale and b = z / sqrt(1 + z^2), they are, group after group:
-    b^2 for each state, and its mean; b for each state; the residuals' projection on each
-    command's effect, and on all together; b for each command in the inverse model.
+    With z a residual over its scale and b = z / sqrt(1 + z^2), the features are, group by group:
+    b^2 for each state, and its mean; b for each state; the residuals' projection on each command's
+    effect, and on all together; b for each command in the inverse model. All are bounded.
+
+    `trust` falls from 1 to 0 where the inputs are unlike training, or the robot is still. There a
+    small error is the model's own, and seeing it again and again is no evidence.
     """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]], shape: Shape) -> None:
@@ -30,22 +38,28 @@ class Symptoms:
         self._states = states
         self._effect = arrays["effect"]  # (states, commands): residual for a unit of command
         self._commands = slice(*arrays["command_taps"])
-        self._gains = arrays["gains"]  # (commands, commands + 1): each, then all, scaled
-        self._average = np.full((states, 1), 1 / states)
+        self._gains = arrays["gains"]  # from the pulls to the scaled gain features
+        self._weights = arrays["weights"][None]  # low for a state that seldom changes
+        self._average = self._weights.T / self._weights.sum()
         self.sizes = (states + 1, states, self._gains.shape[1], inverse)
 
-    def measure(self, taps: Floats) -> tuple[Floats, Floats]:
-        """Return log(1 + z^2) for each state, and the features."""
-        residuals, scales = self.motion.residuals(taps)
+    def measure(self, taps: Floats) -> tuple[tuple[Floats, ...], Floats, Floats]:
+        """Return the (n, 1) errors in the order of their channels, the features, and the trust."""
+        residuals, scales, linear, activity, leverage = self.motion.predict(taps)
+        trust = activity / (activity + activity * leverage * leverage + 1.0)
         ratios = residuals / scales
         lengths = ratios * ratios + 1.0
+        losses = np.log(lengths[:, : self._states])
+        worst = np.maximum.reduce(losses * self._weights, axis=1, keepdims=True)
+        errors = losses.dot(self._average), worst, worst * trust, np.log1p(linear)
+
         bounded = ratios / np.sqrt(lengths)
         forward, inverse = bounded[:, : self._states], bounded[:, self._states :]
         squares = forward * forward
         pulls = (forward / scales[:, : self._states]).dot(self._effect) * taps[:, self._commands]
         gains = np.tanh(pulls.dot(self._gains))
-        features = (squares, squares.dot(self._average), forward, gains, inverse)
-        return np.log(lengths[:, : self._states]), np.concatenate(features, axis=1)
+        features = squares, squares.dot(self._average), forward, gains, inverse
+        return errors, np.concatenate(features, axis=1), trust
 
 
 class Dynamics:
@@ -66,15 +80,18 @@ class Dynamics:
         self._sums = WindowSums(spans, self._centre.shape[1])
         sizes = np.array(self._symptoms.sizes)
         self._groups = (sizes.cumsum() - sizes)[sizes > 0]
-        self._average = np.full((shape.states, 1), 1 / shape.states)
-        groups = [group for group, size in zip(_GROUPS.items(), sizes, strict=True) if size]
+        groups = [group for group, size in zip(_GROUPS, sizes, strict=True) if size]
         self.channels = (
             Channel("error", 0.1, resolution=0.02),
             Channel("worst signal", 0.1, resolution=0.2),
+            Channel("trusted error", 0.1, resolution=0.2),
+            Channel("linear error", 0.03, resolution=0.1),
             *(
-                Channel(f"{name}, {length} window", share * part, span, resolution=0.25)
-                for length, span, part in zip(("long", "short"), spans, (1.0, 0.5), strict=True)
-                for name, share in groups
+                group._replace(name=f"{group.name}, {length}", share=group.share * part, span=span)
+                for length, span, part in zip(
+                    ("long window", "short window"), spans, (1.0, 0.5), strict=True
+                )
+                for group in groups
             ),
         )
 
@@ -84,14 +101,15 @@ class Dynamics:
         self._sums.restart()
 
     def score(self, rows: Floats) -> Floats:
-        """Return the mean and the largest log(1 + z^2), then the window statistics."""
+        """Return the transition's errors, then the window statistics."""
         if not self._history.seen:
             self._history.restart(rows[0])
-        errors, features = self._symptoms.measure(self._taps.read(self._history.extend(rows)))
-        unusual = np.abs(self._sums.extend(features - self._centre) * self._per_spread)
-        windows = np.maximum.reduceat(unusual, self._groups, axis=2)
-        worst = np.maximum.reduce(errors, axis=1, keepdims=True)
-        return np.concatenate((errors.dot(self._average), worst, windows[0], windows[1]), axis=1)
+        errors, features, trust = self._symptoms.measure(
+            self._taps.read(self._history.extend(rows))
+        )
+        sums = self._sums.extend((features - self._centre) * trust)
+        windows = np.maximum.reduceat(np.abs(sums * self._per_spread), self._groups, axis=2)
+        return np.concatenate((*errors, windows[0], windows[1]), axis=1)
 
     def explain(self, rows: Floats, onset: int) -> list[Finding]:
         """Blame the actuator or sensor whose fault accounts best for the residuals."""

@@ -6,7 +6,7 @@ of what the linear map leaves. All in float64, because scales reach 1e-5 of a si
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,32 +44,51 @@ class Taps:
         return self.read(np.vstack((np.repeat(rows[:1], self.depth, axis=0), rows)))
 
 
-class Motion:
-    """Residuals of both models: one for each state, then one for each continuous command.
+class Prediction(NamedTuple):
+    """What the models make of n transitions."""
 
-    They are decorrelated, so residual i is the surprise in signal i given the signals before it.
-    """
+    residuals: Floats  # (n, size): each state's, then each continuous command's
+    scales: Floats  # (n, size): predicted for the residuals
+    linear: Floats  # (n, 1): mean square of the linear maps' own residuals; nominally about 1
+    activity: Floats  # (n, 1): mean square of the step s' - s; under 1 is as good as still
+    leverage: Floats  # (n, 1): distance from the training inputs; over 1 is unfamiliar
+
+
+class Motion:
+    """Runs both models. Residual i is the surprise in signal i given the signals before it."""
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        # Columns of the linear part: targets, the network's inputs, then the scaled step.
         self._linear, self._offset = arrays["linear"], arrays["offset"][None]
+        self._mean_squares = arrays["mean_squares"]
         self._floor = arrays["floor"][None]
         self.size = self._floor.shape[1]
         self._layers = [
             (arrays[f"weight{depth}"].astype(float), arrays[f"bias{depth}"].astype(float)[None])
             for depth in range(int(arrays["depth"]))
         ]
+        self._inputs = slice(self.size, self.size + len(self._layers[0][0]))
+        # Columns of the last layer: means, log scales, then the whitened hidden layer.
         self._last = self._layers.pop()
+        self._ones = np.ones((self._last[0].shape[1] - 2 * self.size, 1))
 
-    def residuals(self, taps: Floats) -> tuple[Floats, Floats]:
-        """Return the (n, size) residuals and their predicted scales."""
+    def predict(self, taps: Floats) -> Prediction:
+        """Run the models on (n, taps)."""
+        size = self.size
         values = taps.dot(self._linear)
         values += self._offset
-        hidden = np.minimum(np.maximum(values[:, self.size :], -REACH), REACH)
+        hidden = np.minimum(np.maximum(values[:, self._inputs], -REACH), REACH)
         for weight, bias in self._layers:
             hidden = hidden.dot(weight)
             hidden += bias
             hidden += hidden * np.tanh(hidden)  # SiLU of twice the input
         output = hidden.dot(self._last[0])
         output += self._last[1]
-        scales = np.exp(output[:, self.size :]) + self._floor
-        return values[:, : self.size] - output[:, : self.size], scales
+        squares, reach = (values * values).dot(self._mean_squares), output[:, 2 * size :]
+        return Prediction(
+            values[:, :size] - output[:, :size],
+            np.exp(output[:, size : 2 * size]) + self._floor,
+            squares[:, :1],
+            squares[:, 1:],
+            (reach * reach).dot(self._ones),
+        )

@@ -1,4 +1,4 @@
-"""Regime: do the last seconds look like nominal ones?
+"""Regime: whether the last seconds look like nominal ones.
 
 A feedback controller hides a steady fault from a one-step model by moving it into the commands.
 This detector sees it there, and in the vibration of each signal.

@@ -16,8 +16,8 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.signals.transitions import Floats, Transitions
 from ood_monitor.training.data import robust_scale
 from ood_monitor.training.nominal import fingerprints, gather
-from ood_monitor.training.tail import Tail, count_bound, level_for
-from ood_monitor.training.thresholds import Scores, set_limits
+from ood_monitor.training.tail import count_bound
+from ood_monitor.training.thresholds import Scores, Thresholds
 
 _WARNINGS_A_STOP = 20
 _CURVE_POINTS = 60
@@ -78,8 +78,10 @@ def joint_channels(detectors: Iterable[Detector]) -> list[Channel]:
     channels: list[Channel] = []
     for detector in detectors:
         first = len(channels)
-        for channel in detector.channels:
-            channels.append(channel._replace(pooled=tuple(first + at for at in channel.pooled)))
+        channels += [
+            channel._replace(pooled=tuple(first + at for at in channel.pooled))
+            for channel in detector.channels
+        ]
     return channels
 
 
@@ -91,8 +93,8 @@ def fit_calibration(
     cross_validated: bool,
 ) -> tuple[dict[str, NDArray[Any]], Calibration]:
     """Return the arrays of the calibration file, and the evidence for the manifest."""
-    tables = scores.tables(scores.clean)
-    limits, peaks = set_limits(scores, budget)
+    thresholds = Thresholds(scores)
+    tables, limits, peaks = thresholds.tables, thresholds.limits(budget), thresholds.peaks(budget)
     weights = np.hstack(
         [
             np.eye(len(detector.channels))[0] * sum(each.share for each in detector.channels)
@@ -106,10 +108,9 @@ def fit_calibration(
         "standard": np.array([*robust_scale(scores.values), weights / weights.sum()]),
     }
 
-    hours, tail = scores.hours, Tail.fit(peaks, scores.hours)
-    stops = int((peaks >= 1).sum())
-    rates = np.geomspace(tail.rate, min(budget, tail.rate) / 10, _CURVE_POINTS)
-    warning = level_for(peaks, hours, _WARNINGS_A_STOP * budget)
+    hours, stops = scores.hours, int((peaks >= 1).sum())
+    rates = np.geomspace(max(10 / hours, budget), budget / 10, _CURVE_POINTS)
+    warning = thresholds.share(_WARNINGS_A_STOP * budget, budget)
     return arrays, Calibration(
         false_stops_per_hour=budget,
         transitions=len(scores.values),
@@ -121,7 +122,7 @@ def fit_calibration(
         hours_to_settle=count_bound(0) / budget,
         warning_level=float(np.clip(warning, 0.5, 0.8)),
         observed_curve=[(peak, n / hours) for n, peak in enumerate(peaks[:_CURVE_POINTS], 1)],
-        extrapolated_curve=[(tail.level(rate), rate) for rate in rates],
+        extrapolated_curve=[(thresholds.share(rate, budget), rate) for rate in rates],
         notes=list(notes),
     )
 

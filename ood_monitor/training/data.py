@@ -11,6 +11,7 @@ from ood_monitor.signals.transitions import Flags, Floats
 
 _TRIMMED = 0.005  # share of each tail that a scale ignores
 _WILD = 8.0  # widths of the trimmed range by which a glitch lies outside it
+_BLOCKS = 12
 _LEAST_WINDOWS = 10  # that the data must hold, or the window is shortened
 
 
@@ -75,18 +76,19 @@ def find_glitches(rows: Floats) -> Flags:
     return wild
 
 
-def folds(lengths: Sequence[int], count: int) -> list[Flags]:
+def folds(lengths: Sequence[int], count: int, window: int) -> list[Flags]:
     """Share the rows of runs with these `lengths` among up to `count` folds, by whole runs.
 
-    Only a run that holds over half of all rows is cut, into `count` long blocks.
+    With under three runs, or for one that holds over half of all rows, long blocks are dealt out in
+    turn instead, so that each fold sees every phase of the run.
     """
-    pieces: list[int] = []
-    for length in lengths:
-        parts = count if 2 * length > sum(lengths) or len(lengths) < 3 else 1
-        pieces += np.diff(np.linspace(0, length, parts + 1).astype(int)).tolist()
-    loads, homes = np.zeros(count), np.zeros(len(pieces), int)
-    for piece in np.argsort(pieces, kind="stable")[::-1]:
-        homes[piece] = loads.argmin()
-        loads[homes[piece]] += pieces[piece]
-    home = np.repeat(homes, pieces)
+    loads, homes = np.zeros(count), [np.empty(0)] * len(lengths)
+    for run in np.argsort(lengths, kind="stable")[::-1]:
+        length, blocks = lengths[run], 1
+        if len(lengths) < 3 or 2 * length > sum(lengths):
+            blocks = int(np.clip(length // (2 * window), 1, max(count, _BLOCKS)))
+        turn = np.argsort(loads, kind="stable")
+        homes[run] = turn[np.arange(length) * blocks // length % count]
+        loads += np.bincount(homes[run], minlength=count)
+    home = np.concatenate(homes)
     return [home == fold for fold in range(count) if loads[fold]]

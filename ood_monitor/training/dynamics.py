@@ -1,12 +1,13 @@
 """Fit the dynamics detector: the motion models, then what their symptoms are on nominal data."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.detectors.base import Files, pack
+from ood_monitor.detectors.base import Files, Shape, pack
 from ood_monitor.detectors.dynamics import FILE, Symptoms
 from ood_monitor.detectors.history import WindowSums
 from ood_monitor.detectors.motion import Motion
@@ -18,7 +19,8 @@ from ood_monitor.training.networks import BATCH, seed_torch
 from ood_monitor.training.settings import Settings
 
 _FORWARD, _INVERSE = (128, 128), (32, 32)
-_EPOCHS = 70
+_LEAST_WEIGHT = 0.005
+_EPOCHS = 55
 _SAMPLE = 40_000  # rows from which the symptoms' nominal size is estimated
 _LEAST_SPREAD = 0.3  # of one feature in one transition
 
@@ -30,33 +32,50 @@ def prepare(data: Data, settings: Settings) -> Fitter:
 
 def fit(data: Data, plan: Plan, settings: Settings) -> Files:
     """Train both models, and measure their symptoms."""
-    table, held = Table(data, plan), data.validation()
+    table = Table(data, plan)
+    # A row whose taps read a glitch, or a left-out row, is not fitted on either.
+    clean = np.all([data.fit[data.earlier(lag)] for lag in np.unique(table.arrays["lags"])], axis=0)
+    data = replace(data, fit=clean)
+    held = data.validation()
     steps = int(settings.effort * np.clip(_EPOCHS * data.fit.sum() / BATCH, 600, 20_000))
     train = partial(motion.fit_model, table.values, training=data.fit & ~held, held=held)
+    changing = (table.values[data.fit] @ table.step != 0).mean(axis=0)
+    weights = np.maximum((changing / max(changing.max(), 1e-9)) ** 2, _LEAST_WEIGHT)
     seed_torch(settings.seed)
-    models = [train(table.forward, table.step, hidden=_FORWARD, steps=steps)]
+    models = [train(table.forward, table.step, hidden=_FORWARD, steps=steps, weights=weights)]
     if data.shape.actions and not data.shape.discrete:
-        models.append(train(table.inverse, table.command, hidden=_INVERSE, steps=steps // 4))
-    arrays = table.arrays | motion.export(models)
+        models.append(
+            train(
+                table.inverse,
+                table.command,
+                hidden=_INVERSE,
+                steps=steps // 4,
+                weights=np.ones(data.shape.actions),
+            )
+        )
     sample = data.fit & (np.arange(len(held)) // 1000 % (1 + data.fit.sum() // _SAMPLE) == 0)
     taps = table.values[sample]
-    arrays |= _effects(arrays, table, taps, data.shape.states)
-    features = Symptoms(arrays, data.shape).measure(taps)[1]
+    arrays = table.arrays | motion.export(models, taps, held[sample], table.step)
+    arrays |= {"weights": weights} | _effects(arrays, table, taps, data.shape)
+    _, features, trust = Symptoms(arrays, data.shape).measure(taps)
     long = max(1, data.window - int(arrays["lags"].max()))
-    arrays |= _nominal_windows(features, held[sample], [long, max(1, long // 4)])
+    arrays |= _nominal_windows(features, trust, held[sample], [long, max(1, long // 4)])
     return {FILE: pack(arrays)}
 
 
 def _effects(
-    arrays: dict[str, NDArray[Any]], table: Table, taps: Floats, states: int
+    arrays: dict[str, NDArray[Any]], table: Table, taps: Floats, shape: Shape
 ) -> dict[str, NDArray[Any]]:
     """Return each command's linear effect on the residuals, and the scale of the gain features."""
+    states = shape.states
     linear = arrays["linear"][:, :states]
     effect = -(table.command.T @ linear).T
-    residuals, scales = (part[:, :states] for part in Motion(arrays).residuals(taps))
+    residuals, scales = (part[:, :states] for part in Motion(arrays).predict(taps)[:2])
     pulls = (residuals / np.hypot(residuals, scales) / scales) @ effect * (taps @ table.command)
     count = effect.shape[1]
-    gains = np.hstack((np.eye(count), np.ones((count, min(count, 1)))))
+    gains = np.ones((count, min(count, 1)))
+    if count > 1 and not shape.discrete:  # the choices of a discrete action are one actuator
+        gains = np.hstack((np.eye(count), gains))
     first = int(table.command.any(axis=1).argmax())
     return {
         "effect": effect,
@@ -67,10 +86,14 @@ def _effects(
     }
 
 
-def _nominal_windows(features: Floats, held: Flags, spans: list[int]) -> dict[str, NDArray[Any]]:
+def _nominal_windows(
+    features: Floats, trust: Floats, held: Flags, spans: list[int]
+) -> dict[str, NDArray[Any]]:
     """Return the features' centre, from unseen rows, and the spread of their window sums."""
-    centre = features[held].mean(axis=0)
-    centred = features - np.where(held[:, None], centre, features[~held].mean(axis=0))
-    spread = WindowSums(spans, len(centre)).extend(centred).std(axis=1)
+    centre = np.average(features[held], axis=0, weights=trust[held, 0] + 1e-9)
+    centred = features - np.where(
+        held[:, None], centre, np.average(features[~held], axis=0, weights=trust[~held, 0] + 1e-9)
+    )
+    spread = WindowSums(spans, len(centre)).extend(centred * trust).std(axis=1)
     least = _LEAST_SPREAD * np.sqrt(spans)[:, None]
     return {"spans": np.array(spans), "centre": centre, "spread": np.maximum(spread, least)}

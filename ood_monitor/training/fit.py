@@ -1,4 +1,4 @@
-"""Training as a whole: fit each detector, score every row with a fit that left it out, calibrate."""
+"""Training as a whole: fit in folds, score each row with the fit that left it out, calibrate."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ood_monitor import __version__
 from ood_monitor.changepoint.base import RULES
-from ood_monitor.detectors.base import Files, pack, score_episodes
+from ood_monitor.detectors.base import Detector, Files, pack, score_episodes
 from ood_monitor.detectors.catalog import DETECTORS
 from ood_monitor.errors import MonitorError
 from ood_monitor.manifest import Manifest, Training
@@ -18,7 +18,7 @@ from ood_monitor.model import CALIBRATION, DESCRIPTION, Model, digest
 from ood_monitor.progress import Report, silent
 from ood_monitor.signals.description import Description, dump_description
 from ood_monitor.signals.layout import Layout
-from ood_monitor.signals.transitions import Floats, Transitions
+from ood_monitor.signals.transitions import Flags, Floats, Transitions
 from ood_monitor.training import cotd, dynamics, edsvm, regime
 from ood_monitor.training.calibration import check_budget, fit_calibration, joint_channels
 from ood_monitor.training.data import Data, Fitter, folds
@@ -31,7 +31,7 @@ class Trainer(NamedTuple):
     """How a detector is fitted."""
 
     prepare: Callable[[Data, Settings], Fitter]
-    folds: int  # more are closer to the final fit, and cost more
+    folds: int  # with more, each fit sees more of the data, and training takes longer
 
 
 TRAINERS = {
@@ -40,6 +40,7 @@ TRAINERS = {
     "dynamics": Trainer(dynamics.prepare, 4),
     "regime": Trainer(regime.prepare, 12),
 }
+_RARE = 0.95
 _LIBRARIES = ("numpy", "torch", "scikit-learn", "optuna", "onnx", "onnxruntime")
 
 
@@ -86,7 +87,7 @@ def fit_model(
             transitions=len(data.rows),
             runs=len(runs),
             settings=asdict(settings) | {"edsvm_pipeline": own and own.name},
-            notes=[*notes, *glitches, *standstill_notes(data)],
+            notes=[*notes, *glitches, *standstill_notes(runs, layout)],
         ),
         calibration=calibration,
     )
@@ -110,18 +111,29 @@ def check_settings(settings: Settings) -> None:
 def _fit_detector(
     name: str, data: Data, lengths: Sequence[int], settings: Settings, report: Report
 ) -> tuple[Files, Floats]:
-    """Return the detector fitted on all rows, and each row's channels from a fit without it."""
-    parts, stage = folds(lengths, TRAINERS[name].folds), f"Fitting {name}"
+    """Return one fold's fit, and each row's channels from the fit that left it out.
+
+    A refit on all rows would be sharper than the fits that the thresholds come from, and would stop
+    too often. So one of those is kept: the one that misses its left-out rows least.
+    """
+    parts, stage = folds(lengths, TRAINERS[name].folds, data.window), f"Fitting {name}"
     report(stage, 0, 1)
-    fit = TRAINERS[name].prepare(data, settings)
-    files = fit(data)
-    values = np.empty((len(data.rows), len(DETECTORS[name](files, data.shape).channels)))
-    for done, held in enumerate(parts, 1):
-        report(stage, done, len(parts) + 1)
-        detector = DETECTORS[name](fit(data.without(held, shadow=data.window)), data.shape)
-        for first, end in np.flatnonzero(np.diff(held, prepend=False, append=False)).reshape(-1, 2):
-            rows = slice(max(first - data.window, 0), end)  # with the history that it had
-            scored = score_episodes(detector, data.rows[rows], data.starts[rows])
-            values[first:end] = scored[first - rows.start :]
-    report(stage, 1, 1)
-    return files, values
+    fit, fits, scored = TRAINERS[name].prepare(data, settings), [], []
+    for held in parts:
+        fits.append(fit(data.without(held)))
+        scored.append(_score_left_out(DETECTORS[name](fits[-1], data.shape), data, held))
+        report(stage, len(fits), len(parts))
+    values = np.empty((len(data.rows), scored[0].shape[1]))
+    for held, part in zip(parts, scored, strict=True):
+        values[held] = part
+    rare = values > np.quantile(values, _RARE, axis=0)
+    return fits[int(np.argmin([rare[held].mean() for held in parts]))], values
+
+
+def _score_left_out(detector: Detector, data: Data, held: Flags) -> Floats:
+    parts = []
+    for first, end in np.flatnonzero(np.diff(held, prepend=False, append=False)).reshape(-1, 2):
+        rows = slice(max(first - data.window, 0), end)  # with the history that they had
+        scores = score_episodes(detector, data.rows[rows], data.starts[rows])
+        parts.append(scores[first - rows.start :])
+    return np.vstack(parts)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, solve_triangular
+from scipy.special import expit
 from torch import Tensor, nn
 
 from ood_monitor.detectors.motion import REACH
@@ -23,6 +24,9 @@ from ood_monitor.training.networks import (
 
 _DEGREES = 4.0  # of the Student-t loss: impacts and glitches must not steer the fit
 _RESOLUTION = 1e-3  # of a target's own spread: no finer error counts
+_SKETCH = 48
+_STILL = 0.01  # of the usual squared step
+_UNFAMILIAR = 4.0  # times the median leverage
 _SHARPEST = 3e-3  # of the linear model's residual: the least scale the network may predict
 
 
@@ -62,14 +66,15 @@ def fit_model(
     held: Flags,
     hidden: tuple[int, ...],
     steps: int,
+    weights: Floats,
 ) -> Fitted:
     """Learn `taps @ targets` from `taps @ inputs`."""
     known = taps[training]
     centre, scale = robust_scale(known @ inputs)
     inputs, input_offset = inputs / scale, -centre / scale
-    weights, intercept = ridge(known @ inputs + input_offset, known @ targets)
+    slopes, intercept = ridge(known @ inputs + input_offset, known @ targets)
     resolution = _RESOLUTION * robust_scale(known @ targets)[1]
-    targets, target_offset = targets - inputs @ weights, -input_offset @ weights - intercept
+    targets, target_offset = targets - inputs @ slopes, -input_offset @ slopes - intercept
 
     left = (known @ targets + target_offset) / resolution
     factor = np.linalg.cholesky(left.T @ left / len(left) + np.eye(len(resolution)))
@@ -80,38 +85,74 @@ def fit_model(
     y = to_tensor(taps @ targets + target_offset)
     density = Density(x.shape[1], hidden, np.maximum(_SHARPEST, 1 / factor.diagonal()))
 
+    shares = to_tensor(weights / weights.sum())
+
     def loss(batch: Tensor) -> Tensor:
         residuals, scales = density(x[batch], y[batch])
         tails = torch.log1p((residuals / scales) ** 2 / _DEGREES)
-        total: Tensor = (scales.log() + (_DEGREES + 1) / 2 * tails).mean()
+        total: Tensor = (scales.log() + (_DEGREES + 1) / 2 * tails).mean(0) @ shares
         return total
 
     optimise(density, loss, indices(training), indices(held), steps, rate=1e-2, decay=0.05)
     return Fitted(density, (inputs, input_offset), (targets, target_offset))
 
 
-def export(models: list[Fitted]) -> dict[str, NDArray[Any]]:
-    """Return the arrays of `Motion`: the networks side by side, as block-diagonal layers."""
+def export(
+    models: list[Fitted], taps: Floats, held: Flags, step: Floats
+) -> dict[str, NDArray[Any]]:
+    """Return the arrays of `Motion`: the networks side by side, as block-diagonal layers.
+
+    `taps` are nominal, and `held` marks those that were not trained on. `taps @ step` is s' - s.
+    """
     mixings = [to_numpy(model.density.mixing()) for model in models]
+    scaled_step = (step / robust_scale(taps @ step)[1], np.zeros(step.shape[1]))
     linear, offset = (
         np.hstack(
             [model.targets[part] @ mixing for model, mixing in zip(models, mixings, strict=True)]
             + [model.inputs[part] for model in models]
+            + [scaled_step[part]]
         )
         for part in (0, 1)
     )
     floor = np.hstack([to_numpy(model.density.floor) for model in models])
-    # The last layer gives all means first, then all scales.
-    halves = np.hstack([np.repeat((0, 1), len(mixing)) for mixing in mixings])
-    layers = list(zip(*(model.density.network.layers() for model in models), strict=True))
-    arrays = {"linear": linear, "offset": offset, "floor": floor, "depth": np.array(len(layers))}
-    for depth, parts in enumerate(layers):
-        weight = block_diag(*(weight[0] for weight, _ in parts))
-        bias = np.hstack([bias[0, 0] for _, bias in parts])
-        if depth == len(layers) - 1:
-            order = np.argsort(halves, kind="stable")
-            weight, bias = weight[:, order], bias[order]
-        else:
-            weight, bias = weight / 2, bias / 2  # silu(x) = h + h tanh(h), with h = x / 2
+    values = taps @ linear + offset
+    mean_squares = np.zeros((len(offset), 2))
+    spread = np.maximum(values[:, : len(floor)].std(axis=0), floor)
+    mean_squares[: len(floor), 0] = 1 / (len(floor) * spread**2)
+    usual = np.quantile((values[:, -step.shape[1] :] ** 2).sum(axis=1), 0.75)
+    mean_squares[-step.shape[1] :, 1] = 1 / (_STILL * max(usual, 1e-9))
+    arrays = {"linear": linear, "offset": offset, "floor": floor, "mean_squares": mean_squares}
+
+    *hidden, last = zip(*(model.density.network.layers() for model in models), strict=True)
+    # silu(x) = h + h tanh(h), with h = x / 2
+    layers = [(weight / 2, bias / 2) for weight, bias in map(_side_by_side, hidden)]
+    weight, bias = _side_by_side(last)
+    order = np.argsort(np.hstack([np.repeat((0, 1), len(mix)) for mix in mixings]), kind="stable")
+    whiten = _leverage(models[0], taps, held)
+    whiten = np.pad(whiten, ((0, len(weight) - len(whiten)), (0, 0)))
+    layers.append((np.hstack((weight[:, order], whiten)), np.pad(bias[order], (0, len(whiten.T)))))
+    for depth, (weight, bias) in enumerate(layers):
         arrays |= {f"weight{depth}": weight.astype("f4"), f"bias{depth}": bias.astype("f4")}
-    return arrays
+    return arrays | {"depth": np.array(len(layers))}
+
+
+def _side_by_side(layers: tuple[tuple[Floats, Floats], ...]) -> tuple[Floats, Floats]:
+    weights, biases = zip(*layers, strict=True)
+    return block_diag(*(weight[0] for weight in weights)), np.concatenate(biases, axis=None)
+
+
+def _leverage(model: Fitted, taps: Floats, held: Flags) -> Floats:
+    """Return P such that |hidden @ P|^2 is a row's leverage in the last layer's regression.
+
+    It is scaled so that 1 is well above what nominal rows have.
+    """
+    hidden = np.clip(taps @ model.inputs[0] + model.inputs[1], -REACH, REACH)
+    for weight, bias in model.density.network.layers()[:-1]:
+        hidden = hidden @ weight[0] + bias[0]
+        hidden *= expit(hidden)
+    values, axes = np.linalg.eigh(hidden[~held].T @ hidden[~held] / (~held).sum())
+    whiten = axes / np.sqrt(np.abs(values) + 1e-6 * values.mean())
+    # A random sketch keeps the norm to about a tenth, at a fraction of the cost for each step.
+    whiten = whiten @ np.linalg.qr(np.random.default_rng(0).normal(size=(len(axes), _SKETCH)))[0]
+    usual = np.median(((hidden[held] @ whiten) ** 2).sum(axis=1))
+    return np.asarray(whiten / np.sqrt(_UNFAMILIAR * usual))

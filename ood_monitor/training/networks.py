@@ -28,19 +28,18 @@ class Stack(nn.Module):
         def uniform(inputs: int, *shape: int) -> nn.Parameter:
             return nn.Parameter((2 * torch.rand(members, *shape) - 1) / math.sqrt(inputs))
 
-        self.weights = nn.ParameterList(uniform(i, i, o) for i, o in pairwise(sizes))
-        self.biases = nn.ParameterList(uniform(i, 1, o) for i, o in pairwise(sizes))
+        self._layers = [(uniform(i, i, o), uniform(i, 1, o)) for i, o in pairwise(sizes)]
+        self._registered = nn.ParameterList(part for layer in self._layers for part in layer)
 
     def forward(self, values: Tensor) -> Tensor:
         """Apply every layer, with no activation after the last."""
-        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+        for depth, (weight, bias) in enumerate(self._layers):
             values = torch.baddbmm(bias, self.activation(values) if depth else values, weight)
         return values
 
     def layers(self) -> list[tuple[Floats, Floats]]:
         """Return each layer's (members, in, out) weights and (members, 1, out) biases."""
-        pairs = zip(self.weights, self.biases, strict=True)
-        return [(to_numpy(weight), to_numpy(bias)) for weight, bias in pairs]
+        return [(to_numpy(weight), to_numpy(bias)) for weight, bias in self._layers]
 
 
 def seed_torch(seed: int) -> None:

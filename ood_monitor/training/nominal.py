@@ -11,13 +11,14 @@ from ood_monitor.model import shape_of
 from ood_monitor.rows import Rows
 from ood_monitor.signals.layout import Layout
 from ood_monitor.signals.transitions import Flags, Transitions
-from ood_monitor.training.data import Data, find_glitches
+from ood_monitor.training.data import Data, find_glitches, robust_scale
 
 LEAST_TRANSITIONS = 200
 _LISTED = 5
 _FINGERPRINTS = 256
 _FINGERPRINT_ROWS = 16
-_STILL = 0.05  # of a signal's usual activity
+_STILL_TIME = 0.5  # seconds
+_STILL = 0.02  # of a signal's own scale
 
 
 def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]]:
@@ -51,19 +52,21 @@ def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]
     return data.without(touched, shadow=1), [note]
 
 
-def standstill_notes(data: Data) -> list[str]:
-    """Warn if the robot never stands still and then starts: it does both after every reset."""
-    states, _, next_states = data.shape.split(data.rows[data.fit])
-    activity = np.abs(next_states - states)
-    commands = np.abs(np.diff(data.shape.split(data.rows[data.fit])[1], axis=0, prepend=np.nan))
-    span = max(2, data.window // 4)
-    blocks = np.arange(1, len(activity) - span + 1, span)
-    means = np.add.reduceat(np.hstack((activity, commands)), blocks)
-    busy = np.quantile(means, 0.9, axis=0)
-    if not busy.any():
-        return ["The robot hardly moves in this data: any motion will look like a fault."]
-    # The median over signals: some, such as an accelerometer, are noisy even at rest.
-    still = np.median(means[:, busy > 0] / busy[busy > 0], axis=1) <= _STILL
+def standstill_notes(runs: Sequence[Transitions], layout: Layout) -> list[str]:
+    """Warn if the robot never stands still and then starts: it does both after every reset.
+
+    Standing still is a stretch in which the velocity commands are zero or, for a robot that has
+    none, in which most signals hardly vary.
+    """
+    joined, span = Transitions.join(runs), max(2, round(_STILL_TIME * layout.rate))
+    values = np.nan_to_num(np.hstack((joined.states, joined.actions)))
+    blocks = values[: len(values) // span * span].reshape(-1, span, values.shape[1])
+    speeds = np.flatnonzero(layout.velocities)
+    if len(speeds := speeds[speeds >= len(layout.state_names)]):
+        sizes = np.abs(blocks[:, :, speeds])
+        still = (sizes <= _STILL * np.abs(values[:, speeds]).max(axis=0)).all(axis=(1, 2))
+    else:
+        still = np.median(blocks.std(axis=1) / robust_scale(values)[1], axis=1) <= _STILL
     if (still[:-1] & ~still[1:]).any():
         return []
     return [

@@ -33,7 +33,8 @@ def fit(data: Data) -> Files:
     }
     summaries, parts = Summaries(arrays, data.shape), []
     stride = 1 + len(signals) // _MOST_WINDOWS
-    kept = data.fit & (np.arange(len(data.rows)) % stride == 0)
+    whole = data.without(~data.fit, shadow=long).fit  # windows with no left-out row in them
+    kept = (whole if whole.sum() > long else data.fit) & (np.arange(len(data.rows)) % stride == 0)
     for batch in batches(data.starts):
         if data.starts[batch.start]:
             summaries.restart()

@@ -10,7 +10,7 @@ from ood_monitor.signals.transitions import Floats
 
 CONFIDENCE = 0.9
 _PEAKS = 15  # the highest excursions, which the tail is fitted to
-_POWER = 0.5  # level ** _POWER has an exponential tail: heavier than a CUSUM's under independence
+_HEAVY = 0.12  # the highest peak grows as this power of the time watched
 
 
 def excursion_peaks(evidence: Floats, spacing: int) -> Floats:
@@ -28,29 +28,28 @@ def count_bound(count: int) -> float:
 
 @dataclass(frozen=True)
 class Tail:
-    """An upper bound on excursions an hour: `rate` at `base`, falling by e for each `scale`."""
+    """An upper bound on how often one test's nominal excursions reach a level.
 
-    base: float
-    rate: float
+    It is the higher of two models. One is an exponential tail over the highest peaks, with its
+    scale at the upper confidence bound. The other, for rare bursts that no fit can follow, is a
+    power law from the single highest.
+    """
+
+    hours: float
+    highest: float
+    base: float  # the level that the fitted peaks exceed
     scale: float
 
     @classmethod
     def fit(cls, peaks: Floats, hours: float) -> "Tail":
-        """Fit the highest of `peaks`, and take the upper confidence bound of the scale."""
-        heights = np.append(peaks, (0.0, 0.0))[: max(1, min(_PEAKS, len(peaks))) + 1] ** _POWER
+        """Fit `peaks`, highest first, seen in `hours`."""
+        heights = np.append(peaks, np.zeros(_PEAKS + 1))[: _PEAKS + 1]
         excess = heights[:-1] - heights[-1]
         scale = 2 * excess.sum() / chi2.ppf(1 - CONFIDENCE, 2 * len(excess))
-        return cls(float(heights[-1]), len(excess) / hours, max(float(scale), 1e-9))
+        return cls(hours, float(heights[0]), float(heights[-1]), float(scale))
 
     def level(self, rate: float) -> float:
         """Return the level that is reached at most `rate` times an hour."""
-        return float((self.base + self.scale * max(np.log(self.rate / rate), 0.0)) ** (1 / _POWER))
-
-
-def level_for(peaks: Floats, hours: float, rate: float) -> float:
-    """Return the lowest level whose rate of excursions is, with confidence, at most `rate`."""
-    allowed = sum(count_bound(count) <= rate * hours for count in range(_PEAKS + 1))
-    level = Tail.fit(peaks, hours).level(rate)
-    # Whatever the fit says, no more peaks may lie above the level than the count allows.
-    highest = np.append(peaks, np.zeros(_PEAKS + 1))[max(allowed - 1, 0)]
-    return max(level, 1.05 * float(highest))
+        expected = rate * self.hours
+        exponential = self.base + self.scale * max(np.log(_PEAKS / expected), 0.0)
+        return float(max(exponential, self.highest * (count_bound(1) / expected) ** _HEAVY))

@@ -1,7 +1,8 @@
 """Set the rule's limits for all channels together, from held-out nominal runs.
 
-Each test is first scaled by its own nominal peaks, so that a noisy channel does not deafen a quiet
-one. One multiplier for all of them then comes from replays on which those scales were not fitted.
+The budget is shared equally among the tests, so their sum keeps it however they are correlated,
+and a noisy channel does not deafen a quiet one. Each test's limit comes from its own excursions,
+replayed on rows that neither the detectors, nor the tables, nor the allowances were fitted on.
 """
 
 from collections.abc import Sequence
@@ -14,13 +15,11 @@ from ood_monitor.detectors.base import Channel
 from ood_monitor.detectors.conformal import Surprise, fit_table
 from ood_monitor.signals.transitions import Flags, Floats
 from ood_monitor.training.data import folds
-from ood_monitor.training.tail import excursion_peaks, level_for
+from ood_monitor.training.tail import Tail, count_bound, excursion_peaks
 
 _FOLDS = 12
 _STRETCH = 8  # windows: so long a nominal stretch counts as a steady offset, not a burst
-_TOP = 3  # peaks that give a test its scale
 _LEAST_RUN = 12.0  # surprise
-_USUAL_MULTIPLIER = 3.0
 
 
 @dataclass(frozen=True)
@@ -54,20 +53,54 @@ class Scores:
         return Surprise(tables)(self.values) * self.clean[:, None]
 
 
-def set_limits(scores: Scores, budget: float) -> tuple[Limits, Floats]:
-    """Return the limits, and the held-out excursions' peaks as shares of the multiplier."""
-    everything = np.ones(len(scores.values), bool)
-    evidence = np.zeros(len(scores.values))
-    for held in folds(scores.lengths, _FOLDS):
-        surprise = scores.surprise(scores.tables(~held))
-        evidence[held] = _evidence(surprise[held], _scales(scores, surprise, ~held))
-    peaks = excursion_peaks(evidence, scores.window)
-    multiplier = max(level_for(peaks, scores.hours, budget), 1.0)
+class Thresholds:
+    """The limits that keep any budget."""
 
-    scales = _scales(scores, scores.surprise(scores.tables(everything)), everything)
-    least = _least(scores.channels)
-    sums, run = (np.maximum(multiplier * scales[part], least[part]) for part in (1, 2))
-    return Limits(scales.allowance, sums, run), peaks / multiplier
+    def __init__(self, scores: Scores) -> None:
+        self._least, self._hours = _least(scores.channels), scores.hours
+        # A window gathers a small, steady misfit into a large value; one transition does not.
+        self._exposed = np.array([1.0 if each.span > 1 else 0.5 for each in scores.channels])
+        everything = np.ones(len(scores.values), bool)
+        self.tables = scores.tables(everything)
+        self._allowance = _allowance(scores, scores.surprise(self.tables), everything)
+        # Each test's statistic: for every channel the slow sum, the fast sum and the run.
+        self._replay = np.zeros((len(everything), 3, len(scores.channels)), np.float32)
+        for held in folds(scores.lengths, _FOLDS, scores.window):
+            surprise = scores.surprise(scores.tables(~held))
+            self._replay[held, :2] = cusum(surprise[held], _allowance(scores, surprise, ~held))
+            self._replay[held, 2] = run_minimum(np.pad(surprise[held], ((RUN - 1, 0), (0, 0))))
+        self._window, self._floor = scores.window, np.vstack((self._least.sums, self._least.run))
+        self._tails = {
+            (test, at): Tail.fit(
+                excursion_peaks(self._replay[:, test, at], self._window), scores.hours
+            )
+            for test, at in np.argwhere(np.isfinite(self._floor))
+        }
+
+    def levels(self, budget: float) -> Floats:
+        """Return the (3, channels) limits of the slow sum, the fast sum and the run."""
+        levels = self._floor.copy()
+        for test, tail in self._tails.items():
+            levels[test] = max(levels[test], tail.level(budget / len(self._tails)))
+        return levels
+
+    def limits(self, budget: float) -> Limits:
+        """Return the rule's settings for `budget` false stops an hour."""
+        levels = self.levels(budget)
+        # The budget may reach F times further than the data. A nominal regime that is F times rarer
+        # than any seen surprises by log F more, and lasts, so no limit on a sum would outwait it.
+        margin = np.log1p(count_bound(0) / (budget * self._hours)) * self._exposed
+        allowance = np.maximum(self._allowance, self._allowance[0] + margin)
+        return Limits(allowance, levels[:2], levels[2])
+
+    def share(self, rate: float, budget: float) -> float:
+        """Return the share of `budget`'s limits that is reached at most `rate` times an hour."""
+        levels, each = self.levels(budget), rate / len(self._tails)
+        return float(max(tail.level(each) / levels[test] for test, tail in self._tails.items()))
+
+    def peaks(self, budget: float) -> Floats:
+        """Return the held-out excursions of all tests together, as shares of their limits."""
+        return excursion_peaks((self._replay / self.levels(budget)).max(axis=(1, 2)), self._window)
 
 
 def _least(channels: Sequence[Channel]) -> Limits:
@@ -79,28 +112,13 @@ def _least(channels: Sequence[Channel]) -> Limits:
     return Limits(allowance, sums, np.where(spans > 1, np.inf, _LEAST_RUN) + off)
 
 
-def _scales(scores: Scores, surprise: Floats, rows: Flags) -> Limits:
-    """Return allowances above every steady nominal offset, and each test's nominal peak."""
-    least = _least(scores.channels)
+def _allowance(scores: Scores, surprise: Floats, rows: Flags) -> Floats:
+    """Return allowances above every steady nominal offset, which a sum would turn into a stop."""
+    least = _least(scores.channels).allowance
     runs = np.repeat(np.arange(len(scores.lengths)), scores.lengths)[rows]
-    surprise = surprise[rows]
     steady = np.zeros(surprise.shape[1])
-    for run in np.split(surprise, np.flatnonzero(np.diff(runs)) + 1):
+    for run in np.split(surprise[rows], np.flatnonzero(np.diff(runs)) + 1):
         if len(run) >= 2 * scores.window:
             for stretch in np.array_split(run, max(1, len(run) // (_STRETCH * scores.window))):
                 steady = np.maximum(steady, np.median(stretch, axis=0))
-    allowance = np.maximum(least.allowance, steady + least.allowance / 4)
-
-    def peak(values: Floats, floor: Floats) -> Floats:
-        blocks = np.maximum.reduceat(values, np.arange(0, len(values), 4 * scores.window))
-        return np.maximum(np.sort(blocks, axis=0)[-_TOP:].mean(axis=0), floor / _USUAL_MULTIPLIER)
-
-    sums = peak(cusum(surprise, allowance), least.sums)
-    return Limits(allowance, sums, peak(run_minimum(surprise), least.run))
-
-
-def _evidence(surprise: Floats, limits: Limits) -> Floats:
-    sums = (cusum(surprise, limits.allowance) / limits.sums).max(axis=(1, 2))
-    extremes = np.pad((surprise / limits.run).max(axis=1), (RUN - 1, 0))
-    evidence: Floats = np.maximum(sums, run_minimum(extremes))
-    return evidence
+    return np.asarray(np.maximum(least, steady + least / 4))

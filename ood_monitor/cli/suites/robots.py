@@ -1,0 +1,26 @@
+"""`ood-monitor bench robots`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    data: Annotated[
+        Path, typer.Option(envvar="OOD_MONITOR_DATA", help="The folder that holds recordings/.")
+    ] = Path("../shared"),
+    cache: Annotated[Path, typer.Option(help="Keeps the models, to resume.")] = Path(
+        "~/.cache/ood_monitor"
+    ),
+) -> None:
+    """Measure stops on recorded Crazyflie flights and Husky runs."""
+    from ood_monitor.bench.robots import BUDGET, NOMINAL, measure_robot, outcome_table
+    from ood_monitor.cli.terminal import show_progress
+    from ood_monitor.training.settings import Settings
+
+    settings, outcomes = Settings(false_stops_per_hour=BUDGET), []
+    with show_progress() as report:
+        for robot in NOMINAL:
+            outcomes += measure_robot(robot, data, cache.expanduser(), settings, report)
+    typer.echo(outcome_table(outcomes))
