@@ -23,8 +23,8 @@ from ood_monitor.training.networks import (
 )
 from ood_monitor.training.settings import Settings
 
-_HIDDEN = 48
-_LATENT = 2  # narrow, or the encoder would pass an abnormal s' through to the decoder
+HIDDEN = 48
+LATENT = 2  # narrow, or the encoder would pass an abnormal s' through to the decoder
 _KL_WEIGHT = 0.1
 _EPOCHS = 20
 
@@ -35,8 +35,8 @@ class Ensemble(nn.Module):
     def __init__(self, members: int, targets: int, conditions: int) -> None:
         super().__init__()
         self.members = members
-        self.encoder = Stack(members, (targets + conditions, _HIDDEN, 2 * _LATENT), torch.relu)
-        self.decoder = Stack(members, (_LATENT + conditions, _HIDDEN, _HIDDEN, targets), torch.relu)
+        self.encoder = Stack(members, (targets + conditions, HIDDEN, 2 * LATENT), torch.relu)
+        self.decoder = Stack(members, (LATENT + conditions, HIDDEN, HIDDEN, targets), torch.relu)
 
     def forward(self, target: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
         """Return the (members, n, targets) errors and the KL term. Only training samples."""

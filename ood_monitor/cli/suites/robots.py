@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
+from ood_monitor.cli import papers
 
-def command(
-    data: Annotated[
-        Path, typer.Option(envvar="OOD_MONITOR_DATA", help="The folder that holds recordings/.")
-    ] = Path("../shared"),
-    cache: Annotated[Path, typer.Option(help="Keeps the models, to resume.")] = Path(
-        "~/.cache/ood_monitor"
-    ),
-) -> None:
+DATA = Path("../shared")
+Data = Annotated[
+    Path,
+    typer.Option(envvar="OOD_MONITOR_DATA", help="The folder of recordings/ and edsvm-reference/."),
+]
+
+
+def command(data: Data = DATA, cache: papers.Cache = papers.CACHE) -> None:
     """Measure stops on recorded Crazyflie flights and Husky runs."""
     from ood_monitor.bench.robots import BUDGET, NOMINAL, measure_robot, outcome_table
     from ood_monitor.cli.terminal import show_progress
