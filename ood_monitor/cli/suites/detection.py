@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Measure the default monitor's AUC, false stops, delay and blame on simulated faults."""
     from ood_monitor.bench import detection_tables as tables
-    from ood_monitor.bench.detection import Protocol, Sizes
+    from ood_monitor.bench.detection import Case, Protocol, Sizes
     from ood_monitor.bench.papers.published import EDSVM_ENVIRONMENTS, edsvm_figure
     from ood_monitor.bench.streams import Streams
     from ood_monitor.cli.terminal import show_progress
@@ -27,7 +27,8 @@ def command(
 
     sizes = Sizes(4000, 10_000, 10_000, 10_000, 2, 600, papers.QUICK_EFFORT) if quick else Sizes()
     chosen = [find_environment(name) for name in environments or (*EDSVM_ENVIRONMENTS, "ant")]
-    cases, nominal, blame = {}, {}, {}
+    cases: dict[tuple[str, str], Case] = {}
+    nominal, blame = {}, {}
     with show_progress() as report:
         for environment in chosen:
             name = environment.name

@@ -1,0 +1,1 @@
+"""The detectors that the two papers compare against. The robot never loads them."""
