@@ -39,7 +39,7 @@ class Monitor:
         self._ood_level, self._warning_level = model.manifest.ood_level, model.warning_level
         depth = max(longest_window(model.layout.rate), SHOWN)
         self._history = History(depth, len(self._rows.labels))
-        self._alarms = 0
+        self._alarms, self._cause = 0, ""
         self.reset()
 
     @classmethod

@@ -40,15 +40,15 @@ def _budget(calibration: Calibration) -> list[str]:
     lines = [
         f"Budget: {budget:g} false stops an hour. Calibrated on {duration(calibration.hours)} of "
         f"nominal data, {origin}, with {_count(calibration.observed_stops, 'stop')} at this "
-        f"threshold. That supports at most {_rounded(supported)} an hour, with 90% confidence, if the "
-        "robot goes on as in those recordings."
+        f"threshold. That supports at most {_rounded(supported)} an hour, with 90% confidence, "
+        "if the robot goes on as in those recordings."
     ]
     if supported <= budget:
         lines.append("The data supports the budget: nothing is extrapolated.")
     else:
         lines.append(
-            f"The rest, a factor of {_rounded(supported / budget)}, is extrapolated from the highest "
-            f"nominal excursions. To settle it, run `ood-monitor calibrate` on "
+            f"The rest, a factor of {_rounded(supported / budget)}, is extrapolated from the "
+            "highest nominal excursions. To settle it, run `ood-monitor calibrate` on "
             f"{duration(calibration.hours_to_settle)} of new nominal data, or more."
         )
     if calibration.runs < 3:

@@ -142,7 +142,7 @@ class Protocol:
                 at = 100 + 13 * index % 100
                 run = self._streams.run(at + self._sizes.horizon // 6, _BLAMED + index, fault, at)
                 alarm = self._first_alarm(run, at)
-                results[kind].append(alarm and alarm.suspects[0].name == name)
+                results[kind].append(alarm.suspects[0].name == name if alarm else None)
         return results
 
     def _scores(self, run: Transitions) -> Trace:

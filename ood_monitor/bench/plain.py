@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -48,5 +49,5 @@ class PlainPapers:
 
 
 def _layers(*sizes: int) -> nn.Sequential:
-    layers = [(nn.Linear(*sizes[at : at + 2]), nn.ReLU()) for at in range(len(sizes) - 1)]
+    layers = [(nn.Linear(inputs, outputs), nn.ReLU()) for inputs, outputs in pairwise(sizes)]
     return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])

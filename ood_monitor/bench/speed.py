@@ -74,7 +74,7 @@ def measure_training(streams: Streams, steps: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "nominal.npz")
         write_npz(data, run, env.state_names, env.action_names, env.discrete, env.rate)
-        command = [sys.executable, "-m", "ood_monitor", "train", data, "-o", Path(folder, "model")]
+        command = [sys.executable, "-m", "ood_monitor", "train", str(data), "-o", f"{folder}/model"]
         began = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
             _, child.returncode, usage = os.wait4(child.pid, 0)

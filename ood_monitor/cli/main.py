@@ -21,7 +21,7 @@ _EXTRAS = {
     "train": ("torch", "sklearn", "optuna", "onnx"),
     "sim": ("gymnasium", "mujoco", "Box2D", "pygame"),
     "cluster": ("dask", "distributed"),
-    "bench": ("tsfresh", "online_cp", "matplotlib", "psutil", "stable_baselines3"),
+    "bench": ("tsfresh", "online_cp", "matplotlib", "psutil"),
 }
 
 

@@ -1,6 +1,7 @@
 """COTD: an ensemble of conditional VAEs reconstructs s' given s.
 
-After "Guaranteeing Out-Of-Distribution Detection in Deep RL via Transition Estimation".
+After Prashant, Easwaran, Das and Yuhas, "Guaranteeing Out-Of-Distribution Detection in Deep RL via
+Transition Estimation", arXiv 2503.05238.
 """
 
 import numpy as np

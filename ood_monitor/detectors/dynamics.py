@@ -22,7 +22,7 @@ _GROUPS = (
 
 
 class Symptoms:
-    """What one transition shows: four errors, and features whose window means reveal small faults.
+    """What one transition shows: five errors, and features whose window means reveal small faults.
 
     With z a residual over its scale and b = z / sqrt(1 + z^2), the features are, group by group:
     b^2 for each state, and its mean; b for each state; the residuals' projection on each command's
@@ -45,13 +45,13 @@ class Symptoms:
 
     def measure(self, taps: Floats) -> tuple[tuple[Floats, ...], Floats, Floats]:
         """Return the (n, 1) errors in the order of their channels, the features, and the trust."""
-        residuals, scales, linear, activity, leverage = self.motion.predict(taps)
+        residuals, scales, linear, activity, leverage, hazard = self.motion.predict(taps)
         trust = activity / (activity + activity * leverage * leverage + 1.0)
         ratios = residuals / scales
         lengths = ratios * ratios + 1.0
         losses = np.log(lengths[:, : self._states])
         worst = np.maximum.reduce(losses * self._weights, axis=1, keepdims=True)
-        errors = losses.dot(self._average), worst, worst * trust, np.log1p(linear)
+        errors = losses.dot(self._average), worst, worst * trust, worst / hazard, np.log1p(linear)
 
         bounded = ratios / np.sqrt(lengths)
         forward, inverse = bounded[:, : self._states], bounded[:, self._states :]
@@ -85,6 +85,7 @@ class Dynamics:
             Channel("error", 0.1, resolution=0.02),
             Channel("worst signal", 0.1, resolution=0.2),
             Channel("trusted error", 0.1, resolution=0.2),
+            Channel("error in context", 0.1, resolution=0.2),
             Channel("linear error", 0.03, resolution=0.1),
             *(
                 group._replace(name=f"{group.name}, {length}", share=group.share * part, span=span)

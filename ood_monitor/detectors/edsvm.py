@@ -25,7 +25,7 @@ class Edsvm:
     float64 matrix product: exact to rounding, with no vector dropped.
     """
 
-    channels = (Channel("drifted side", 0.02), Channel("far side", 0.01))
+    channels: tuple[Channel, ...] = (Channel("drifted side", 0.02), Channel("far side", 0.01))
 
     def __init__(self, files: Files, shape: Shape) -> None:
         svm = self._svm = read_svm(files[FILE])

@@ -25,6 +25,12 @@ class Fault(NamedTuple):
     words: Callable[[float], str]  # for a size
     prior: float = 1.0  # below 1 for a fault that imitates others
     slight: float = 0.03  # a size so small that it more likely soaks up the models' own error
+    sizes: tuple[float, float] = (-np.inf, np.inf)  # outside these, the words would be untrue
+
+    def weight(self, size: float) -> float:
+        """Return how far, from 0 to 1, a fit of this size is to be believed."""
+        possible = self.sizes[0] <= size <= self.sizes[1]
+        return possible * self.prior * abs(size) / (abs(size) + self.slight)
 
 
 class Faults:
@@ -63,7 +69,8 @@ class Faults:
             late = rows.copy()
             late[:, columns] = rows[np.maximum(np.arange(len(rows)) - delay, 0)][:, columns]
             words = partial(_delay, delay / shape.rate, others)
-            yield Fault(first, taps - self._taps.read_episode(late)[chosen], words, 0.9, 0.3)
+            direction = taps - self._taps.read_episode(late)[chosen]
+            yield Fault(first, direction, words, 0.9, 0.3, (0.0, 2.0))
 
     def bias(self, column: int, since: int, chosen: Indices) -> Fault:
         """Return a constant error in one state, from the s' of row `since` on."""

@@ -71,4 +71,5 @@ class WindowSums:
             totals = self._total + features.cumsum(axis=0)
             self._total = totals[-1:]
             back = back + np.arange(len(features))
-        return totals - self._totals.extend(totals).take(back, axis=0)
+        sums: Floats = totals - self._totals.extend(totals).take(back, axis=0)
+        return sums

@@ -106,10 +106,13 @@ class Hypotheses:
         for sensor, jump in zip(sensors.tolist(), jumps.tolist(), strict=True):
             faults += [self._faults.bias(sensor, since, chosen) for since in sorted({first, jump})]
         sizes, merits = self._undo(faults, taps[chosen])
+        # The best of many faults explains this much of a few rows of pure noise.
+        chance = 2 * np.log(len(faults)) / (len(chosen) * len(self._lively))
+        convincing = np.clip(chance, _CONVINCING, _DECISIVE)
         return float(merits.max()), [
             (
                 faults[at].column,
-                "probably " * bool(merits[at] < _CONVINCING) + faults[at].words(sizes[at]),
+                "probably " * bool(merits[at] < convincing) + faults[at].words(sizes[at]),
             )
             for at in np.argsort(-merits, kind="stable")[:SUSPECTS]
             if merits[at] >= max(_PLAUSIBLE, merits.max() / 2)
@@ -130,8 +133,8 @@ class Hypotheses:
         undone = self._ratios(taps - sizes[..., None] * directions, scales)[0]
         left = (np.sqrt((undone**2).mean(axis=-1) + 1) - 1).sum(axis=1)
         merits = 1 - left / ((np.sqrt(a) - 1).sum() + 1e-12)
-        size, (priors, slight) = np.abs(sizes[:, 0]), np.array([fault[3:] for fault in faults]).T
-        return sizes[:, 0], merits * priors * size / (size + slight)
+        sizes = sizes[:, 0]
+        return sizes, merits * [fault.weight(x) for fault, x in zip(faults, sizes, strict=True)]
 
     def _ratios(self, taps: Floats, scales: Floats | None = None) -> tuple[Floats, Floats]:
         """Return the lively states' residuals over `scales`, by default their own, and those."""

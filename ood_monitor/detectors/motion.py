@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ood_monitor.signals.transitions import Floats
 
 REACH = 6.0  # the perceptron sees inputs clipped to this many standard deviations
+_CALM = 0.5  # the least hazard
 
 
 class Taps:
@@ -52,6 +53,7 @@ class Prediction(NamedTuple):
     linear: Floats  # (n, 1): mean square of the linear maps' own residuals; nominally about 1
     activity: Floats  # (n, 1): mean square of the step s' - s; under 1 is as good as still
     leverage: Floats  # (n, 1): distance from the training inputs; over 1 is unfamiliar
+    hazard: Floats  # (n, 1): how large the worst error gets here, as at an impact; about 1 if calm
 
 
 class Motion:
@@ -61,16 +63,16 @@ class Motion:
         # Columns of the linear part: targets, the network's inputs, then the scaled step.
         self._linear, self._offset = arrays["linear"], arrays["offset"][None]
         self._mean_squares = arrays["mean_squares"]
-        self._floor = arrays["floor"][None]
-        self.size = self._floor.shape[1]
+        self.size = len(arrays["floor"])
+        self._floor = np.append(arrays["floor"], _CALM)[None]
         self._layers = [
             (arrays[f"weight{depth}"].astype(float), arrays[f"bias{depth}"].astype(float)[None])
             for depth in range(int(arrays["depth"]))
         ]
         self._inputs = slice(self.size, self.size + len(self._layers[0][0]))
-        # Columns of the last layer: means, log scales, then the whitened hidden layer.
+        # Columns of the last layer: means, log scales, log hazard, then the whitened hidden layer.
         self._last = self._layers.pop()
-        self._ones = np.ones((self._last[0].shape[1] - 2 * self.size, 1))
+        self._ones = np.ones((self._last[0].shape[1] - 2 * self.size - 1, 1))
 
     def predict(self, taps: Floats) -> Prediction:
         """Run the models on (n, taps)."""
@@ -84,11 +86,13 @@ class Motion:
             hidden += hidden * np.tanh(hidden)  # SiLU of twice the input
         output = hidden.dot(self._last[0])
         output += self._last[1]
-        squares, reach = (values * values).dot(self._mean_squares), output[:, 2 * size :]
+        squares, reach = (values * values).dot(self._mean_squares), output[:, 2 * size + 1 :]
+        scales = np.exp(output[:, size : 2 * size + 1]) + self._floor
         return Prediction(
             values[:, :size] - output[:, :size],
-            np.exp(output[:, size : 2 * size]) + self._floor,
+            scales[:, :size],
             squares[:, :1],
             squares[:, 1:],
             (reach * reach).dot(self._ones),
+            scales[:, size:],
         )

@@ -53,23 +53,33 @@ class Summaries:
         steps = np.abs(calm[1:] - calm[:-1]) - self._usual
         if (unsettled := 4 - (self._raw.seen - len(rows))) > 0:
             steps[:unsettled] = 0.0  # the step from the filler to the first rows is not motion
-        means = self._sums.extend(np.concatenate((calm[1:], steps), axis=1)) * self._to_means
+        means = self._sums.extend(np.concatenate((calm[1:], steps), axis=1))
+        means *= self._to_means
         roughness = means[..., self._width :]
         np.log(roughness + (1 + CALM), out=roughness)
         return means
 
 
 class Regime:
-    """Scores the Mahalanobis distance of the summaries, over a long and a short window."""
+    """Scores the Mahalanobis distance of the summaries, over a long and a short window.
+
+    A third channel is the squared distance from s to the nearest landmark of the training states.
+    It stops nothing: a robot that obeys its commands in a new place has no fault.
+    """
 
     def __init__(self, files: Files, shape: Shape) -> None:
         self._arrays, self._shape = unpack(files[FILE]), shape
         self._summaries = Summaries(self._arrays, shape)
         long, short = self._summaries.spans
-        self.channels = (
+        self.channels: tuple[Channel, ...] = (
             Channel("long window", 0.1, long, resolution=0.05),
             Channel("short window", 0.03, short, resolution=0.05),
+            Channel("unfamiliar state", 0.1, short, resolution=0.005, stops=False),
         )
+        self._middle, self._per_range = self._arrays["ranges"][:, None]
+        landmarks = self._arrays["landmarks"].astype(float)
+        self._landmarks, self._lengths = -2 * landmarks.T, (landmarks**2).sum(axis=1)[None]
+        self._ones = np.ones((shape.states, 1))
         self._mean = self._arrays["mean"][:, None, :]
         self._whiten = self._arrays["whiten"].astype(float)
         self._average = np.full(self._mean.shape[2], 1 / self._mean.shape[2])
@@ -79,10 +89,12 @@ class Regime:
         self._summaries.restart()
 
     def score(self, rows: Floats) -> Floats:
-        """Return the root mean square of the whitened summaries, for each window."""
+        """Return the root mean square of the whitened summaries, and the distance of s."""
         white = (self._summaries.extend(rows) - self._mean) @ self._whiten
-        distances: Floats = np.sqrt((white * white).dot(self._average)).T
-        return distances
+        windows = np.sqrt((white * white).dot(self._average)).T
+        state = (rows[:, : self._shape.states] - self._middle) * self._per_range
+        nearest = np.minimum.reduce(state.dot(self._landmarks) + self._lengths, 1, keepdims=True)
+        return np.concatenate((windows, nearest + (state * state).dot(self._ones)), axis=1)
 
     def explain(self, rows: Floats, onset: int) -> list[Finding]:
         """Blame the summaries that add most to the long window's distance."""

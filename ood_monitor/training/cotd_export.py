@@ -80,8 +80,8 @@ def export(
         ir_version=_IR_VERSION,
     )
     scale = 1 / transform[-targets:, :targets].diagonal()
-    settings = {"members": [members], "step": [step], "scale": scale, "spread": spread}
-    helper.set_model_props(model, {key: " ".join(map(str, x)) for key, x in settings.items()})
+    lists = {"scale": " ".join(map(str, scale)), "spread": " ".join(map(str, spread))}
+    helper.set_model_props(model, {"members": str(members), "step": str(step), **lists})
     checker.check_model(model)
     content: bytes = model.SerializeToString()
     return content

@@ -55,7 +55,7 @@ def fit(data: Data, plan: Plan, settings: Settings) -> Files:
         )
     sample = data.fit & (np.arange(len(held)) // 1000 % (1 + data.fit.sum() // _SAMPLE) == 0)
     taps = table.values[sample]
-    arrays = table.arrays | motion.export(models, taps, held[sample], table.step)
+    arrays = table.arrays | motion.export(models, taps, held[sample], table.step, weights)
     arrays |= {"weights": weights} | _effects(arrays, table, taps, data.shape)
     _, features, trust = Symptoms(arrays, data.shape).measure(taps)
     long = max(1, data.window - int(arrays["lags"].max()))

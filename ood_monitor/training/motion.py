@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ood_monitor.detectors.motion import REACH
 from ood_monitor.signals.transitions import Flags, Floats
 from ood_monitor.training.data import robust_scale
+from ood_monitor.training.motion_heads import fit_hazard, fit_leverage
 from ood_monitor.training.motion_inputs import ridge
 from ood_monitor.training.networks import (
     Stack,
@@ -24,9 +25,7 @@ from ood_monitor.training.networks import (
 
 _DEGREES = 4.0  # of the Student-t loss: impacts and glitches must not steer the fit
 _RESOLUTION = 1e-3  # of a target's own spread: no finer error counts
-_SKETCH = 48
 _STILL = 0.01  # of the usual squared step
-_UNFAMILIAR = 4.0  # times the median leverage
 _SHARPEST = 3e-3  # of the linear model's residual: the least scale the network may predict
 
 
@@ -56,6 +55,16 @@ class Fitted:
     density: Density
     inputs: tuple[Floats, Floats]
     targets: tuple[Floats, Floats]
+
+    def run(self, taps: Floats) -> tuple[Floats, Floats]:
+        """Return the last hidden layer, and each target's log(1 + z^2)."""
+        hidden = np.clip(taps @ self.inputs[0] + self.inputs[1], -REACH, REACH)
+        targets = taps @ self.targets[0] + self.targets[1]
+        residuals, scales = map(to_numpy, self.density(to_tensor(hidden), to_tensor(targets)))
+        for weight, bias in self.density.network.layers()[:-1]:
+            hidden = hidden @ weight[0] + bias[0]
+            hidden *= expit(hidden)
+        return hidden, np.log1p((residuals / scales) ** 2)
 
 
 def fit_model(
@@ -98,7 +107,7 @@ def fit_model(
 
 
 def export(
-    models: list[Fitted], taps: Floats, held: Flags, step: Floats
+    models: list[Fitted], taps: Floats, held: Flags, step: Floats, weights: Floats
 ) -> dict[str, NDArray[Any]]:
     """Return the arrays of `Motion`: the networks side by side, as block-diagonal layers.
 
@@ -128,9 +137,11 @@ def export(
     layers = [(weight / 2, bias / 2) for weight, bias in map(_side_by_side, hidden)]
     weight, bias = _side_by_side(last)
     order = np.argsort(np.hstack([np.repeat((0, 1), len(mix)) for mix in mixings]), kind="stable")
-    whiten = _leverage(models[0], taps, held)
-    whiten = np.pad(whiten, ((0, len(weight) - len(whiten)), (0, 0)))
-    layers.append((np.hstack((weight[:, order], whiten)), np.pad(bias[order], (0, len(whiten.T)))))
+    features, losses = models[0].run(taps)
+    slopes, intercept = fit_hazard(features, (losses * weights).max(axis=1))
+    heads = np.column_stack((slopes, fit_leverage(features, held)))
+    weight = np.hstack((weight[:, order], np.pad(heads, ((0, len(weight) - len(heads)), (0, 0)))))
+    layers.append((weight, np.pad(np.append(bias[order], intercept), (0, len(heads.T) - 1))))
     for depth, (weight, bias) in enumerate(layers):
         arrays |= {f"weight{depth}": weight.astype("f4"), f"bias{depth}": bias.astype("f4")}
     return arrays | {"depth": np.array(len(layers))}
@@ -139,20 +150,3 @@ def export(
 def _side_by_side(layers: tuple[tuple[Floats, Floats], ...]) -> tuple[Floats, Floats]:
     weights, biases = zip(*layers, strict=True)
     return block_diag(*(weight[0] for weight in weights)), np.concatenate(biases, axis=None)
-
-
-def _leverage(model: Fitted, taps: Floats, held: Flags) -> Floats:
-    """Return P such that |hidden @ P|^2 is a row's leverage in the last layer's regression.
-
-    It is scaled so that 1 is well above what nominal rows have.
-    """
-    hidden = np.clip(taps @ model.inputs[0] + model.inputs[1], -REACH, REACH)
-    for weight, bias in model.density.network.layers()[:-1]:
-        hidden = hidden @ weight[0] + bias[0]
-        hidden *= expit(hidden)
-    values, axes = np.linalg.eigh(hidden[~held].T @ hidden[~held] / (~held).sum())
-    whiten = axes / np.sqrt(np.abs(values) + 1e-6 * values.mean())
-    # A random sketch keeps the norm to about a tenth, at a fraction of the cost for each step.
-    whiten = whiten @ np.linalg.qr(np.random.default_rng(0).normal(size=(len(axes), _SKETCH)))[0]
-    usual = np.median(((hidden[held] @ whiten) ** 2).sum(axis=1))
-    return np.asarray(whiten / np.sqrt(_UNFAMILIAR * usual))

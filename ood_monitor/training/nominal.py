@@ -35,7 +35,8 @@ def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]
     starts[firsts] = True
     data = Data(encoder.many(joined), starts, np.ones(count, bool), shape_of(layout))
     wild = find_glitches(data.rows)
-    touched: Flags = wild.any(axis=1)
+    wild &= ~_start_up(wild, data)
+    touched = np.asarray(wild.any(axis=1))
     if not touched.any() or touched.mean() > 0.02:  # so many are the robot's nature
         return data, []
 
@@ -50,6 +51,13 @@ def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]
     more = f"; and {len(events) - _LISTED} more" if len(events) > _LISTED else ""
     note = f"Glitches, left out of the fit and the calibration: {'; '.join(listed)}{more}."
     return data.without(touched, shadow=1), [note]
+
+
+def _start_up(wild: Flags, data: Data) -> Flags:
+    """Mark the first rows of each episode, in the columns that are wild there in most episodes."""
+    early = (np.arange(len(wild)) - data.episode_start() < data.window)[:, None]
+    episodes = np.logical_or.reduceat(wild & early, np.flatnonzero(data.starts))
+    return np.asarray(early & (episodes.sum(axis=0) >= max(3, len(episodes) / 2)))
 
 
 def standstill_notes(runs: Sequence[Transitions], layout: Layout) -> list[str]:
@@ -81,10 +89,10 @@ def fingerprints(data: Data) -> NDArray[np.uint32]:
     moving = (states != next_states).any(axis=1)
     sums = np.array([zlib.crc32(row.tobytes()) for row in next_states[moving].astype("<f4")], "u8")
     totals = sums.cumsum()
-    return ((totals[_FINGERPRINT_ROWS:] - totals[:-_FINGERPRINT_ROWS]) % 2**32).astype(np.uint32)
+    return np.asarray((totals[_FINGERPRINT_ROWS:] - totals[:-_FINGERPRINT_ROWS]) % 2**32, np.uint32)
 
 
 def sketch(data: Data) -> NDArray[np.uint32]:
     """Return a sample of the fingerprints that occur once: enough to know this data again."""
     values, counts = np.unique(fingerprints(data), return_counts=True)
-    return values[counts == 1][:_FINGERPRINTS]
+    return np.asarray(values[counts == 1][:_FINGERPRINTS])

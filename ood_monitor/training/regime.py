@@ -1,4 +1,4 @@
-"""Fit the regime detector: the mean and covariance of nominal windows."""
+"""Fit the regime detector: the mean and covariance of nominal windows, and landmark states."""
 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
@@ -12,6 +12,7 @@ from ood_monitor.training.settings import Settings
 _LEAST_SPREAD = 0.05  # of a summary: in the signal's standard deviations, or in log roughness
 _LEAST_SHRINKAGE = 0.02
 _MOST_WINDOWS = 20_000
+_LANDMARKS = 128
 
 
 def prepare(_data: Data, _settings: Settings) -> Fitter:
@@ -42,7 +43,26 @@ def fit(data: Data) -> Files:
     windows = np.concatenate(parts, axis=1)
     spacings = np.maximum(arrays["spans"] // (2 * stride), 1)
     whiten = np.array([_whitening(*pair) for pair in zip(windows, spacings, strict=True)])
-    return {FILE: pack({**arrays, "mean": windows.mean(axis=1), "whiten": whiten.astype("f4")})}
+    arrays |= {"mean": windows.mean(axis=1), "whiten": whiten.astype("f4")}
+    return {FILE: pack(arrays | _landmarks(data))}
+
+
+def _landmarks(data: Data) -> dict[str, Floats]:
+    """Cover the states, each scaled to its range, by always adding the one furthest from the rest.
+
+    Cluster centres would crowd where the robot dwells, and leave out rare states such as a start.
+    """
+    states, _, next_states = data.shape.split(data.rows[data.fit])
+    changing, half = (states != next_states).mean(axis=0), np.ptp(states, axis=0) / 2
+    lively = (changing > changing.max() / 2) & (half > 0)  # a contact force would drown the others
+    middle, per_range = states.min(axis=0) + half, lively / np.where(lively, half, 1.0)
+    points = ((states - middle) * per_range).astype("f4")
+    lengths, nearest = (points**2).sum(axis=1), np.full(len(points), np.inf)
+    chosen = [points.mean(axis=0)]
+    while len(chosen) < _LANDMARKS:
+        nearest = np.minimum(nearest, lengths - 2 * (points @ chosen[-1]) + chosen[-1] @ chosen[-1])
+        chosen.append(points[nearest.argmax()])
+    return {"ranges": np.array([middle, per_range]), "landmarks": np.array(chosen)}
 
 
 def _whitening(windows: Floats, spacing: int) -> Floats:

@@ -1,8 +1,10 @@
 """How often nominal evidence reaches a level: counted where the data can, extrapolated beyond."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.signal import find_peaks
 from scipy.stats import chi2
 
@@ -13,7 +15,7 @@ _PEAKS = 15  # the highest excursions, which the tail is fitted to
 _HEAVY = 0.12  # the highest peak grows as this power of the time watched
 
 
-def excursion_peaks(evidence: Floats, spacing: int) -> Floats:
+def excursion_peaks(evidence: NDArray[np.floating[Any]], spacing: int) -> Floats:
     """Return the heights, highest first, of peaks with a fall to half height between them."""
     padded = np.pad(evidence, 1)
     at, shape = find_peaks(padded, distance=spacing, prominence=0.0)

@@ -106,7 +106,7 @@ class Thresholds:
 def _least(channels: Sequence[Channel]) -> Limits:
     """Return the lowest limits, which one glitch cannot reach."""
     spans = np.array([channel.span for channel in channels])
-    off = np.array([0.0 if channel.share else np.inf for channel in channels])
+    off = np.array([0.0 if channel.share and channel.stops else np.inf for channel in channels])
     allowance = np.array([[2.0], [8.0]]) + (spans > 1)
     sums = np.maximum((RUN + 1) * STEPS, 2.0 * spans) + off
     return Limits(allowance, sums, np.where(spans > 1, np.inf, _LEAST_RUN) + off)
