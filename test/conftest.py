@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from ood_monitor.model import Model
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -13,3 +15,9 @@ def data():
     if not (folder / "bags").is_dir():
         pytest.skip(f"no test data in {folder}: set OOD_MONITOR_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def stored():
+    """The model of format 1: all four detectors on `support.plants.cart`, and no torch needed."""
+    return Model.load(ROOT / "test/data/format-1/model")

@@ -1,6 +1,9 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
+
+from support.plants import CART, cart, signals
 
 
 def tiny_model(runs, description, layout, **changes):
@@ -11,3 +14,23 @@ def tiny_model(runs, description, layout, **changes):
 
     settings = Settings(detectors=("dynamics", "regime"), effort=0.15, edsvm_trials=1)
     return fit_model(list(runs), description, layout, replace(settings, **changes))
+
+
+def cart_model(steps=2000, delay=0, **changes):
+    return tiny_model([cart(steps, 0, delay)], *signals(*CART), **changes)
+
+
+def steps_of(monitor, run):
+    """The verdicts of `Monitor.step` on each row of `run`."""
+    verdicts = []
+    for *transition, start in zip(
+        run.states, run.actions, run.next_states, run.starts, strict=True
+    ):
+        if start:
+            monitor.new_episode()
+        verdicts.append(monitor.step(*transition))
+    return verdicts
+
+
+def rows_of(run):
+    return np.hstack((run.states, run.actions, run.next_states))

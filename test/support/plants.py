@@ -29,7 +29,7 @@ CART = ("speed", "turn", "tilt"), ("left", "right"), 20.0
 
 
 def cart(steps, seed, delay=0, at=None, gain=(1, 1), late=0, bias=(0, 0, 0), stuck=None):
-    """Two motors whose commands act `delay` steps late. The other arguments are faults from `at`."""
+    """Two motors whose commands act `delay` steps late. The rest are faults from `at`."""
     random = np.random.default_rng(seed)
     commands, states = wander(random, steps, 2, 3), np.zeros((steps + 1, 3))
     at = steps if at is None else at

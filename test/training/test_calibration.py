@@ -1,0 +1,84 @@
+"""A small seeded version of the detection benchmark: a broken calibration fails here."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from support.plants import cart
+
+from ood_monitor.changepoint.cusum import Cusum
+from ood_monitor.detectors.base import Channel
+from ood_monitor.detectors.conformal import Surprise
+from ood_monitor.errors import MonitorError
+from ood_monitor.monitor import Monitor
+from ood_monitor.summary import describe
+from ood_monitor.training.calibration import calibrate
+from ood_monitor.training.data import folds
+from ood_monitor.training.thresholds import Scores, Thresholds
+
+HOUR = 72_000  # transitions of the cart
+
+
+@pytest.fixture(scope="module")
+def calibrated(stored):
+    return calibrate(stored, [cart(HOUR // 6, seed) for seed in (11, 12, 13)], 5.0)
+
+
+def test_the_budget_and_the_p_values_hold_on_a_fresh_hour(calibrated):
+    trace = Monitor(calibrated).replay(cart(HOUR, 20), settle=40)
+    assert len(trace.alarms) <= 5
+    assert 0.005 < (trace.p_value < 0.01).mean() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_same_model_is_not_deaf(calibrated, seed):
+    alarms = Monitor(calibrated).replay(cart(400, 30 + seed, at=200, gain=(0.9, 1))).alarms
+    assert 200 <= alarms[0].row < 240
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_budget_holds_under_correlated_scores(seed):
+    random, channels = np.random.default_rng(seed), [Channel(name, 1.0) for name in "abc"]
+
+    def scores(count):
+        noise = random.standard_t(4, (count, 3)) + random.normal(size=(count, 1))
+        return lfilter([1], [1, -0.95], noise, axis=0)
+
+    known = Scores(scores(HOUR), channels, [HOUR // 6] * 6, np.ones(HOUR, bool), 40, 20.0)
+    thresholds = Thresholds(known)
+    limits, surprise = thresholds.limits(2.0), Surprise(thresholds.tables)(scores(5 * HOUR))
+
+    def stops(limits):
+        rule, row, count = Cusum(limits), 0, 0
+        while row < len(surprise):
+            evidence = rule.scan(surprise[row:], surprise[row:])
+            row += len(evidence)
+            if evidence[-1] >= 1:
+                row, count = row + 40, count + 1
+                rule.clear()
+        return count
+
+    assert stops(limits) <= 10
+    # The limit that would keep this budget for independent scores does not.
+    assert stops(limits._replace(sums=np.full((2, 3), 2 * np.log(3 * HOUR / 2)))) > 100
+
+
+def test_the_summary_says_what_is_extrapolated(stored, calibrated):
+    assert "nothing is extrapolated" in " ".join(describe(calibrated))
+    assert "calibrate` on 23 h of new nominal data" in " ".join(describe(stored))
+
+
+def test_the_training_data_cannot_calibrate(stored):
+    with pytest.raises(MonitorError, match="fitted on"):
+        calibrate(stored, [cart(500, 9), cart(4000, 0)])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_folds_share_out_every_row_once_and_keep_runs_whole(seed):
+    random = np.random.default_rng(seed)
+    lengths = random.integers(200, 900, random.integers(1, 9)).tolist()
+    parts = np.array(folds(lengths, 4, 20))
+    assert len(parts) >= 2
+    assert (parts.sum(axis=0) == 1).all()
+    if len(lengths) > 2 and 2 * max(lengths) <= sum(lengths):
+        homes = np.split(parts.argmax(axis=0), np.cumsum(lengths)[:-1])
+        assert not any(map(np.ptp, homes))

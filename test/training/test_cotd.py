@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+import torch
+from support.models import cart_model, rows_of
+from support.plants import cart
+
+from ood_monitor.detectors.cotd import Cotd
+from ood_monitor.monitor import Monitor
+from ood_monitor.training import cotd
+from ood_monitor.training.calibration import calibrate
+from ood_monitor.training.settings import Settings
+
+
+@pytest.mark.parametrize(("members", "action", "step"), [(5, False, 1), (1, True, 1), (3, True, 3)])
+def test_the_onnx_graph_equals_torch(nominal, members, action, step):
+    settings = Settings(effort=0.1, cotd_members=members, cotd_action=action, cotd_step=step)
+    fitted, rows = cotd.train(nominal, settings), nominal.rows
+    earlier = np.maximum(np.arange(len(rows)) - step + 1, 0)
+    table = np.hstack((rows[earlier, :5], rows[:, 5:])) @ fitted.transform + fitted.offset
+    assert table.shape[1] == 6 + 2 * action
+    errors = fitted.ensemble.double()(*torch.tensor(table).tensor_split([3], dim=1))[0]
+    expected = (errors**2).mean(-1).log().detach().numpy().T
+
+    scores = Cotd(cotd.fit(nominal, settings), nominal.shape).score(rows)
+    np.testing.assert_allclose(scores[:, 1:], expected, atol=1e-5)
+    np.testing.assert_array_equal(scores[:, 0], scores[:, 1:].min(axis=1))
+
+
+def test_alone_it_flags_by_the_papers_all_members_rule():
+    held, fresh = cart(4000, 1), cart(4000, 2)
+    model = calibrate(cart_model(1000, detectors=("cotd",), confidence=0.8), [held])
+    pooled, members = (
+        model.detectors()["cotd"].score(rows_of(run))[:, 1:] for run in (held, fresh)
+    )
+    flagged = Monitor(model).replay(fresh).ood
+    # The quantile is read from a table, so it may be a few ranks off.
+    surely, possibly = ((members > np.quantile(pooled, q)).all(axis=1) for q in (0.803, 0.797))
+    assert surely.sum() > 20
+    assert flagged[surely].all()
+    assert not flagged[~possibly].any()
