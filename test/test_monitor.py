@@ -77,7 +77,7 @@ def test_one_glitch_of_any_size_is_ood_but_no_stop(monitor, seed):
     assert not trace.alarms
 
 
-def test_an_unfamiliar_state_is_flagged_but_is_no_evidence(stored):
+def test_an_unfamiliar_state_is_flagged_but_is_no_evidence_after_a_short_recording(stored):
     at = [name for _, (name, *_) in Scorer(stored).channels].index("unfamiliar state")
     assert np.isinf(stored.calibration["sums"][:, at]).all()
     assert np.isinf(stored.calibration["run"][at])

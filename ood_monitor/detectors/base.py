@@ -38,7 +38,7 @@ class Channel(NamedTuple):
     span: int = 1  # transitions that it averages over
     resolution: float = 0.0  # the least rise that may make a value e times rarer
     pooled: tuple[int, ...] = ()  # the detector's columns to calibrate it on, if not itself
-    stops: bool = True  # false for one that can mark a transition `ood`, but is no evidence
+    needs: float = 0.0  # seconds of calibration; with less it can mark `ood`, but is no evidence
 
 
 class Finding(NamedTuple):

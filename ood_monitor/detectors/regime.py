@@ -18,6 +18,7 @@ from ood_monitor.signals.transitions import Floats
 FILE = "regime.npz"
 REACH = 12.0  # signals are clipped to this many of their own standard deviations
 CALM = 0.05  # of a signal's usual roughness: anything smoother counts as this smooth
+_EXPLORED = 600.0  # seconds: a shorter recording leaves many nominal states unvisited
 
 
 class Summaries:
@@ -64,7 +65,8 @@ class Regime:
     """Scores the Mahalanobis distance of the summaries, over a long and a short window.
 
     A third channel is the squared distance from s to the nearest landmark of the training states.
-    It stops nothing: a robot that obeys its commands in a new place has no fault.
+    The dynamics detector distrusts its errors there, so a fault that drives the robot away from
+    all that it knows would otherwise hide itself.
     """
 
     def __init__(self, files: Files, shape: Shape) -> None:
@@ -74,7 +76,7 @@ class Regime:
         self.channels: tuple[Channel, ...] = (
             Channel("long window", 0.1, long, resolution=0.05),
             Channel("short window", 0.03, short, resolution=0.05),
-            Channel("unfamiliar state", 0.1, short, resolution=0.005, stops=False),
+            Channel("unfamiliar state", 0.1, short, resolution=0.005, needs=_EXPLORED),
         )
         self._middle, self._per_range = self._arrays["ranges"][:, None]
         landmarks = self._arrays["landmarks"].astype(float)

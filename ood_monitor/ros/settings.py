@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 DEMO_FAULTS = {
     "cartpole": "force=13",
     "pendulum": "gain=0.6",
-    "lunarlander": "gain:main=0.6",
+    "lunarlander": "gain:main=0.3",
     "hopper": "gain:leg=0.7",
 }
 

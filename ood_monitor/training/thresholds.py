@@ -57,7 +57,7 @@ class Thresholds:
     """The limits that keep any budget."""
 
     def __init__(self, scores: Scores) -> None:
-        self._least, self._hours = _least(scores.channels), scores.hours
+        self._least, self._hours = _least(scores), scores.hours
         # A window gathers a small, steady misfit into a large value; one transition does not.
         self._exposed = np.array([1.0 if each.span > 1 else 0.5 for each in scores.channels])
         everything = np.ones(len(scores.values), bool)
@@ -103,10 +103,11 @@ class Thresholds:
         return excursion_peaks((self._replay / self.levels(budget)).max(axis=(1, 2)), self._window)
 
 
-def _least(channels: Sequence[Channel]) -> Limits:
+def _least(scores: Scores) -> Limits:
     """Return the lowest limits, which one glitch cannot reach."""
+    channels, seconds = scores.channels, 3600 * scores.hours
     spans = np.array([channel.span for channel in channels])
-    off = np.array([0.0 if channel.share and channel.stops else np.inf for channel in channels])
+    off = np.array([0.0 if each.share and each.needs <= seconds else np.inf for each in channels])
     allowance = np.array([[2.0], [8.0]]) + (spans > 1)
     sums = np.maximum((RUN + 1) * STEPS, 2.0 * spans) + off
     return Limits(allowance, sums, np.where(spans > 1, np.inf, _LEAST_RUN) + off)
@@ -114,7 +115,7 @@ def _least(channels: Sequence[Channel]) -> Limits:
 
 def _allowance(scores: Scores, surprise: Floats, rows: Flags) -> Floats:
     """Return allowances above every steady nominal offset, which a sum would turn into a stop."""
-    least = _least(scores.channels).allowance
+    least = _least(scores).allowance
     runs = np.repeat(np.arange(len(scores.lengths)), scores.lengths)[rows]
     steady = np.zeros(surprise.shape[1])
     for run in np.split(surprise[rows], np.flatnonzero(np.diff(runs)) + 1):

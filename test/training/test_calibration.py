@@ -10,6 +10,7 @@ from ood_monitor.detectors.base import Channel
 from ood_monitor.detectors.conformal import Surprise
 from ood_monitor.errors import MonitorError
 from ood_monitor.monitor import Monitor
+from ood_monitor.scoring import Scorer
 from ood_monitor.summary import describe
 from ood_monitor.training.calibration import calibrate
 from ood_monitor.training.data import folds
@@ -33,6 +34,13 @@ def test_the_budget_and_the_p_values_hold_on_a_fresh_hour(calibrated):
 def test_the_same_model_is_not_deaf(calibrated, seed):
     alarms = Monitor(calibrated).replay(cart(400, 30 + seed, at=200, gain=(0.9, 1))).alarms
     assert 200 <= alarms[0].row < 240
+
+
+def test_an_unfamiliar_state_is_evidence_after_ten_minutes_of_calibration(stored):
+    at = [name for _, (name, *_) in Scorer(stored).channels].index("unfamiliar state")
+    for minutes, counts in ((9, False), (11, True)):
+        sums = calibrate(stored, [cart(HOUR * minutes // 60, 14)]).calibration["sums"]
+        assert np.isfinite(sums[:, at]).tolist() == [counts] * 2
 
 
 @pytest.mark.parametrize("seed", range(3))
