@@ -99,7 +99,11 @@ class Hypotheses:
         return [Finding(states + at, words, sent, sent - extra[:, at], spread[:, at], cause=True)]
 
     def _causes(self, rows: Floats, taps: Floats, errors: Floats, first: int) -> _Causes:
-        sensors = np.argsort(-np.log1p(errors).max(axis=0) * self._weights)[:_SENSORS]
+        # A bias in a flag that never moved would only soak up the models' own error.
+        states, _, next_states = self._shape.split(rows)
+        moved = np.union1d(self._lively, np.flatnonzero((states != next_states).any(axis=0)))
+        suspicion = (np.log1p(errors).max(axis=0) * self._weights)[moved]
+        sensors = moved[np.argsort(-suspicion)[:_SENSORS]]
         jumps = first + errors[:, sensors].argmax(axis=0)  # a bias that sets in shows as a jump
         chosen = np.union1d(np.linspace(first, len(rows) - 1, _ROWS).astype(int), jumps[:6])
         faults = list(self._faults.actuators(rows, taps, chosen))
