@@ -2,6 +2,7 @@
 
 from ood_monitor.manifest import Calibration
 from ood_monitor.model import Model
+from ood_monitor.signals.quality import counted
 
 _LISTED = 12
 
@@ -15,7 +16,7 @@ def describe(model: Model) -> list[str]:
         f"{_signals('command', layout.action_names)}, at {layout.rate:.4g} transitions a second.",
         f"Detectors: {', '.join(manifest.detectors)}. Fitted on {training.transitions:,} "
         f"transitions ({duration(training.transitions / layout.rate / 3600)}) "
-        f"from {_count(training.runs, 'recording')}, with seed {manifest.seed}.",
+        f"from {counted(training.runs, 'recording')}, with seed {manifest.seed}.",
         f"A transition is marked ood when its p-value is under {manifest.ood_level:g}.",
     ]
     if manifest.rule == "cusum":
@@ -39,7 +40,7 @@ def _budget(calibration: Calibration) -> list[str]:
     origin = "scored out of sample" if calibration.cross_validated else "new to the model"
     lines = [
         f"Budget: {budget:g} false stops an hour. Calibrated on {duration(calibration.hours)} of "
-        f"nominal data, {origin}, with {_count(calibration.observed_stops, 'stop')} at this "
+        f"nominal data, {origin}, with {counted(calibration.observed_stops, 'stop')} at this "
         f"threshold. That supports at most {_rounded(supported)} an hour, with 90% confidence, "
         "if the robot goes on as in those recordings."
     ]
@@ -61,11 +62,7 @@ def _budget(calibration: Calibration) -> list[str]:
 
 def _signals(kind: str, names: tuple[str, ...]) -> str:
     listed = ", ".join(names[:_LISTED]) + (", ..." if len(names) > _LISTED else "")
-    return _count(len(names), kind) + (f" ({listed})" if names else "")
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return counted(len(names), kind) + (f" ({listed})" if names else "")
 
 
 def _rounded(number: float) -> str:

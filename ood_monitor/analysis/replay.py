@@ -59,6 +59,7 @@ def analyze(job: Job, model: Model, options: Options, report: Report = silent) -
             return _Replay(job, model, options, report, outputs).run()
     except MonitorError as error:
         problem = str(error).removeprefix(f"{job.recording.path}: ")
+        problem = problem.removeprefix(f"{job.recording.path}, ")
     except Exception as error:  # one recording must not lose the others' results
         problem = f"it could not be analysed ({type(error).__name__}: {error})."
     return Result(job.name, notes=list(job.recording.notes), error=problem)
@@ -82,6 +83,7 @@ class _Replay:
             window = (self.options.start, self.options.end) != (None, None)
             where = " between --start and --end" if window else ""
             reasons = [f"At {stop.time:.2f} s: {stop.detail}." for stop in scoring.stops[:1]]
+            reasons += self.job.recording.notes
             raise MonitorError(" ".join([f"no usable transition{where}.", *reasons, *notes]))
         return Result(
             path=self.job.name,

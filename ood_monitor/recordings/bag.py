@@ -24,8 +24,10 @@ from ood_monitor.recordings.decoder import (
 from ood_monitor.recordings.message_types import check_msg_paths
 from ood_monitor.recordings.storage import Channel, Storage
 from ood_monitor.signals.messages import Message
+from ood_monitor.signals.quality import counted
 
 _REPORT_EVERY = 4096  # messages
+_SHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 class Bag:
@@ -48,6 +50,12 @@ class Bag:
             if enough is not None and all(_absolute(topic) in types for topic in enough):
                 break
         return types
+
+    def contents(self) -> str:
+        """List the topics for a person, with any damage that may have hidden some."""
+        listed = f"Its topics: {', '.join(sorted(self.topics())) or 'none'}."
+        cut = [file.name for file, storage in self._storages() if storage.truncated]
+        return f"{listed} {cut[0]} is truncated or damaged." if cut else listed
 
     def missing(self, topics: Collection[str]) -> list[str]:
         """Return those of `topics` that the bag lacks."""
@@ -100,7 +108,9 @@ class Bag:
                     f"{self.path}: none of the {count} messages on {topic} fits the definition of "
                     "its type. Give the .msg files that the robot was built with, with --msg-path."
                 )
-            self.notes.append(f"{count} messages on {topic} could not be decoded and were skipped.")
+            self.notes.append(
+                f"Skipped {counted(count, 'message')} on {topic} that could not be decoded."
+            )
 
     def _select(
         self, storage: Storage, names: dict[str, str], optional: Collection[str]
@@ -129,7 +139,7 @@ class Bag:
             )
         elif storage.damaged:
             self.notes.append(
-                f"Warning: {file.name} has {len(storage.damaged)} damaged chunks, "
+                f"Warning: {file.name} has {counted(len(storage.damaged), 'damaged chunk')}, "
                 "whose messages are lost."
             )
 
@@ -144,7 +154,8 @@ class Bag:
                 self._unreadable[file] = f"it is not a readable MCAP, db3 or ROS 1 bag ({error})."
         if len(self._unreadable) == len(self._files):
             file, why = next(iter(self._unreadable.items()))
-            raise MonitorError(f"{file}: {why}")
+            remedy = " Save a table as `CSV UTF-8`." if file.suffix.lower() in _SHEETS else ""
+            raise MonitorError(f"{file}: {why}{remedy}")
 
 
 class _NotABagError(Exception):

@@ -14,10 +14,12 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.gym_bag import GymSignals, gym_signals
 from ood_monitor.recordings.npz import Arrays, read_npz
 from ood_monitor.recordings.sources import Recording, find_recordings
+from ood_monitor.signals.census import UnheardError
 from ood_monitor.signals.description import GYM_STATE, Description, gym_description
 from ood_monitor.signals.layout import Layout, gym_layout
 from ood_monitor.signals.limits import MAX_MAGNITUDE, MAX_RATE
 from ood_monitor.signals.messages import Message
+from ood_monitor.signals.quality import counted
 from ood_monitor.signals.replay import align, between
 from ood_monitor.signals.survey import learn_layout
 from ood_monitor.signals.transitions import Flags, Transitions
@@ -33,7 +35,6 @@ class Dataset:
     layout: Layout
     runs: dict[str, Transitions]
     notes: list[str]
-    files: list[Path]  # every input, which no output may overwrite
 
 
 def load_dataset(
@@ -79,9 +80,14 @@ def load_dataset(
             stream = takewhile(lambda message: message.arrival - recording.start <= end, stream)
         return between(stream, origins[name], start, end)
 
+    window = " between --start and --end" if (start, end) != (None, None) else ""
     readers = {name: partial(read, name, description) for name in streamed}
     if layout is None:
-        survey = learn_layout(description, readers, origins)
+        try:
+            survey = learn_layout(description, readers, origins)
+        except UnheardError as error:
+            first = next(iter(streamed.values()))
+            raise MonitorError(_unheard(f"{error}{window}", first, len(streamed))) from error
         layout, aligned = survey.layout, survey.runs
         notes += survey.notes
     else:
@@ -99,11 +105,9 @@ def load_dataset(
         runs[name], dropped = _finite(run, layout)
         remarks = [*recording.notes, *remarks, *dropped]
         if not len(runs[name]):
-            window = " between --start and --end" if (start, end) != (None, None) else ""
             raise MonitorError(" ".join([f"{name}: no usable transition{window}.", *remarks]))
         notes += [f"{name}: {remark}" for remark in remarks]
-    files = [file for recording in recordings.values() for file in recording.files]
-    return Dataset(description, layout, runs, notes, files)
+    return Dataset(description, layout, runs, notes)
 
 
 def check_arrays(name: str, arrays: Arrays, layout: Layout) -> None:
@@ -121,8 +125,20 @@ def check_arrays(name: str, arrays: Arrays, layout: Layout) -> None:
 def _check_options(start: float | None, end: float | None, rate: float | None) -> None:
     if not (start or 0) < (math.inf if end is None else end):
         raise MonitorError("--start must be before --end, in seconds from a recording's start.")
+    check_rate(rate)
+
+
+def check_rate(rate: float | None) -> None:
+    """Refuse a `--rate` that no robot has."""
     if rate is not None and not 0 < rate <= MAX_RATE:
         raise MonitorError(f"--rate must be above 0 and at most {MAX_RATE:g}, not {rate:g}.")
+
+
+def _unheard(problem: str, first: Recording, recordings: int) -> str:
+    """Say what the first recording holds instead."""
+    others = ", nor in the other recordings" if recordings > 1 else ""
+    topics = [first.bag().contents()] if first.kind == "bag" else []
+    return " ".join([f"{first.path}: {problem}{others}.", *topics, *first.notes])
 
 
 def _distinct(found: Sequence[Recording]) -> tuple[dict[str, Recording], list[str]]:
@@ -178,8 +194,8 @@ def _finite(run: Transitions, layout: Layout) -> tuple[Transitions, list[str]]:
     usable = np.ones(len(run), dtype=bool)
     for values in (states, layout.encode_actions(run.actions), next_states):
         usable &= (np.abs(values) <= MAX_MAGNITUDE).all(axis=1)
-    lost = len(run) - usable.sum()
-    notes = [f"{lost} transitions hold NaN, infinite or huge values, and were left out."]
+    lost = len(run) - int(usable.sum())
+    notes = [f"Left out {counted(lost, 'transition')} with NaN, infinite or huge values."]
     return _keep(run, usable), notes if lost else []
 
 

@@ -67,8 +67,7 @@ class Recording:
         needed = {feed.key for feed in description.feeds if feed.idle is None}
         if lacking := [topic for topic in missing if topic in needed]:
             raise MonitorError(
-                f"{self.path}: it has no topic {', '.join(lacking)}. "
-                f"Its topics: {', '.join(sorted(bag.topics())) or 'none'}."
+                f"{self.path}: it has no topic {', '.join(lacking)}. {bag.contents()}"
             )
         self._note([f"It has no topic {topic}, which counts as idle." for topic in missing])
         optional = [topic for topic in extra if topic not in description.topics]

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TextIO
 from ood_monitor.errors import MonitorError
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.cells import clock_time, decimal_mark, is_text, number
+from ood_monitor.signals.quality import counted
 
 _SAMPLE_CHARACTERS = 1 << 16  # the top of the file, from which its dialect is told
 _HEADER_WITHIN = 100  # rows
@@ -35,7 +36,7 @@ class Table:
         self.notes: list[str] = []
         with self._open() as file:
             lines = file.readlines(_SAMPLE_CHARACTERS)
-            if "\0" in "".join(lines[:2]):
+            if "\0" in "".join(lines[:2]).rstrip("\0"):
                 raise MonitorError(f"{path}: this is not UTF-8 text. Save it as `CSV UTF-8`.")
             keys = set(map(_key, expected))
             dialects = (_try_dialect(lines, separator, keys) for separator in ",;\t|")
@@ -95,8 +96,8 @@ class Table:
             yield time, values or [self._number(line, row, index) for index in indices]
         if untimed:
             self.notes.append(
-                f"{self.path.name}: skipped {len(untimed)} rows with no time in `{time_column}`, "
-                f"the first at line {untimed[0]}."
+                f"{self.path.name}: skipped {counted(len(untimed), 'row')} with no time in "
+                f"`{time_column}`, the first at line {untimed[0]}."
             )
 
     @contextmanager
@@ -114,27 +115,64 @@ class Table:
         width, stage = len(self.columns), f"Reading {self.path}"
         short = None  # a short row lacks trailing blanks, unless it is the last and was cut
         with self._open() as file:
-            size, reader = self.path.stat().st_size, _reader(file, self._separator)
-            for count, row in enumerate(reader):
+            size, reader = (
+                self.path.stat().st_size,
+                _reader(self._noting_zeros(file), self._separator),
+            )
+            for count, (line, row) in enumerate(self._numbered(reader)):
                 if not count % _REPORT_EVERY:
                     report(stage, file.buffer.tell(), size)
                 if count <= self._header_row or not any(map(str.strip, row)):
                     continue
                 if short:
                     yield short[0], short[1] + [""] * width
-                short = (reader.line_num, row) if len(row) < width else None
+                short = (line, row) if len(row) < width else None
                 if any(map(str.strip, row[width:])) and not is_text(row[0]):
                     raise MonitorError(
-                        f"{self.path}, line {reader.line_num}: {len(row)} cells under {width} "
+                        f"{self.path}, line {line}: {len(row)} cells under {width} "
                         f"column names. Quote any cell that holds `{self._separator}`."
                     )
                 if not short:
-                    yield reader.line_num, row
+                    yield line, row
         report(stage, size, size)
         if short and any(map(str.strip, self._sample[0][len(short[1]) :])):
             self.notes.append(f"{self.path.name}: skipped line {short[0]}, which is cut short.")
         elif short:
             yield short[0], short[1] + [""] * width
+
+    def _noting_zeros(self, lines: Iterable[str]) -> Iterator[str]:
+        damaged = 0
+        for line in lines:
+            damaged += "\0" in line
+            yield line
+        if damaged:
+            self.notes.append(
+                f"Warning: skipped {counted(damaged, 'line')} of {self.path.name} with zero "
+                "bytes, as after a power loss."
+            )
+
+    def _numbered(self, reader: Any) -> Iterator[tuple[int, list[str]]]:
+        """Give each row its first line, and refuse a stray quote that swallows other rows."""
+        line, separators = 1, len(self.columns) - 1
+        try:
+            for row in reader:
+                if reader.line_num > line and any(
+                    later.count(self._separator) >= separators
+                    for cell in row
+                    for later in cell.splitlines()[1:]
+                ):
+                    raise self._stray_quote(line)
+                yield line, row
+                line = reader.line_num + 1
+        except csv.Error as error:
+            if reader.line_num > line:
+                raise self._stray_quote(line) from error
+            raise
+
+    def _stray_quote(self, line: int) -> MonitorError:
+        return MonitorError(
+            f'{self.path}, line {line}: a `"` is not closed on that line. Remove it.'
+        )
 
     def _time(self, cell: str, unit: float, plain: bool = False) -> float:
         try:
@@ -173,7 +211,7 @@ class Table:
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
     # numpy.savetxt writes the header as a comment.
-    bare = (line.strip(" ").removeprefix("#") for line in lines)
+    bare = ("" if "\0" in line else line.strip(" ").removeprefix("#") for line in lines)
     return csv.reader(bare, delimiter=separator, skipinitialspace=True)
 
 

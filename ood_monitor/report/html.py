@@ -10,6 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from numpy.typing import ArrayLike
 
 from ood_monitor.files import atomic_output
+from ood_monitor.signals.quality import counted
 
 _COMPACT: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 
@@ -24,7 +25,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     pages.policies["json.dumps_kwargs"] = _COMPACT
-    pages.filters |= {"duration": _duration, "count": _count, "figure": _figure}
+    pages.filters |= {"duration": _duration, "count": counted, "figure": _figure}
     text = pages.get_template(template).render(values)
     with atomic_output(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -45,10 +46,6 @@ def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _figure(value: float) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from ood_monitor.errors import MonitorError
 from ood_monitor.signals.layout import Selection, SourceLayout
 from ood_monitor.signals.paths import type_name
+from ood_monitor.signals.quality import CHECK_TIMES
 from ood_monitor.signals.schema import Condition, Source
 from ood_monitor.signals.selection import joint_field, listing, select, stamp_path
 from ood_monitor.signals.timing import longest_hold, timeout_for, usual_period
@@ -20,6 +21,10 @@ from ood_monitor.signals.transitions import Floats
 _EXAMINED = 50  # messages of each recording, since the first few may be incomplete
 _REPEATS_EXAMINED = 200
 _MAX_JOINT_NAMES = 4096
+
+
+class UnheardError(MonitorError):
+    """A source has no message in any recording."""
 
 
 class Census:
@@ -114,9 +119,10 @@ class Census:
         gaps = np.concatenate(self.gaps(by_stamp=self.timed_by_stamp))
         may_idle = self.feed.idle is not None
         if not (gaps.any() or may_idle):
+            on_change = "If it is sent only on change, give it `idle: hold`."
             raise MonitorError(
                 f"{self.feed.key} has no two messages at different times, so its rate is unknown. "
-                "If it is sent only on change, give it `idle: hold`."
+                + (on_change if self.feed.topic else CHECK_TIMES)
             )
         period = usual_period(gaps, may_idle) if gaps.any() else 1.0
         every_gap = np.concatenate([gaps, arrival_gaps, self._joint_gaps])
@@ -141,7 +147,7 @@ class Census:
 
     def _selections(self) -> tuple[Selection, ...]:
         if self._example is None:
-            raise MonitorError(f"{self.feed.key} has no message in the training data.")
+            raise UnheardError(f"{self.feed.key} has no message")
         if missing := [joint for joint in self.joints if joint not in self._named]:
             raise MonitorError(
                 f"{self.feed.key} has no joint `{missing[0]}`. "

@@ -36,7 +36,8 @@ class Inputs(Resumable):
         self.steps: list[Step] = []
         self.raised: list[Problem] = []
         self.counts: Counter[str] = Counter()
-        self.streams = open_streams(description, layout, timeouts or {}, self.counts)
+        self._oddities: set[str] = set()  # a message counts once, however many sources read it
+        self.streams = open_streams(description, layout, timeouts or {}, self._oddities)
         self.aligner = Aligner(description, layout, self.streams, self.counts)
         self.health = Health(
             layout, self.streams[: len(description.state)], self.streams, self.aligner
@@ -77,6 +78,8 @@ class Inputs(Resumable):
                 aligner.release(now)
             if self.deadline > now + stream.timeout:
                 self.deadline = now + stream.timeout
+        while self._oddities:
+            self.counts[self._oddities.pop()] += 1
         if aligner.steps:
             self._pass_on()
         if not self.ready or aligner.lost:

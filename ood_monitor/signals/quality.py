@@ -16,6 +16,13 @@ _SENTENCES = {
     "paused": "Transitions not scored because `monitor_when` was false",
 }
 
+CHECK_TIMES = "Check `time_unit`, and that a spreadsheet has not rounded the time column."
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a number with its noun, such as `1 row` or `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
 
 def describe_counts(counts: Mapping[str, int]) -> list[str]:
     """Give a sentence for each count above zero."""

@@ -12,12 +12,13 @@ from ood_monitor.signals.health import Problem
 from ood_monitor.signals.inputs import Inputs
 from ood_monitor.signals.layout import Layout
 from ood_monitor.signals.messages import Message
-from ood_monitor.signals.quality import describe_counts
+from ood_monitor.signals.quality import CHECK_TIMES, describe_counts
 from ood_monitor.signals.transitions import Transitions
 
 BATCH = 2048  # steps
 
 _PROBLEMS_NAMED = 3
+_MANY_ROWS = 100  # with a gap or a repeated time: more than a logger's hiccups
 _RAGGED_END = 2.0  # seconds, beyond its timeout, by which one table of a run may end early
 
 
@@ -119,6 +120,10 @@ def advice(inputs: Inputs, problems: Sequence[Problem]) -> list[str]:
         for i in sorted(silent)
         if inputs.streams[i].is_command
     ]
+    if inputs.streams[0].feed.topic is None and (
+        inputs.counts["gaps"] + inputs.counts["duplicates"] > _MANY_ROWS
+    ):
+        notes.append(CHECK_TIMES)
     if any(p.detail.endswith("is nan") for p in problems) or inputs.objection().endswith("is nan"):
         notes.append("If NaN is a legitimate value there, list the signal in `allow_nan`.")
     return notes

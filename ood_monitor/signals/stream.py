@@ -1,6 +1,5 @@
 """One source as it runs: its checked samples, in order, and how fresh they are."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from math import hypot, inf, isfinite, isnan
 from operator import attrgetter
@@ -11,6 +10,7 @@ from ood_monitor.signals.description import Description
 from ood_monitor.signals.layout import Layout, SourceLayout
 from ood_monitor.signals.limits import MAX_MAGNITUDE
 from ood_monitor.signals.memory import Resumable
+from ood_monitor.signals.paths import type_name
 from ood_monitor.signals.readers import (
     JointReader,
     Values,
@@ -45,7 +45,7 @@ class Stream(Resumable):
         names: Sequence[str],
         nullable: Sequence[int],
         is_command: bool,
-        counts: Counter[str],
+        oddities: set[str],
     ) -> None:
         self.feed, self.layout, self.is_command = feed, layout, is_command
         self.label = feed.topic or f"the table {feed.file or ''}".strip()
@@ -59,7 +59,7 @@ class Stream(Resumable):
         self.glitched = -inf  # arrival of the last huge value
         self.late: Sequence[float] = ()  # stamps of the late messages since the last sample
         self.joints = JointReader(layout, is_command, bool(nullable)) if layout.joints else None
-        self._names, self._nullable, self._counts = names, frozenset(nullable), counts
+        self._names, self._nullable, self._oddities = names, frozenset(nullable), oddities
         self._tabular = feed.topic is None
         self._read = (
             read_condition(feed)
@@ -87,8 +87,7 @@ class Stream(Resumable):
             elif self._tabular and self._ordered:
                 stamp = arrival
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            misfit = "" if isinstance(error, WrongLengthError) else "not the trained layout: "
-            self.fault = f"{self.label}: {misfit}{error}"
+            self.fault = f"{self.label}: {self._misfit(body, error)}"
             return self._reject(now)
         outcome = ACCEPTED if stamp > self.stamp else self._judge_order(stamp, now, values)
         if outcome:
@@ -98,6 +97,15 @@ class Stream(Resumable):
             self.heard, self.stamp = now, stamp
             self.fault, self.late = "", ()
         return outcome
+
+    def _misfit(self, body: Any, error: Exception) -> str:
+        if isinstance(error, WrongLengthError):
+            return str(error)
+        found, trained = type_name(body), self.layout.message_type
+        field = error.name if isinstance(error, AttributeError) else None
+        reason = f"no field `{field}`" if field else error
+        types = f" (it is a {found}, and was a {trained})" if trained not in ("", found) else ""
+        return f"not the trained layout: {reason}{types}"
 
     def _zero_stamp(self) -> float:
         # Zero means "not set", unless a clock that we were told to trust starts there.
@@ -111,12 +119,12 @@ class Stream(Resumable):
                 return ACCEPTED
             # The later of two commands is in force, and a repeated one is still being sent.
             if same or not self.is_command:
-                self._counts["duplicates"] += 1
+                self._oddities.add("duplicates")
             return ACCEPTED if self.is_command else SKIPPED
         self.late = (*self.late, stamp) if self.late and stamp > self.late[-1] else (stamp,)
         if self.stamp - stamp > self.timeout or len(self.late) >= _LATE_IN_A_ROW:
             return JUMPED
-        self._counts["late"] += 1
+        self._oddities.add("late")
         return SKIPPED
 
     def _acceptable(self, values: Values, now: float) -> bool:
@@ -136,7 +144,7 @@ class Stream(Resumable):
 
     def _reject(self, now: float) -> int:
         self.rejected = now
-        self._counts["invalid"] += 1
+        self._oddities.add("invalid")
         return REJECTED
 
     def forget(self) -> None:
@@ -157,9 +165,12 @@ class Stream(Resumable):
 
 
 def open_streams(
-    description: Description, layout: Layout, timeouts: Mapping[str, float], counts: Counter[str]
+    description: Description, layout: Layout, timeouts: Mapping[str, float], oddities: set[str]
 ) -> list[Stream]:
-    """Make a stream for each of `description.feeds`. `timeouts` overrides those of topics."""
+    """Make a stream for each of `description.feeds`. `timeouts` overrides those of topics.
+
+    The streams add to `oddities` the names under which a message is to be counted.
+    """
     if unknown := sorted(set(timeouts) - set(description.topics)):
         raise MonitorError(
             f"a timeout is set for {unknown[0]}, which the model does not read. "
@@ -177,7 +188,7 @@ def open_streams(
         is_command = isinstance(feed, Source) and len(streams) >= len(description.state)
         own_names = [names[i] for i in columns]
         own_nullable = [i - first for i in columns if i in nullable]
-        stream = Stream(feed, source, own_names, own_nullable, is_command, counts)
+        stream = Stream(feed, source, own_names, own_nullable, is_command, oddities)
         stream.timeout = timeouts.get(feed.key) or feed.timeout or source.timeout
         streams.append(stream)
         first += source.width

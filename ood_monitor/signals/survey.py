@@ -16,6 +16,7 @@ from ood_monitor.signals.limits import MAX_RATE, MAX_SIGNALS
 from ood_monitor.signals.messages import Message
 from ood_monitor.signals.naming import Signal, find_encoding, list_signals, unique_names
 from ood_monitor.signals.pairing import SAME_CLOCK
+from ood_monitor.signals.quality import CHECK_TIMES
 from ood_monitor.signals.replay import Aligned, align
 from ood_monitor.signals.selection import look_up
 from ood_monitor.signals.stillness import is_velocity, learn_limits, material_sizes
@@ -87,6 +88,7 @@ def _choose_pace(
         raise MonitorError(
             f"`rate` is {wanted:g}, but the fastest state source, {source.topic}, gives only "
             f"{source.rate:.4g} messages a second. Lower `rate`, or leave it out."
+            + (f" {CHECK_TIMES}" if description.tabular else "")
         )
     if wanted > (1 + _TOLERANCE) * MAX_RATE:
         raise MonitorError(

@@ -110,7 +110,7 @@ def test_a_damaged_chunk_costs_only_its_own_messages(tmp_path):
     values, notes = read(file)
     assert 950 < len(values) < 1000
     assert values[-1] == 999
-    assert "1 damaged chunks" in notes[0]
+    assert "1 damaged chunk," in notes[0]
 
 
 @pytest.mark.parametrize("storage", rosbag2.StoragePlugin)
@@ -190,7 +190,7 @@ def test_other_topics_are_never_decoded_and_bad_messages_are_counted(tmp_path):
         writer.finish()
     values, notes = read(file)
     assert values == [7]
-    assert notes == ["1 messages on /count could not be decoded and were skipped."]
+    assert notes == ["Skipped 1 message on /count that could not be decoded."]
     with pytest.raises(MonitorError, match="/log cannot be decoded: its encoding is `json`"):
         read(file, topics=["/log"])
 

@@ -15,6 +15,11 @@ BASE = parse_description("""
 state: [{topic: /odom, fields: [twist.twist.linear.x]}]
 action: [{topic: /cmd_vel, fields: [linear.x], idle: 0}]
 """)
+MISSPELT = parse_description("""
+state: [{topic: /odom, fields: [twist.twist.linear.x]}]
+action: [{topic: /cmdvel, fields: [linear.x], idle: 0}]
+""")
+TABLE = parse_description("{rate: 10, time_column: t, state: [{columns: [x]}]}")
 
 
 def two_episodes():
@@ -43,23 +48,44 @@ def test_what_is_left_out_is_noted_and_breaks_the_run(tmp_path):
     (kept,) = dataset.runs.values()
     assert (len(kept), np.flatnonzero(kept.starts).tolist()) == (23, [0, 4, 13])
     assert "given twice" in dataset.notes[0]
-    assert "2 transitions hold NaN" in dataset.notes[1]
+    assert "2 transitions with NaN" in dataset.notes[1]
 
 
 def test_recordings_that_do_not_fit_are_refused(tmp_path):
     for name, rate in (("a.npz", 10), ("b.npz", 20)):
         write_npz(tmp_path / name, two_episodes(), ["x", "v"], ["push"], False, rate)
     save(tmp_path / "bag", drive(3, seed=0))
+    (tmp_path / "head.mcap").write_bytes(next(tmp_path.glob("bag/*.mcap")).read_bytes()[:60])
+    (tmp_path / "book.xlsx").write_bytes(b"PK")
+    (tmp_path / "still.csv").write_text("t,x\n" + "1.71E+09,1\n" * 9)
+    (tmp_path / "ms.csv").write_text("t,x\n" + "".join(f"{i}00,{i}\n" for i in range(9)))
     for paths, description, options, message in (
         (["a.npz", "b.npz"], None, {}, r"b\.npz: it has 2 states and 1 actions at 20 Hz"),
         (["a.npz"], BASE, {}, "Leave out --config"),
         (["a.npz"], None, {"start": 5, "end": 2}, "--start must be before --end"),
         (["a.npz"], None, {"start": 50}, "no usable transition between --start and --end"),
         (["bag"], None, {}, "ood-monitor init"),
+        (["bag"], BASE, {"start": 50}, "bag: /odom has no message between --start and --end"),
+        (["bag"], MISSPELT, {}, "/cmdvel has no message. Its topics: /cmd_vel, "),
+        (["head.mcap"], BASE, {}, "Its topics: none. head.mcap is truncated"),
+        (["book.xlsx"], BASE, {}, "Save a table as `CSV UTF-8`"),
+        (["still.csv"], TABLE, {}, "no two messages at different times.*rounded the time"),
+        (["ms.csv"], TABLE, {}, "Lower `rate`.*`time_unit`"),
         (["nowhere"], None, {}, "no such file"),
     ):
         with pytest.raises(MonitorError, match=message):
             load_dataset([tmp_path / path for path in paths], description, **options)
+
+
+def test_a_row_is_counted_once_however_many_sources_read_it(tmp_path):
+    rows = [f"{i / 10},{i % 7},{i % 5}\n" for i in range(50)]
+    rows[20] *= 2
+    rows[30] = "3,,\n"
+    (path := tmp_path / "log.csv").write_text("".join(["t,x,u\n", *rows]))
+    both = parse_description("{time_column: t, state: [{columns: [x]}], action: [{columns: [u]}]}")
+    notes = " ".join(load_dataset([path], both).notes)
+    assert "Duplicate messages, ignored: 1." in notes
+    assert "wrong length, not scored: 1." in notes
 
 
 def test_a_gap_is_no_transition_and_calibration_keeps_the_layout(tmp_path):

@@ -49,6 +49,25 @@ def test_rows_that_are_not_data_are_skipped_and_counted(tmp_path):
     assert "2 rows with no time in `t`, the first at line 2" in notes[1]
 
 
+@pytest.mark.parametrize("zeros", [100, 200_000])
+def test_a_table_that_ends_in_zeros_gives_its_whole_rows(tmp_path, zeros):
+    rows, [note] = read(tmp_path, CLEAN + "0.75,3,15" + "\0" * zeros)
+    assert rows == ROWS
+    assert "skipped 1 line of log.csv with zero bytes" in note
+
+
+@pytest.mark.parametrize("later", [5, 30_000])
+def test_a_stray_quote_does_not_swallow_rows(tmp_path, later):
+    start = CLEAN + "1,2,3\n" * 200
+    with pytest.raises(MonitorError, match='line 205: a `"` is not closed'):
+        read(tmp_path, start + '"' + "1,2,3\n" * later)
+
+
+def test_a_remark_may_have_several_lines(tmp_path):
+    text = CLEAN.replace("motor", "motor,remark").replace("1300", '1300,"slips,\nthen grips"')
+    assert read(tmp_path, text.replace("1400", "1400,")) == (ROWS, [])
+
+
 def test_a_blank_is_nan_and_never_zero(tmp_path):
     rows, _ = read(tmp_path, "t,speed,motor\n0,,#N/A\n1,TRUE\n2,1,1\n")
     assert str(rows) == "[(0.0, [nan, nan]), (1.0, [1.0, nan]), (2.0, [1.0, 1.0])]"
@@ -86,8 +105,12 @@ def test_clock_times():
     assert clock_time("1970-13-02 00:00:01") is None
 
 
+# An earlier test may have made the processor flush subnormal numbers to zero.
 @settings(derandomize=True, deadline=None)
-@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["", ",", ".17E"]))
+@given(
+    st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False),
+    st.sampled_from(["", ",", ".17E"]),
+)
 def test_a_number_reads_back_in_either_convention(value, style):
     text = format(value, style)
     assert number(text, ".") == value

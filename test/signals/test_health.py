@@ -49,7 +49,7 @@ def shortened(message):
         ("/joints", with_joints(left=1e300, right=1), "invalid", 0.02, "is 1e+300"),
         ("/joints", shortened, "invalid", 0, "`velocity` has 1 values for 2 joints"),
         ("/cmd", lambda m: m._replace(body=twist(stamp_of(m), np.nan)), "invalid", 0, "/cmd"),
-        ("/body", lambda m: m._replace(body=vector(1)), "invalid", 0, "not the trained layout"),
+        ("/body", lambda m: m._replace(body=vector(1)), "invalid", 0, "no field `twist` (it is a"),
     ],
 )
 def test_each_outage_is_one_problem_and_scoring_resumes(topic, change, cause, delay, words):
