@@ -2,18 +2,21 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ood_monitor.analysis.replay import Job
+from ood_monitor.analysis.scores_file import HEADER
+from ood_monitor.analysis.status_bag import PREFIX
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.sources import Recording
+from ood_monitor.recordings.destination import check_text_file, check_writable, recording_at
+from ood_monitor.recordings.sources import Recording, find_recordings
 
 
 def check_outputs(
     outputs: Mapping[str, Path | None], recordings: Sequence[Recording], model_folder: Path
 ) -> None:
-    """Refuse an output, given by its option, that would change an input or another output."""
+    """Refuse an output, given by its option, that cannot be written or would destroy something."""
     files = {file.resolve() for recording in recordings for file in recording.files}
     files.update(file.resolve() for file in model_folder.iterdir())
     holders = files.union(*(file.parents for file in files))
@@ -27,10 +30,39 @@ def check_outputs(
             raise MonitorError(
                 f"{option} {given}: that would change an input. Choose another path."
             )
-        if option != "--bag" and path.is_dir():
-            raise MonitorError(f"{option} {given}: that is a folder. Give a file name.")
+        if option != "--bag":
+            check_text_file(option, given, HEADER if option == "--scores" else "")
         if taken.setdefault(path, option) != option:
             raise MonitorError(f"{option} and {taken[path]} both name {given}. Choose two paths.")
+    if bag := outputs.get("--bag"):
+        for own in _status_bags(bag, recordings):
+            _check_bag(own)
+            if inside := [taken[path] for path in taken if own.resolve() in path.parents]:
+                raise MonitorError(f"{inside[0]} lies inside the bag {own}. Choose another path.")
+
+
+def _status_bags(bag: Path, recordings: Sequence[Recording]) -> list[Path]:
+    if len(recordings) == 1:
+        return [bag]
+    if bag.suffix.lower() == ".mcap" or bag.is_file():
+        raise MonitorError(
+            f"--bag {bag}: {len(recordings)} recordings need a folder, for a bag each."
+        )
+    return [bag / f"{n}_{each.path.resolve().stem}.mcap" for n, each in enumerate(recordings, 1)]
+
+
+def _check_bag(path: Path) -> None:
+    """Let a status bag replace only an earlier one."""
+    check_writable("--bag", path)
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    found, topics = find_recordings([path]), {}
+    with suppress(MonitorError):
+        topics = found[0].bag().topics() if len(found) == 1 else {}
+    if not topics:
+        raise MonitorError(f"--bag {path}: something else is there already. Choose a new path.")
+    if not all(topic.startswith(PREFIX) for topic in topics):
+        raise recording_at("--bag", path)
 
 
 @contextmanager
@@ -38,19 +70,13 @@ def plan_jobs(
     recordings: Sequence[Recording], scores: Path | None, bag: Path | None
 ) -> Iterator[list[Job]]:
     """Yield a job for each recording. The parts of the scores last until the block ends."""
-    if bag and len(recordings) > 1 and (bag.suffix.lower() == ".mcap" or bag.is_file()):
-        raise MonitorError(
-            f"--bag {bag}: {len(recordings)} recordings need a folder, for a bag each."
-        )
+    bags = _status_bags(bag, recordings) if bag else [None] * len(recordings)
     with ExitStack() as stack:
         parts = Path(stack.enter_context(_scratch_beside(scores))) if scores else None
         jobs = []
         for index, recording in enumerate(recordings):
-            own_bag = bag
-            if bag and len(recordings) > 1:
-                own_bag = bag / f"{index + 1}_{recording.path.resolve().stem}.mcap"
             part = parts / f"{index}.csv" if parts else None
-            jobs.append(Job(str(recording.path), recording, part, own_bag))
+            jobs.append(Job(str(recording.path), recording, part, bags[index]))
         yield jobs
 
 

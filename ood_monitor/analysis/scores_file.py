@@ -12,6 +12,8 @@ from ood_monitor.files import atomic_output
 from ood_monitor.signals.transitions import Floats
 from ood_monitor.verdict import Trace
 
+HEADER = "recording,step,time,score,p_value"
+
 
 class ScoreRows:
     """Writes one recording's rows."""
@@ -33,7 +35,7 @@ class ScoreRows:
 
 def join_scores(target: Path, detectors: Sequence[str], parts: Iterable[Path]) -> None:
     """Write the header, then each part."""
-    header = ",".join(("recording", "step", "time", "score", "p_value", *detectors))
+    header = ",".join((HEADER, *detectors))
     with atomic_output(target) as draft, draft.open("wb") as file:
         file.write(f"{header}\r\n".encode())
         for part in parts:

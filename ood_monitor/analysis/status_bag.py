@@ -11,6 +11,7 @@ from ood_monitor.signals.transitions import Floats
 from ood_monitor.supervisor import NOMINAL, PAUSED, STOPPED, WAITING, WARNING
 from ood_monitor.verdict import Trace
 
+PREFIX = "/ood_monitor/"
 _HEARTBEAT = 0.1  # seconds
 
 
@@ -83,4 +84,4 @@ class StatusBag:
         return True
 
     def _write(self, name: str, type_name: str, time: float, fields: dict[str, Any]) -> None:
-        self._bag.write(f"/ood_monitor/{name}", type_name, self._origin + time, fields)
+        self._bag.write(PREFIX + name, type_name, self._origin + time, fields)

@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import traceback
 from importlib import import_module
 from itertools import takewhile
 from types import ModuleType
@@ -27,7 +28,11 @@ _EXTRAS = {
 
 def _group(package: ModuleType, summary: str) -> typer.Typer:
     group = typer.Typer(
-        help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
     )
     for module in pkgutil.iter_modules(package.__path__):
         group.command(module.name)(import_module(f"{package.__name__}.{module.name}").command)
@@ -48,6 +53,9 @@ def main() -> None:
         _fail(str(error))
     except ModuleNotFoundError as error:
         _fail(_remedy(error))
+    except Exception:  # Python's own status of 1 would read as a stop
+        traceback.print_exc()
+        _fail("that is a fault in ood_monitor. Please report it, with the lines above.")
 
 
 def _remedy(error: ModuleNotFoundError) -> str:

@@ -20,6 +20,15 @@ MsgPaths = Annotated[
 BUDGET_HELP = "The budget: all detectors together stop a healthy robot at most this often."
 
 
+def check_output(folder: Path) -> None:
+    """Refuse a folder that the model could not be written to."""
+    from ood_monitor.model import check_replaceable
+    from ood_monitor.recordings.destination import check_writable
+
+    check_writable("-o", folder)
+    check_replaceable(folder)
+
+
 def print_summary(model: "Model") -> None:
     """Describe `model` on standard output."""
     from ood_monitor.summary import describe

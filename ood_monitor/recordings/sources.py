@@ -14,7 +14,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.recording import Kind, Recording
 from ood_monitor.signals.description import Description
 
-__all__ = ["Recording", "find_recordings"]
+__all__ = ["Recording", "find_recordings", "kind_of"]
 
 _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "bag": (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd"),
@@ -41,7 +41,8 @@ def find_recordings(
     return found
 
 
-def _kind(path: Path) -> Kind | None:
+def kind_of(path: Path) -> Kind | None:
+    """Tell a recording's kind by its name."""
     name = path.name.lower()
     return next((kind for kind, ends in _SUFFIXES.items() if name.endswith(ends)), None)
 
@@ -55,7 +56,7 @@ def _expand(path: Path, description: Description | None) -> list[Recording]:
         if path.exists():
             # Bags are told by their first bytes, so any other name may be one.
             tabular = path.suffix.lower() == ".txt" or bool(description and description.tabular)
-            return [Recording(path, _kind(path) or ("table" if tabular else "bag"), (path,))]
+            return [Recording(path, kind_of(path) or ("table" if tabular else "bag"), (path,))]
         matches = _in_order(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
         found = [
             each for match in matches if match.exists() for each in _expand(match, description)
@@ -102,14 +103,14 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Recording]:
     entries = _in_order(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     if {entry.name for entry in entries} >= _MODEL:
         return
-    files = [entry for entry in entries if _kind(entry) and not entry.is_dir()]
+    files = [entry for entry in entries if kind_of(entry) and not entry.is_dir()]
     # A crash during compression leaves both forms of a file, and only the plain one is whole.
     plain = {file.name for file in files}
     files = [file for file in files if not (file.suffix == ".zstd" and file.stem in plain)]
     for bag in _bags(folder, files):
         files = [file for file in files if file not in bag.files]
         yield bag
-    yield from (Recording(file, _kind(file) or "bag", (file,)) for file in files)
+    yield from (Recording(file, kind_of(file) or "bag", (file,)) for file in files)
     for entry in filter(Path.is_dir, entries):
         yield from _walk(entry, visited)
 

@@ -13,7 +13,9 @@ from ood_monitor.report.analysis_data import plot_data
 from ood_monitor.report.html import write_page
 
 
-def write_analysis_page(path: Path, model: Model, results: Sequence[Result]) -> None:
+def write_analysis_page(
+    path: Path, model: Model, results: Sequence[Result], rule: str | None = None
+) -> None:
     """Write the verdict on `results`, failed recordings included, as one offline page."""
     plots = plot_data(results, model.layout.rate)
     recordings = [_recording(*pair) for pair in zip(results, plots, strict=True)]
@@ -21,6 +23,7 @@ def write_analysis_page(path: Path, model: Model, results: Sequence[Result]) -> 
         path,
         "analysis.html",
         model=model,
+        rule=rule or model.manifest.rule,
         results=results,
         recordings=recordings,
         data={"warning": model.warning_level, "recordings": plots},

@@ -1,21 +1,8 @@
-import json
-import sys
-from typing import NamedTuple
+from functools import partial
 
 import pytest
+from support.cli import cli
 from support.signals import drive, robot_model, write_messages
-
-from ood_monitor.cli.main import main
-
-
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def recordings(self):
-        return json.loads(self.out)["recordings"]
 
 
 @pytest.fixture(scope="session")
@@ -35,11 +22,5 @@ def bags(tmp_path_factory):
 
 
 @pytest.fixture
-def analyze(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ood-monitor", "analyze", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return Outcome(ended.value.code, *capsys.readouterr())
-
-    return run
+def analyze():
+    return partial(cli, "analyze")

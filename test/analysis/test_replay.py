@@ -161,3 +161,8 @@ def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_pa
         expected, abs=1e-5
     )
     assert "fresh start because --start" in analyze(model, bag, "--start", 0.1).out
+
+
+def test_the_page_claims_no_budget_for_a_rule_that_has_none(analyze, model, bags, tmp_path):
+    analyze(model, bags[0], "--end", 1, "--rule", "ADWIN", "--html", tmp_path / "report.html")
+    assert "budget</dt><dd>none, with adwin" in (tmp_path / "report.html").read_text()

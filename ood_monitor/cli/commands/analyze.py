@@ -49,6 +49,7 @@ def command(
         raise MonitorError("--start must be before --end, in seconds from a recording's start.")
     if scheduler and jobs > 1:
         raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
+    rule = rule and rule.lower()
     monitor = Monitor.load(model, rule=rule)
     found = find_recordings(recordings, monitor.model.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))
@@ -60,14 +61,15 @@ def command(
             results = analyze_all(
                 planned, monitor.model, options, processes=jobs, scheduler=scheduler, report=report
             )
-        lines = [json.dumps(summary.as_json(results))] if as_json else summary.as_lines(results)
-        for line in lines:
-            typer.echo(line)
-        for result in (result for result in results if result.error):
-            typer.echo(f"error: {result.path}: {result.error}", err=True)
         done = [job for job, result in zip(planned, results, strict=True) if not result.error]
-        if scores and done:
-            join_scores(scores, monitor.detectors, (job.scores for job in done if job.scores))
-    if html and done:
-        write_analysis_page(html, monitor.model, results)
+        try:  # files first, since the reader of standard output may have left
+            if scores and done:
+                join_scores(scores, monitor.detectors, (job.scores for job in done if job.scores))
+            if html and done:
+                write_analysis_page(html, monitor.model, results, rule)
+        finally:
+            lines = [json.dumps(summary.as_json(results))] if as_json else summary.as_lines(results)
+            typer.echo("".join(f"{line}\n" for line in lines), nl=False)
+            for result in (result for result in results if result.error):
+                typer.echo(f"error: {result.path}: {result.error}", err=True)
     raise typer.Exit(summary.exit_status(results))

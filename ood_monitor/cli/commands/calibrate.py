@@ -20,12 +20,14 @@ def command(
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
     from ood_monitor.cli.terminal import show_progress
-    from ood_monitor.model import Model, check_replaceable
+    from ood_monitor.model import Model
     from ood_monitor.recordings.dataset import load_dataset
-    from ood_monitor.training.calibration import calibrate
+    from ood_monitor.training.calibration import calibrate, check_budget
 
     old = Model.load(model)
-    check_replaceable(output)
+    nominal.check_output(output)
+    if false_stops_per_hour is not None:
+        check_budget(false_stops_per_hour)
     with show_progress() as report:
         data = load_dataset(
             recordings,

@@ -15,8 +15,10 @@ def command(
 
     loaded = Model.load(model)
     print_summary(loaded)
+    lines = []
     for source in loaded.layout.sources:
         kind = f" ({source.message_type})" if source.message_type else ""
         pace = f"{source.rate:.4g} Hz, stale after {source.timeout:.3g} s"
-        typer.echo(f"Source {source.topic}{kind}: {pace}.")
+        lines.append(f"Source {source.topic}{kind}: {pace}.")
+    typer.echo("\n".join(dict.fromkeys(lines)))  # several sources may share a topic
     typer.echo(f"Format {loaded.manifest.format}, hash {loaded.hash}.")

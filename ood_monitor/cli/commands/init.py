@@ -1,6 +1,7 @@
 """`ood-monitor init`."""
 
 import shlex
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -27,18 +28,26 @@ def command(
     """Propose a robot description from a recording."""
     from ood_monitor.cli.terminal import show_progress
     from ood_monitor.files import atomic_output
+    from ood_monitor.model import DESCRIPTION, MANIFEST
+    from ood_monitor.recordings.dataset import check_rate
+    from ood_monitor.recordings.destination import check_text_file
     from ood_monitor.recordings.proposal.propose import propose
     from ood_monitor.recordings.sources import find_recordings
 
     found = find_recordings(recordings)
     if output.resolve() in {file.resolve() for each in found for file in (each.path, *each.files)}:
         raise MonitorError(f"{output}: that is a recording. Choose another path for -o.")
+    check_text_file("-o", output)
+    if output.name == DESCRIPTION and output.with_name(MANIFEST).exists():
+        raise MonitorError(f"-o {output}: that would change a model. Choose another path.")
+    check_rate(rate)
     with show_progress() as report:
         proposal = propose(found, rate, msg_path or (), report)
-    backup = output.with_name(f"{output.name}.bak")
     with atomic_output(output) as draft:
         draft.write_text(proposal.text, encoding="utf-8")
         if output.is_file() and output.read_bytes() != draft.read_bytes():  # it may hold edits
+            names = (output.with_name(f"{output.name}.bak{n or ''}") for n in count())
+            backup = next(name for name in names if not name.exists())
             backup.write_bytes(output.read_bytes())
             typer.echo(f"The previous {output} is now {backup}.")
     typer.echo(proposal.text)

@@ -28,6 +28,7 @@ def command(
 ) -> None:
     """Record a simulated robot, nominal or with a fault."""
     from ood_monitor.cli.terminal import show_progress
+    from ood_monitor.recordings.destination import check_writable
     from ood_monitor.recordings.mcap_writer import write_gym_bag
     from ood_monitor.recordings.npz import write_npz
     from ood_monitor.sim.environments import find_environment
@@ -50,6 +51,7 @@ def command(
         )
     if policy_path(environment, policy).resolve().is_relative_to(output.resolve()):
         raise MonitorError(f"{output}: writing it would replace the policy. Choose another path.")
+    check_writable("-o", output)
 
     write = write_npz if output.suffix.lower() == ".npz" else write_gym_bag
     with show_progress() as report:

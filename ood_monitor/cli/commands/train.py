@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ood_monitor.cli import nominal
+from ood_monitor.errors import MonitorError
 from ood_monitor.training.settings import Settings
 
 _PAPERS = "COTD and EDSVM"
@@ -62,7 +63,6 @@ def command(
 ) -> None:
     """Fit and calibrate a model on recordings of the robot behaving well."""
     from ood_monitor.cli.terminal import show_progress
-    from ood_monitor.model import check_replaceable
     from ood_monitor.recordings.dataset import load_dataset
     from ood_monitor.signals.description import load_description
 
@@ -81,8 +81,13 @@ def command(
         edsvm_noise=edsvm_noise,
         edsvm_pipeline=edsvm,
     )
-    check_replaceable(output)
+    nominal.check_output(output)
+    if edsvm and not edsvm.is_file():
+        raise MonitorError(f"--edsvm {edsvm}: no such file. Give a pickled scikit-learn pipeline.")
     description = load_description(config) if config else None
+    from ood_monitor.training.fit import check_settings, fit_model  # torch takes seconds
+
+    check_settings(settings)
     with show_progress() as report:
         data = load_dataset(
             recordings,
@@ -93,8 +98,6 @@ def command(
             msg_paths=msg_path or (),
             report=report,
         )
-        from ood_monitor.training.fit import fit_model  # torch: only once the input is good
-
         runs = list(data.runs.values())
         model = fit_model(runs, data.description, data.layout, settings, report, data.notes)
     nominal.deliver(model, output)
