@@ -16,6 +16,7 @@ def atomic_output(target: Path) -> Iterator[Path]:
     An existing folder is replaced whole, so the caller checks that it may be.
     """
     try:
+        check_plain(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
             draft = Path(scratch, target.name)
@@ -25,6 +26,13 @@ def atomic_output(target: Path) -> Iterator[Path]:
     except OSError as error:
         reason = error.strerror or error
         raise MonitorError(f"{target}: cannot write it ({reason}). Choose another path.") from error
+
+
+def check_plain(target: Path, option: str = "") -> None:
+    """Refuse a device or a link to a file: a rename would replace it, not write to it."""
+    if not target.is_dir() and (target.is_symlink() or (target.exists() and not target.is_file())):
+        message = f"{option} {target}: that is a device or a link. Give a plain path."
+        raise MonitorError(message.lstrip())
 
 
 def _flush(draft: Path) -> None:

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.files import check_plain
 from ood_monitor.recordings.sources import kind_of
 
 
@@ -12,9 +13,7 @@ def check_writable(option: str, path: Path) -> None:
     try:
         if path.name in ("", ".."):
             raise MonitorError(f"{option} {path}: give a name of its own, such as {path / 'out'}.")
-        # An output is renamed into place, which would replace the device or the link itself.
-        if not path.is_dir() and (path.is_symlink() or (path.exists() and not path.is_file())):
-            raise MonitorError(f"{option} {path}: that is a device or a link. Give a plain path.")
+        check_plain(path, option)
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:

@@ -57,6 +57,8 @@ def fit_model(
     data, glitches = gather(runs, layout)
     if settings.cotd_step > data.window:
         raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")
+    if settings.edsvm_pipeline:
+        edsvm.prepare(data, settings)  # refuse one of another robot before anything is fitted
     lengths = [len(run) for run in runs]
     names = [name for name in TRAINERS if name in settings.detectors]
     files, columns = {DESCRIPTION: dump_description(description).encode()}, []

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
@@ -46,9 +47,19 @@ def seed_torch(seed: int) -> None:
     """Make the next fit repeatable. One thread, since sums depend on how they are shared out."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)
+
+
+@contextmanager
+def _no_denormals() -> Iterator[None]:
+    """Decayed weights become denormal, which is slow. The switch acts on all code in the thread."""
     torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
+@_no_denormals()
 def optimise(
     network: nn.Module,
     loss: Callable[[Tensor], Tensor],

@@ -108,7 +108,7 @@ def test_clock_times():
 # An earlier test may have made the processor flush subnormal numbers to zero.
 @settings(derandomize=True, deadline=None)
 @given(
-    st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False),
+    st.floats(allow_nan=False, allow_infinity=False),
     st.sampled_from(["", ",", ".17E"]),
 )
 def test_a_number_reads_back_in_either_convention(value, style):

@@ -56,6 +56,22 @@ def test_awkward_data_gives_a_model_that_is_quiet_and_sees_a_gross_fault(kind):
     assert Monitor(model).replay(run(300, 2, shake=2.0)).alarms[0].row < 60
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_twin_joints_that_rest_at_round_off_and_seldom_move_can_be_fitted(seed):
+    random, (states, actions) = np.random.default_rng(seed), parts(cart(1200, seed))
+    rest = random.normal(0, 10 ** random.uniform(-11.5, -9), len(states))
+    first = random.integers(1, 12) * 100 - 2
+    rest[first - 30 : first + 4] = random.normal(size=34)  # a fold sees only the end of the move
+    run = transitions(np.column_stack((states, rest, rest, -rest)), actions, 20.0)
+    model = tiny_model([run], *signals((*CART[0], "a", "b", "c"), *CART[1:]), **ALL)
+    assert np.isfinite(Monitor(model).replay(run).score).all()
+
+
+def test_training_leaves_the_callers_arithmetic_alone():
+    cart_model(400)
+    assert np.finfo(float).tiny / np.float64(4) > 0
+
+
 @pytest.mark.parametrize("name", ["cotd", "edsvm", "regime"])
 def test_a_detector_alone_is_calibrated(name):
     model = cart_model(2000, **ALL | {"detectors": (name,)})
