@@ -1,5 +1,5 @@
 # The monitor's parameters, at their defaults. docs/ros-interface.md describes them.
-# `model`, `shadow` and `use_sim_time` are arguments of monitor.launch.py.
+# `model`, `shadow`, `state_dir` and `use_sim_time` are also arguments of monitor.launch.py.
 /**/ood_monitor:
   ros__parameters:
     rule: ""

@@ -8,7 +8,7 @@ from pathlib import Path
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch_ros.actions import Node, SetParameter
+from launch_ros.actions import Node
 
 from ood_monitor.ros.settings import DEMO_FAULTS
 
@@ -21,7 +21,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     atexit.register(shutil.rmtree, state_dir, ignore_errors=True)
     monitor = IncludeLaunchDescription(
         PythonLaunchDescriptionSource(str(Path(__file__).with_name("monitor.launch.py"))),
-        launch_arguments=[("model", given.get("model") or environment)],
+        launch_arguments=[("model", given.get("model") or environment), ("state_dir", state_dir)],
     )
     settings = {
         "environment": environment,
@@ -36,7 +36,7 @@ def nodes(context: LaunchContext) -> list[Action]:
         parameters=[settings],
         output="screen",
     )
-    return [SetParameter("state_dir", state_dir), monitor, bridge]
+    return [monitor, bridge]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,7 +1,10 @@
 """The monitor and, with `gate:=true`, the gate."""
 
+import atexit
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
+import yaml
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
@@ -13,8 +16,10 @@ ARGUMENTS = {
     "namespace": ("", "The namespace of both nodes."),
     "use_sim_time": ("", "true: take the time from /clock."),
     "shadow": ("", "true: report everything, and never ask for a stop."),
+    "state_dir": ("", "The folder for the latch and the incidents."),
     "gate": ("false", "true: start the gate too."),
 }
+FLAGS = ("use_sim_time", "shadow")
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -24,16 +29,25 @@ def nodes(context: LaunchContext) -> list[Node]:
     file = given["params_file"]
     files = [Path(file).expanduser().resolve(strict=True)] if file else []
 
-    def flags(*names: str) -> dict[str, bool]:
-        return {name: IfCondition(given[name]).evaluate(context) for name in names if given[name]}
+    def overrides(*names: str) -> Path:
+        values = {
+            name: IfCondition(given[name]).evaluate(context) if name in FLAGS else given[name]
+            for name in names
+            if given[name]
+        }
+        # ROS merges sections of the same name, and applies them in order of first appearance.
+        # To come last, these need a name for "any node" that params_file does not use.
+        with NamedTemporaryFile("w", prefix="ood_monitor_", suffix=".yaml", delete=False) as last:
+            yaml.safe_dump({"/**/*": {"ros__parameters": values}}, last)
+        atexit.register(Path(last.name).unlink, missing_ok=True)
+        return Path(last.name)
 
-    model = {"model": given["model"]} if given["model"] else {}
     monitor = Node(
         package="ood_monitor",
         executable="monitor",
         name="ood_monitor",
         namespace=given["namespace"],
-        parameters=[*files, model | flags("shadow", "use_sim_time")],
+        parameters=[*files, overrides("model", "shadow", "state_dir", "use_sim_time")],
         output="screen",
     )
     gate = Node(
@@ -41,7 +55,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         executable="gate",
         name="ood_gate",
         namespace=given["namespace"],
-        parameters=[*files, flags("use_sim_time")],
+        parameters=[*files, overrides("use_sim_time")],
         output="screen",
         condition=IfCondition(given["gate"]),
     )

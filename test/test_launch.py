@@ -21,9 +21,9 @@ def calls(tree, function):
 
 
 def parameter_names(expression, tree):
-    """The keys of its dictionaries and the arguments of its `flags`, through any variable."""
+    """The keys of its dictionaries and the arguments of its `overrides`, through any variable."""
     names = {key.value for mapping in walk(expression, ast.Dict) for key in mapping.keys}
-    names |= {word.value for call in calls(expression, "flags") for word in call.args}
+    names |= {word.value for call in calls(expression, "overrides") for word in call.args}
     variables = {name.id for name in walk(expression, ast.Name)}
     for assignment in walk(tree, ast.Assign):
         if ast.unparse(assignment.targets[0]) in variables:
@@ -44,5 +44,3 @@ def test_executables_and_parameters_are_the_nodes_own(file, executables):
         assert (ROOT / "scripts" / executable).is_file()
         assert names
         assert names <= {*SETTINGS[executable].model_fields, "use_sim_time"}
-    for call in calls(tree, "SetParameter"):
-        assert call.args[0].value in MonitorSettings.model_fields

@@ -54,7 +54,11 @@ def test_the_three_executables_stop_a_faulty_robot(graph, prefix):
 
 def test_launch_arguments_win_over_the_parameter_file(graph, prefix, tmp_path):
     file = tmp_path / "parameters.yaml"
-    file.write_text("/**: {ros__parameters: {model: pendulum, shadow: false, command_out: base}}")
+    file.write_text(
+        "/a/ood_monitor: {ros__parameters: {model: pendulum}}\n"
+        "/**: {ros__parameters: {shadow: false, command_out: base}}\n"
+        "/**/ood_monitor: {ros__parameters: {use_sim_time: false}}\n"
+    )
     statuses = graph.listen(MonitorStatus, "/a/ood_monitor/status", latched())
     commands = graph.listen(Twist, "/a/base")
     arguments = (f"params_file:={file}", "namespace:=a", "shadow:=true", "use_sim_time:=true")
@@ -68,7 +72,8 @@ def test_launch_arguments_win_over_the_parameter_file(graph, prefix, tmp_path):
 
 def test_the_demo_launch_file_ends_in_a_stop_that_is_not_kept(graph, prefix):
     statuses = graph.listen(MonitorStatus, "/ood_monitor/status", latched())
-    process = launch(graph, prefix, "demo.launch.py")
+    defaults = prefix / "share/ood_monitor/config/monitor.yaml"  # which names a state_dir
+    process = launch(graph, prefix, "demo.launch.py", f"params_file:={defaults}")
     assert wait_for_state(statuses, "STOPPED").cause in ("ood", "drift")
     assert process.interrupt() == 0
     assert not list(graph.folder.rglob("latch.json"))
