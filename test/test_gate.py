@@ -63,6 +63,16 @@ def test_a_heartbeat_that_was_seen_times_out(state):
     assert "heartbeat" in gate.reason
 
 
+def test_a_second_monitors_go_does_not_undo_a_stop():
+    gate = opened(ramp_time=0)
+    for tenth in range(10, 30):
+        hear(gate, tenth / 10, "STOPPED")
+        gate.hear(tenth / 10 + 0.09, "NOMINAL", safe_stop=False, shadow=True)
+        assert (gate.admit(tenth / 10 + 0.09, COMMAND), gate.alarm) == (None, True)
+    hear(gate, 3.2, "NOMINAL")
+    assert gate.admit(3.2, COMMAND) == COMMAND
+
+
 def test_speed_ramps_up_after_a_reset():
     gate = opened(ramp_time=2)
     hear(gate, 1, "STOPPED")
@@ -110,14 +120,15 @@ STATES = st.sampled_from(["WAITING", "NOMINAL", "WARNING", "PAUSED", "STOPPED"])
 @given(st.lists(st.tuples(st.floats(0, 0.7), STATES | st.floats()), max_size=40))
 def test_no_events_move_the_robot_without_a_fresh_go_or_faster_than_the_ramp(events):
     gate = Gate(GateSettings(timeout=0.5, ramp_time=1, warning_speed=0.5))
-    now, go_at, go_since = 0.0, -math.inf, 0.0
+    now, go_at, go_since, stop_at = 0.0, -math.inf, 0.0, -math.inf
     for gap, event in events:
         now += gap
         fresh = now - go_at <= 0.5
         if isinstance(event, str):
             hear(gate, now, event)
             go_since = go_since if fresh else now
-            go_at = -math.inf if event in ("WAITING", "STOPPED") else now
+            stop_at = now if event in ("WAITING", "STOPPED") else stop_at
+            go_at = now if now - stop_at >= 0.25 else -math.inf
         elif fresh and math.isfinite(event):
             (sent,) = gate.admit(now, [event])
             assert abs(sent) <= abs(event) * min(1, now - go_since + 1e-9)

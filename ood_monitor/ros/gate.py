@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+_QUIET = 0.25  # seconds without a stop before a go counts: over two of the slowest heartbeats
+
 
 class GateSettings(BaseModel):
     """The gate's ROS parameters."""
@@ -45,7 +47,7 @@ class Gate:
         self.alarm = False  # from a stop until the next go: the stop service is due
         self._commanded = False  # a sound command has passed since it opened
         self._heard = math.inf
-        self._now = -math.inf
+        self._now = self._refused = -math.inf
         self._gain = self._ceiling = 0.0
 
     @property
@@ -64,9 +66,11 @@ class Gate:
         if safe_stop:
             # WAITING at start-up is no alarm. After a go it is: the monitor has been switched off.
             self.close(f"the monitor is {state}", alarm=state == "STOPPED" or not self.reason)
-            return
-        self.reason, self.alarm = "", False
-        self._ceiling = self._settings.warning_speed if state == "WARNING" and not shadow else 1.0
+            self._refused = now
+        elif now - self._refused >= _QUIET:  # or a second monitor's go would undo each stop
+            self.reason, self.alarm = "", False
+            slow = state == "WARNING" and not shadow
+            self._ceiling = self._settings.warning_speed if slow else 1.0
 
     def advance(self, now: float) -> None:
         """Let time pass: time out the heartbeat, and ramp."""

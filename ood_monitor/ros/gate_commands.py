@@ -83,7 +83,7 @@ class CommandPath:
             self._node.destroy_subscription(self._subscription)
         # A depth of one: a command that has been superseded must not move the robot.
         self._subscription = self._node.create_subscription(
-            kind, self._input, self._forward, best_effort(1)
+            kind, self._input, self._forward, best_effort(1), qos_overriding_options=OVERRIDABLE
         )
 
     def _advertise(self, kind: Any) -> None:

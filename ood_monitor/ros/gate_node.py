@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import NameValidationException
+from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.node import Node
 
 from ood_monitor.errors import MonitorError
@@ -86,10 +86,20 @@ class GateNode(Node):  # type: ignore[misc]
             self.get_logger().info(f"Closed: {gate.reason}." if gate.reason else "Open.")
 
     def _connect(self) -> None:
-        problems = [each for end in (self._path, self._service) if end for each in end.connect()]
+        ends = (self._path, self._service)
+        try:
+            problems = [each for end in ends if end for each in end.connect()]
+        except (RuntimeError, ParameterException) as error:  # such as a misspelt QoS override
+            raise MonitorError(f"ROS cannot connect the gate: {error}") from error
         if time.monotonic() - self._started < _DISCOVERY:
             return
-        if not self.count_publishers(self._status.topic_name):
+        monitors = self.count_publishers(self._status.topic_name)
+        if monitors > 1:
+            problems.append(
+                f"Several monitors publish {self._status.topic_name}. Any of them closes the gate, "
+                "but one hides another's death. Give each a name or a namespace of its own."
+            )
+        elif not monitors:
             problems.append(
                 f"No monitor publishes {self._status.topic_name}. Start one in this namespace, or "
                 "remap ood_monitor/status."

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.qos import ReliabilityPolicy
 from std_srvs.srv import Empty, SetBool, Trigger
 from support.gate import Heartbeat, Repeater, command, is_zero, twist_of, wait_for_speed
 from support.ros import ros_args, wait_for
@@ -73,6 +74,28 @@ def test_a_base_of_another_type_is_reported(graph):
     gate = graph.start("gate", *ros_args(output_type="Twist"))
     wait_for(lambda: "subscriber of geometry_msgs/msg/TwistStamped" in gate.output)
     wait_for(lambda: "No monitor publishes /ood_monitor/status" in gate.output)
+
+
+def test_one_of_two_monitors_keeps_it_closed(graph):
+    heard, first, second = graph.listen(Twist, "/cmd_vel"), Heartbeat(graph), Heartbeat(graph)
+    Repeater(graph, Twist, "/cmd_vel_in").message = command(Twist, 1.0)
+    first.say("NOMINAL")
+    gate = graph.start("gate", *ros_args(ramp_time=0, timeout=PATIENT))
+    wait_for_speed(heard, 1)
+    second.say("STOPPED")
+    wait_for_speed(heard, 0, count=10)
+    wait_for(lambda: "Several monitors" in gate.output)
+
+
+def test_the_input_takes_qos_overrides(graph):
+    Repeater(graph, Twist, "/cmd_vel_in")
+    policy = "qos_overrides./cmd_vel_in.subscription.reliability"
+    graph.start("gate", *ros_args(**{policy: "reliable"}))
+    [reader] = wait_for(lambda: graph.node.get_subscriptions_info_by_topic("/cmd_vel_in"))
+    assert reader.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+    misspelt = graph.start("gate", *ros_args(**{policy: "sure"}))
+    assert misspelt.wait(60) == 2
+    assert "Traceback" not in misspelt.output
 
 
 def serve(graph, kind, refusals=0):
