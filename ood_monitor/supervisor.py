@@ -77,24 +77,17 @@ class Supervisor:
             )
             if self._inputs.health.started:
                 self.fail(self._overdue)
-        try:
-            self._inputs.tick(now)
-            self._drain()
-        except Exception as error:
-            self._crash(error)
+        self._advance(now)
 
     def reset(self, now: float) -> tuple[bool, str]:
         """Clear a stop, unless the input is still bad. Say whether it was cleared, and why."""
-        if not self._stop:
-            # Otherwise repeated resets could keep evidence from ever building.
-            self.tick(now)
+        stopped = self._stop
+        self._advance(now)
+        if not stopped:  # otherwise repeated resets could keep evidence from ever building
             return self._nothing_to_clear()
-        overdue = self._overdue
-        self.tick(now)
-        self._overdue = overdue
-        settle = self.settings.settle_time
-        self._inputs.excuse_commands(self._inputs.now + settle, self._culprit)
-        if objection := overdue or self._inputs.objection() or self._inputs.health.suspicion():
+        inputs, settle = self._inputs, self.settings.settle_time
+        inputs.excuse_commands(inputs.now + settle, self._culprit)
+        if objection := self._overdue or inputs.objection() or inputs.health.suspicion():
             return False, f"refused: {objection}"
         self.monitor.reset()
         self.monitor.hold(round(settle * self.monitor.model.layout.rate))
@@ -102,7 +95,7 @@ class Supervisor:
         return True, f"re-armed; evidence builds again after {settle:g} s"
 
     def _nothing_to_clear(self) -> tuple[bool, str]:
-        if objection := self._inputs.objection():
+        if objection := self._overdue or self._inputs.objection():
             return False, f"refused: {objection}"
         return True, "not stopped, so nothing was cleared"
 
@@ -159,6 +152,13 @@ class Supervisor:
         self.monitor.restore(snapshot["monitor"])
         stop, self._culprit, self._warning = snapshot["latch"]
         self._stop = (stop[0], stop[1]) if stop else None
+
+    def _advance(self, now: float) -> None:
+        try:
+            self._inputs.tick(now)
+            self._drain()
+        except Exception as error:
+            self._crash(error)
 
     def _drain(self) -> None:
         inputs = self._inputs

@@ -109,6 +109,11 @@ def test_a_sound_graph_has_nothing_to_change(robot):
     assert "Listening to the stop: /gate." in robot.findings(OK)
 
 
+def test_a_monitor_that_scores_nothing_is_not_ok(robot):
+    robot.status.detail = "not scoring: no command yet on /cmd_vel"
+    assert "not scoring" in robot.findings(NOTE)[0]
+
+
 def test_a_missing_topic_gets_the_remapping_that_mends_it(robot):
     robot.wire("/imu", IMU, [], ["/monitor"])
     robot.wire("/imu/data", IMU, ["/base"], [])

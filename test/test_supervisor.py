@@ -122,6 +122,14 @@ def test_overdue_scoring_stops_and_blocks_the_reset():
     assert supervisor.reset(EPOCH + 1)[0]
 
 
+def test_a_reset_does_not_hide_scoring_that_was_overdue_before_the_start():
+    supervisor = supervise(max_lag=0.2)
+    supervisor.tick(EPOCH, lag=0.3)
+    play(supervisor, RUN, end=0.1)
+    assert not supervisor.reset(EPOCH + 0.1)[0]
+    assert supervisor.status.safe_stop
+
+
 def test_an_exception_in_scoring_stops(monkeypatch):
     supervisor = supervise()
     monkeypatch.setattr(supervisor.monitor, "step", lambda *_: 1 / 0)
@@ -182,9 +190,9 @@ def test_no_events_leave_the_robot_free_with_bad_input_or_overdue_scoring(seed):
             overdue = random.random() < 0.05
             supervisor.tick(now, lag=float(overdue))
         elif event == "reset":
-            if supervisor.status.state == "STOPPED" and supervisor.reset(now)[0]:
+            stopped = supervisor.status.state == "STOPPED"
+            if supervisor.reset(now)[0] and stopped:
                 commanded = max(commanded, now + 0.3)
-            supervisor.tick(now, lag=float(overdue))
         elif event in ("mute", "jump") or event in muted:
             offset += random.uniform(-2, 2) * (event == "jump")
             if event == "mute":

@@ -40,8 +40,7 @@ class Diagnostics:
         """Log a change of state. WARNING comes and goes too often for that."""
         status = self._outbox.status
         if status.state != MonitorStatus.WARNING:
-            detail = status.detail if status.state != MonitorStatus.NOMINAL else ""
-            self._log("state", _headline(status, detail), error=bool(status.cause))
+            self._log("state", _headline(status), error=bool(status.cause))
 
     def _safety(self) -> DiagnosticStatus:
         status = self._outbox.status
@@ -53,8 +52,8 @@ class Diagnostics:
             "evidence": f"{self._outbox.evidence:.3f}",
             "model": status.model_hash,
         }
-        level = _LEVELS.get(status.state, _WARN)
-        return self._component("safety", level, _headline(status, status.detail), values)
+        level = _WARN if _not_scoring(status) else _LEVELS.get(status.state, _WARN)
+        return self._component("safety", level, _headline(status), values)
 
     def _input(self, watch: Watch) -> DiagnosticStatus:
         elapsed, counts = time.monotonic() - self._published, watch.inbox.counts
@@ -64,7 +63,8 @@ class Diagnostics:
         problem = ""
         if watch.inbox.unpublished and time.monotonic() - self._started > _DISCOVERY:
             problem = self._missing(watch.inbox.unpublished)
-        if self._outbox.status.state == MonitorStatus.WAITING:
+        status = self._outbox.status
+        if status.state == MonitorStatus.WAITING or _not_scoring(status):
             self._log("input", problem, error=False)
         level = _WARN if problem else _OK
         return self._component("input", level, problem, values | dict(watch.supervisor.counts))
@@ -111,6 +111,11 @@ class Diagnostics:
         self._logged[subject] = text
 
 
-def _headline(status: MonitorStatus, detail: str) -> str:
+def _not_scoring(status: MonitorStatus) -> bool:
+    """Whether the robot may move though no command has come. Only then has NOMINAL a detail."""
+    return bool(status.state == MonitorStatus.NOMINAL and status.detail)
+
+
+def _headline(status: MonitorStatus) -> str:
     state = f"{status.state} ({status.cause})" if status.cause else status.state
-    return f"{state}: {detail.removeprefix('waiting: ')}" if detail else str(state)
+    return f"{state}: {status.detail.removeprefix('waiting: ')}" if status.detail else str(state)

@@ -214,7 +214,7 @@ def _check_monitor(sighting: Sighting, model_hash: str) -> Iterator[Finding]:
         if status.model_hash != model_hash:
             yield Finding(PROBLEM, "The running monitor has not loaded this model. Set `model`.")
         mode = ", in shadow mode, and will stop nothing" if status.shadow else ""
-        level = NOTE if status.safe_stop or status.shadow else OK
+        level = NOTE if status.safe_stop or status.shadow or status.detail else OK
         yield Finding(level, f"The monitor is {status.state}{mode}. {status.detail}".strip())
 
 

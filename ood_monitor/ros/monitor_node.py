@@ -6,10 +6,13 @@ One thread scores and sends the heartbeat, so the heartbeat cannot outlive the s
 import gc
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.exceptions import ParameterException
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_srvs.srv import Trigger
@@ -27,6 +30,7 @@ from ood_monitor.ros.settings import MonitorSettings
 from ood_monitor.ros.watch import Watch
 
 _SUCCESS = TransitionCallbackReturn.SUCCESS
+Result = TypeVar("Result")
 
 
 class MonitorNode(LifecycleNode):  # type: ignore[misc]
@@ -45,6 +49,9 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self._outbox = Outbox(self)
         self._diagnostics = Diagnostics(self, self._outbox, self._latch)
         self.create_service(Trigger, "~/reset", self._on_reset)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(_change_or_refuse, service.callback)
         self._requests = Requests(self)
         self._beat()
 
@@ -98,7 +105,8 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
     def _load(self) -> None:
         self._loaded, self.settings = None, self._options.read()
         self._outbox.status.model_hash = ""
-        monitor = Monitor.load(self.settings.model, rule=self.settings.rule or None)
+        load = partial(Monitor.load, self.settings.model, rule=self.settings.rule or None)
+        monitor = self._while_beating(load)
         if monitor.model.description.tabular:
             raise MonitorError(
                 f"{self.settings.model}: this model reads table columns, not topics. "
@@ -133,7 +141,16 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self._beat()
         if watch:
             watch.close()
+            self._while_beating(watch.recorder.close)
         return _SUCCESS
+
+    def _while_beating(self, slow: Callable[[], Result]) -> Result:
+        """Do slow work while not active. A gate would take the silence for our death."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(slow)
+            while wait([future], 1 / self.settings.heartbeat_rate).not_done:
+                self._beat()
+        return future.result()
 
     def _beat(self) -> None:
         self._outbox.status.shadow = self.settings.shadow
@@ -172,6 +189,14 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             response.success, response.message = self._watch.reset()
         else:
             response.message = self.failure or self._idle_reason
+        return response
+
+
+def _change_or_refuse(change: Callable[..., Any], request: Any, response: Any) -> Any:
+    try:
+        return change(request, response)
+    except RuntimeError:  # before Kilted, rclpy's answer to a transition that does not exist
+        response.success = False
         return response
 
 

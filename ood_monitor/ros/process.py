@@ -15,7 +15,6 @@ from rclpy.signals import SignalHandlerOptions
 
 from ood_monitor.errors import MonitorError
 
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _SIGNAL_CHECK = 0.1  # seconds; Python handles a signal only between waits
 _DELIVERY = Duration(nanoseconds=300_000_000)
 
@@ -34,7 +33,10 @@ def ros_session(argv: Sequence[str] | None = None) -> Iterator[Event]:
         )
     except RuntimeError as error:
         raise MonitorError(f"ROS cannot start with these arguments: {error}") from error
-    previous = {each: signal.signal(each, lambda *_: interrupted.set()) for each in _ENDING_SIGNALS}
+    endings = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` ignores it
+        endings.append(signal.SIGHUP)
+    previous = {each: signal.signal(each, lambda *_: interrupted.set()) for each in endings}
     try:
         yield interrupted
     finally:

@@ -65,9 +65,7 @@ class Watch:
         while (start := time.monotonic()) < until:
             if not self._backlog:
                 self._take(start, until)
-            lag = time.monotonic() - self._oldest
-            if lag > self._settings.max_lag:  # before the gap that a stall may have left in input
-                self._tick(lag)
+            self._check_lag()  # before the gap that a stall may have left in input
             if self._backlog:
                 self._receive(self._backlog.popleft())
             if not self._backlog:
@@ -76,6 +74,7 @@ class Watch:
 
     def beat(self) -> None:
         """Publish the heartbeat."""
+        self._check_lag()
         self._announce()
         self.recorder.advance(self._now)
 
@@ -100,10 +99,9 @@ class Watch:
         return accepted, reason
 
     def close(self) -> None:
-        """Stop listening, and finish writing an incident."""
+        """Stop listening. `recorder` may have an incident left to write."""
         self._outbox.tap = None
         self.inbox.close()
-        self.recorder.close()
 
     def _take(self, start: float, until: float) -> None:
         timeout = until - start
@@ -120,7 +118,13 @@ class Watch:
         topic, message_type, self._now, data = delivery
         self.recorder.record(delivery)
         self.supervisor.receive(Message(topic, self._now, deserialize_message(data, message_type)))
+        self._check_lag()
         self._speak()
+
+    def _check_lag(self) -> None:
+        """Notice a stall, which may strike anywhere, before saying "go" again."""
+        if (lag := time.monotonic() - self._oldest) > self._settings.max_lag:
+            self._tick(lag)
 
     def _tick(self, lag: float) -> None:
         self.worst_lag = max(self.worst_lag, lag)

@@ -1,19 +1,28 @@
 """The monitor and the bridge, as separate processes."""
 
 import shutil
+import signal
+import time
+from contextlib import closing
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rclpy.qos import ReliabilityPolicy
 from std_msgs.msg import Float64
 from support.ros import PATIENCE, ros_args, wait_for
 from support.ros_arm import save_arm_model
 from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds, recorded_scores
+from support.ros_rig import TESTS
 
 from ood_monitor import Monitor
 from ood_monitor.model import SHIPPED, Model
 from ood_monitor.msg import DriftStatus, GymVector
 from ood_monitor.ros.graph import latched
+from ood_monitor.ros.outbox import Outbox
+from ood_monitor.ros.settings import MonitorSettings
+from ood_monitor.ros.watch import Watch
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 
@@ -118,6 +127,9 @@ def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped
     observer.wait_for(*GO)
     assert "Deactivate" in observer.set("model", "pendulum").reason
     assert "Deactivate" in observer.set("use_sim_time", True).reason
+    again = Transition(id=Transition.TRANSITION_CONFIGURE)  # as a lifecycle manager asks
+    assert not graph.call(ChangeState, "/ood_monitor/change_state", transition=again).success
+    assert observer.wait_for_heartbeats(2)[-1].state in GO
 
     assert observer.transition("deactivate")
     observer.wait_for_safe_stop(True)
@@ -133,6 +145,49 @@ def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped
     wait_for(lambda: "/joint_states" in observer.statuses[-1].detail, "the arm's topics")
     assert observer.statuses[-1].safe_stop
     assert observer.statuses[-1].model_hash == Model.load(arm).hash
+
+
+def test_the_heartbeat_goes_on_while_a_model_loads(graph):
+    observer, linger = Observer(graph), graph.folder / "linger"
+    linger.touch()
+    graph.python(TESTS / "support" / "ros_sabotage.py", "run", "cartpole")
+    assert all(each.safe_stop and not each.model_hash for each in observer.wait_for_heartbeats(5))
+    linger.unlink()
+    wait_for(lambda: "/gym/state" in observer.statuses[-1].detail, "the activation")
+
+
+def test_the_first_heartbeat_after_a_stall_says_stop(graph):
+    graph.start("bridge", "cartpole")
+    settings, outbox = MonitorSettings(**PATIENT | {"max_lag": 2}), Outbox(graph.node)
+    watch = Watch(graph.node, Monitor.load("cartpole"), settings, outbox, None, graph.folder)
+    with closing(watch):
+        wait_for(lambda: watch.work(until=time.monotonic() + 0.05) or outbox.status.state in GO)
+        time.sleep(settings.max_lag)
+        watch.beat()
+    assert (outbox.status.safe_stop, outbox.status.cause) == (True, "error")
+
+
+def test_a_hang_up_ends_the_node_unless_it_is_under_nohup(graph):
+    main = "from ood_monitor.ros.monitor_node import main; main()"
+    nohup = "import signal; signal.signal(signal.SIGHUP, signal.{});"
+    observer = Observer(graph, "/kept/ood_monitor")
+    kept = graph.python("-c", nohup.format("SIG_IGN") + main, *ros_args("__ns:=/kept"))
+    ended = graph.python("-c", nohup.format("SIG_DFL") + main)
+    for process in (kept, ended):
+        wait_for(lambda process=process: "WAITING" in process.output, "the start")
+        process.send_signal(signal.SIGHUP)
+    assert ended.wait(PATIENCE) == 0
+    assert "/gym/state" in observer.wait_for_heartbeats(5)[-1].detail
+
+
+def test_a_monitor_that_has_heard_no_command_says_that_it_scores_nothing(graph):
+    diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
+    monitor = graph.start("run", "cartpole", *ros_args(**PATIENT))
+    graph.start("bridge", "cartpole", *ros_args("/gym/action:=/elsewhere"))
+    for words in ("NOMINAL: not scoring", "Nothing publishes /gym/action."):
+        wait_for(lambda words=words: words in monitor.output, words)
+    wait_for(lambda: diagnostics and "not scoring" in diagnostics[-1].status[0].message)
+    assert diagnostics[-1].status[0].level == DiagnosticStatus.WARN
 
 
 def test_a_missing_topic_and_a_wrong_type_are_named(graph):

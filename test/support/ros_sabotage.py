@@ -1,13 +1,17 @@
-"""`ood-monitor`, but a detector raises or dawdles while the file `raise` or `dawdle` exists."""
+"""`ood-monitor`, but a detector raises or dawdles while the file `raise` or `dawdle` exists.
+
+A model does not finish loading while the file `linger` exists.
+"""
 
 import time
 from pathlib import Path
 
 from ood_monitor.cli.main import main
 from ood_monitor.detectors.catalog import DETECTORS
+from ood_monitor.monitor import Monitor
 
 detector = DETECTORS["dynamics"]
-honest_score = detector.score
+honest_score, honest_load = detector.score, Monitor.load
 
 
 def score(self, rows):
@@ -18,5 +22,11 @@ def score(self, rows):
     return honest_score(self, rows)
 
 
-detector.score = score
+def load(*arguments, **options):
+    while Path("linger").exists():
+        time.sleep(0.01)
+    return honest_load(*arguments, **options)
+
+
+detector.score, Monitor.load = score, load
 main()
