@@ -109,10 +109,13 @@ class Hypotheses:
         faults = list(self._faults.actuators(rows, taps, chosen))
         for sensor, jump in zip(sensors.tolist(), jumps.tolist(), strict=True):
             faults += [self._faults.bias(sensor, since, chosen) for since in sorted({first, jump})]
-        sizes, merits = self._undo(faults, taps[chosen])
         # The best of many faults explains this much of a few rows of pure noise.
         chance = 2 * np.log(len(faults)) / (len(chosen) * len(self._lively))
         convincing = np.clip(chance, _CONVINCING, _DECISIVE)
+        sizes, merits = self._undo(faults, taps[chosen], _COARSEST)
+        if merits.max() < convincing:  # a joint that rests on its limit errs only on a fine scale
+            sharp = self._undo(faults, taps[chosen], 0.0)
+            sizes, merits = max((sizes, merits), sharp, key=lambda fit: fit[1].max())
         return float(merits.max()), [
             (
                 faults[at].column,
@@ -122,11 +125,12 @@ class Hypotheses:
             if merits[at] >= max(_PLAUSIBLE, merits.max() / 2)
         ]
 
-    def _undo(self, faults: list[Fault], taps: Floats) -> tuple[Floats, Floats]:
+    def _undo(self, faults: list[Fault], taps: Floats, coarsest: float) -> tuple[Floats, Floats]:
         """Return each fault's size and merit."""
         directions = np.array([fault.direction for fault in faults])
-        ratios, scales = self._ratios(taps)
-        slopes = (ratios - self._ratios(taps - _PROBE * directions, scales)[0]) / _PROBE
+        scales = self._scales(taps, coarsest)
+        ratios = self._ratios(taps, scales)
+        slopes = (ratios - self._ratios(taps - _PROBE * directions, scales)) / _PROBE
         # Each row's squared norm at size x is a - 2 b x + c x^2.
         a = (ratios**2).mean(axis=-1) + 1
         b, c = (ratios * slopes).mean(axis=-1), (slopes**2).mean(axis=-1)
@@ -134,19 +138,19 @@ class Hypotheses:
         for _ in range(5):
             sizes = ((weights * b).sum(axis=1) / ((weights * c).sum(axis=1) + 1e-12))[:, None]
             weights = np.maximum(a - 2 * b * sizes + c * sizes**2, 1.0) ** -0.5
-        undone = self._ratios(taps - sizes[..., None] * directions, scales)[0]
+        undone = self._ratios(taps - sizes[..., None] * directions, scales)
         left = (np.sqrt((undone**2).mean(axis=-1) + 1) - 1).sum(axis=1)
         merits = 1 - left / ((np.sqrt(a) - 1).sum() + 1e-12)
         sizes = sizes[:, 0]
         return sizes, merits * [fault.weight(x) for fault, x in zip(faults, sizes, strict=True)]
 
-    def _ratios(self, taps: Floats, scales: Floats | None = None) -> tuple[Floats, Floats]:
-        """Return the lively states' residuals over `scales`, by default their own, and those."""
-        prediction = self._motion.predict(taps.reshape(-1, taps.shape[-1]))
-        if scales is None:
-            scales = np.hypot(prediction.scales[:, self._lively], _COARSEST)
-        residuals = prediction.residuals[:, self._lively].reshape(*taps.shape[:-1], -1)
-        return residuals / scales, scales
+    def _scales(self, taps: Floats, coarsest: float) -> Floats:
+        return np.hypot(self._motion.predict(taps).scales[:, self._lively], coarsest)
+
+    def _ratios(self, taps: Floats, scales: Floats) -> Floats:
+        """Return the lively states' residuals over `scales`."""
+        residuals = self._motion.predict(taps.reshape(-1, taps.shape[-1])).residuals
+        return residuals[:, self._lively].reshape(*taps.shape[:-1], -1) / scales
 
     def _command_felt(
         self, rows: Floats, taps: Floats, column: int
@@ -160,8 +164,9 @@ class Hypotheses:
         else:
             sent, unit = rows[:, column], float(rows[:, column].std()) or 1.0
             direction = unit * (self._faults.signals == column)
-        ratios, scales = self._ratios(taps)
-        slopes = (ratios - self._ratios(taps + _PROBE * direction, scales)[0]) / _PROBE
+        scales = self._scales(taps, _COARSEST)
+        ratios = self._ratios(taps, scales)
+        slopes = (ratios - self._ratios(taps + _PROBE * direction, scales)) / _PROBE
         precision = (slopes**2).sum(axis=1) + 1.0
         felt = sent + unit * (ratios * slopes).sum(axis=1) / precision
         return felt, sent, unit / np.sqrt(precision)
