@@ -3,7 +3,7 @@
 import array
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from ood_monitor.msg import GymVector, MonitorStatus, OodStatus
 from ood_monitor.ros.graph import OVERRIDABLE, latched
 from ood_monitor.ros.parameters import Parameters
-from ood_monitor.ros.process import deliver, exit_on_error, ros_session
+from ood_monitor.ros.process import deliver, ros_session
 from ood_monitor.ros.settings import BridgeSettings
 from ood_monitor.signals.transitions import Floats
 from ood_monitor.sim.environments import find_environment
@@ -134,15 +134,9 @@ class Bridge:
         self._scored = verdict.header.stamp
 
 
-def run_bridge(given: Mapping[str, Any], argv: Sequence[str] | None = None) -> None:
+def run_bridge(given: Mapping[str, Any]) -> None:
     """Run the bridge, with `given` in place of those parameters."""
-    with ros_session(argv) as interrupted:
+    with ros_session() as interrupted:
         node = Node("gym_bridge")
         Bridge(node, Parameters(node, BridgeSettings, given).read(), interrupted).run()
         node.destroy_node()
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    """Serve as `ros2 run ood_monitor bridge`."""
-    with exit_on_error():
-        run_bridge({}, argv)

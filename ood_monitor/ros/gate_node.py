@@ -13,7 +13,7 @@ from ood_monitor.ros.gate import Gate, GateSettings
 from ood_monitor.ros.gate_commands import CommandPath
 from ood_monitor.ros.gate_service import StopService
 from ood_monitor.ros.parameters import Parameters
-from ood_monitor.ros.process import exit_on_error, ros_session, spin
+from ood_monitor.ros.process import ros_session, spin
 
 _GRAPH_PERIOD = 0.1  # seconds
 _DISCOVERY = 3.0  # seconds that the graph may take to appear before we complain of it
@@ -110,9 +110,9 @@ class GateNode(Node):  # type: ignore[misc]
         self._problems = problems
 
 
-def main(argv: list[str] | None = None) -> None:
+def run_gate() -> None:
     """Run the gate until Ctrl-C."""
-    with exit_on_error(), ros_session(argv) as interrupted:
+    with ros_session() as interrupted:
         node = GateNode()
         try:
             spin(node, interrupted.is_set)

@@ -5,7 +5,7 @@ One thread scores and sends the heartbeat, so the heartbeat cannot outlive the s
 
 import gc
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
@@ -24,7 +24,7 @@ from ood_monitor.ros.diagnostics import Diagnostics
 from ood_monitor.ros.latch import Latch
 from ood_monitor.ros.outbox import Outbox
 from ood_monitor.ros.parameters import Parameters
-from ood_monitor.ros.process import exit_on_error, ros_session
+from ood_monitor.ros.process import ros_session
 from ood_monitor.ros.requests import Requests
 from ood_monitor.ros.settings import MonitorSettings
 from ood_monitor.ros.watch import Watch
@@ -204,13 +204,13 @@ def _explain(error: Exception) -> str:
     return str(error) if isinstance(error, MonitorError) else f"The node failed: {error!r}"
 
 
-def run_monitor(given: Mapping[str, Any], argv: Sequence[str] | None = None) -> None:
+def run_monitor(given: Mapping[str, Any]) -> None:
     """Run the node, with `given` in place of those parameters.
 
     A bad model that was given ends the process. One named by a parameter leaves the node up and
     STOPPED, for a lifecycle manager to correct.
     """
-    with ros_session(argv) as interrupted:
+    with ros_session() as interrupted:
         try:
             node = MonitorNode(given)
         except (RuntimeError, ParameterException) as error:  # such as a misspelt QoS override
@@ -223,9 +223,3 @@ def run_monitor(given: Mapping[str, Any], argv: Sequence[str] | None = None) -> 
             node.run(interrupted)
         finally:
             node.close()
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    """Serve as `ros2 run ood_monitor monitor`."""
-    with exit_on_error():
-        run_monitor({}, argv)

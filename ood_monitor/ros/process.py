@@ -1,7 +1,6 @@
 """The life of a ROS process: start-up, the executor loop, and a Ctrl-C with a last word."""
 
 import signal
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event
@@ -61,13 +60,3 @@ def deliver(*publishers: Any) -> None:
     for publisher in publishers:
         with suppress(RuntimeError):  # not every middleware can wait
             publisher.wait_for_all_acked(_DELIVERY)
-
-
-@contextmanager
-def exit_on_error() -> Iterator[None]:
-    """For a node's `main`: bad input gives one message and exit status 2."""
-    try:
-        yield
-    except MonitorError as error:
-        sys.stderr.write(f"error: {error}\n")
-        sys.exit(2)

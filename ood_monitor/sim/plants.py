@@ -24,7 +24,10 @@ class Plant(ABC):
 
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
-        self._env: Any = gymnasium.make(environment.id).unwrapped
+        try:
+            self._env: Any = gymnasium.make(environment.id).unwrapped
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise (error.__cause__ or error) from None  # the command line explains a missing module
 
     def reset(self, seed: int | None) -> Floats:
         """Start an episode and return its state. Without a seed the random stream goes on."""

@@ -29,6 +29,12 @@ from ood_monitor.sim.rollout import rollout
 FAULT = "force=15"
 
 
+def script(name):
+    """Python that runs what `ros2 run ood_monitor NAME` does."""
+    path = TESTS.parent / "scripts" / name
+    return f"import runpy; runpy.run_path({str(path)!r})"
+
+
 def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     observer, states = Observer(graph), graph.listen(GymVector, "/gym/state", latched(1000))
     drifts = graph.listen(DriftStatus, "/ood_monitor/drift", latched(1000))
@@ -109,8 +115,7 @@ def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped
     corrupt = shutil.copytree(SHIPPED / "cartpole", graph.folder / "corrupt")
     (corrupt / "calibration.npz").write_bytes(b"")
     observer = Observer(graph)
-    main = "from ood_monitor.ros.monitor_node import main; main()"
-    graph.python("-c", main, *ros_args(model="missing", **PATIENT))
+    graph.python("-c", script("monitor"), *ros_args(model="missing", **PATIENT))
     graph.start("bridge", "cartpole")
     status = observer.wait_for("STOPPED")
     assert (status.cause, status.safe_stop) == ("error", True)
@@ -168,11 +173,10 @@ def test_the_first_heartbeat_after_a_stall_says_stop(graph):
 
 
 def test_a_hang_up_ends_the_node_unless_it_is_under_nohup(graph):
-    main = "from ood_monitor.ros.monitor_node import main; main()"
     nohup = "import signal; signal.signal(signal.SIGHUP, signal.{});"
     observer = Observer(graph, "/kept/ood_monitor")
-    kept = graph.python("-c", nohup.format("SIG_IGN") + main, *ros_args("__ns:=/kept"))
-    ended = graph.python("-c", nohup.format("SIG_DFL") + main)
+    kept = graph.python("-c", nohup.format("SIG_IGN") + script("monitor"), *ros_args("__ns:=/kept"))
+    ended = graph.python("-c", nohup.format("SIG_DFL") + script("monitor"))
     for process in (kept, ended):
         wait_for(lambda process=process: "WAITING" in process.output, "the start")
         process.send_signal(signal.SIGHUP)
@@ -217,3 +221,11 @@ def test_bad_input_gets_one_message(graph, arguments, words):
     assert process.wait(PATIENCE) == 2
     assert words in process.output
     assert "Traceback" not in process.output
+
+
+def test_an_executable_names_a_missing_library(graph):
+    hidden = "import sys; sys.modules['Box2D'] = None;"
+    bridge = graph.python("-c", hidden + script("bridge"), *ros_args(environment="lunarlander"))
+    assert bridge.wait() == 2
+    assert '`Box2D` is missing. From the checkout, run: pip install ".[sim]"' in bridge.output
+    assert "Traceback" not in bridge.output
