@@ -82,10 +82,12 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         while not interrupted.is_set():
             period = 1 / self.settings.heartbeat_rate
             beat_due = max(beat_due + period, time.monotonic() + period / 2)
+            rest_until = beat_due
             with self._stopping_on_error():
                 if self._watch:
-                    self._watch.work(until=beat_due)
-            if (left := beat_due - time.monotonic()) > 0:
+                    self._watch.work(until=beat_due, early=period / 4)
+                    rest_until = 0.0
+            if (left := rest_until - time.monotonic()) > 0:
                 time.sleep(left)
             with self._stopping_on_error():
                 self._beat()

@@ -49,6 +49,7 @@ class Watch:
         self._backlog: deque[Delivery] = deque()
         self._now = self.inbox.horizon  # the supervisor has had all input up to here
         self._taken = self._oldest = time.monotonic()
+        self._judged = False
         self.worst_lag = 0.0
         self.recorder = IncidentRecorder(
             incidents,
@@ -60,9 +61,13 @@ class Watch:
         self.recorder.restart(self._now)
         outbox.tap = self._record
 
-    def work(self, until: float) -> None:
-        """Score input as it comes, until that time on the steady clock."""
+    def work(self, until: float, early: float = 0.0) -> None:
+        """Score input as it comes, until that time on the steady clock.
+
+        In the last `early` seconds, return after a verdict: the next one is then furthest away.
+        """
         while (start := time.monotonic()) < until:
+            self._judged = False
             if not self._backlog:
                 self._take(start, until)
             self._check_lag()  # before the gap that a stall may have left in input
@@ -71,6 +76,8 @@ class Watch:
             if not self._backlog:
                 self._now = self.inbox.horizon
                 self._tick(time.monotonic() - self._oldest)
+                if self._judged and time.monotonic() > until - early:
+                    return
 
     def beat(self) -> None:
         """Publish the heartbeat."""
@@ -139,6 +146,7 @@ class Watch:
             self._announce()
         for scored in self.supervisor.take_scored():
             self._outbox.verdict(scored.verdict, scored.stamp)
+            self._judged = True
         if changed and status.state == MonitorStatus.STOPPED:
             self.recorder.stopped(status.cause, status.detail, self._now)
             if self._latch:
