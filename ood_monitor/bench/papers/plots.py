@@ -75,7 +75,7 @@ def plot_trade_offs(results: Figures, path: Path) -> None:
     for axes, method in zip(grid[:, 2], (MONITOR, "cotd"), strict=True):
         axes.plot(bound, bound, ":", color="black", label="as chosen")
         axes.set(xscale="log", yscale="log", xlabel="1 - confidence")
-        axes.set_ylabel(f"{LABELS[method]}: false positives")
+        axes.set_ylabel(f"{LABELS[method]}:\nfalse positives")
     entries = grid[1, 2].get_legend_handles_labels()
     figure.legend(*entries, loc="outside upper center", ncols=_COLUMNS, frameon=False)
     _save(figure, path)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ood_monitor.bench.papers.names import LABELS
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 
@@ -29,6 +30,7 @@ def add_results(path: Path, paper: str, environment: str, figures: dict[str, Any
     if earlier.get("size") == figures["size"]:
         figures = earlier | figures | {"methods": earlier["methods"] | figures["methods"]}
     results[paper][environment] = figures
+    results[paper] = {name: results[paper][name] for name in LABELS if name in results[paper]}
     rounded = json.loads(json.dumps(results), parse_float=lambda text: float(f"{float(text):.5g}"))
     text = json.dumps(rounded, indent=1)
     text = re.sub(

@@ -42,13 +42,13 @@ def test_a_tiny_edsvm_run_resumes_and_repeats(bench, tmp_path):
 
 
 def test_a_tiny_cotd_run(bench):
-    output, results = bench("cotd pendulum --episodes 8")
-    methods = results["cotd"]["pendulum"]["methods"]
+    output, results = bench("cotd cartpole --episodes 8")
+    methods = results["cotd"]["cartpole"]["methods"]
     assert tuple(methods) == COTD_METHODS
     cells = {name: estimate[0] for name, estimate in methods["cotd"].items()}
     assert cells["overall"] == pytest.approx((cells["state"] + cells["environment"]) / 2)
     assert cells["false 0.9"] > cells["false 0.999"]
-    assert "*0.765*" in output
+    assert "*0.759*" in output
     assert "not run" not in output
 
 
