@@ -5,7 +5,7 @@ motion usually takes. Each is a linear map plus a perceptron that predicts the m
 of what the linear map leaves. All in float64, because scales reach 1e-5 of a signal.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ood_monitor.signals.transitions import Floats
 
 REACH = 6.0  # the perceptron sees inputs clipped to this many standard deviations
 _CALM = 0.5  # the least hazard
+_CACHED = 50_000  # entries of a matrix
 
 
 class Taps:
@@ -56,14 +57,29 @@ class Prediction(NamedTuple):
     hazard: Floats  # (n, 1): how large the worst error gets here, as at an impact; about 1 if calm
 
 
+def linear_map(matrix: Floats, dense: int) -> Callable[[Floats], Floats]:
+    """Return x -> x @ matrix, for a matrix whose columns after the first `dense` are nearly empty.
+
+    With hundreds of signals it outgrows the cache, so those columns are gathered, not multiplied.
+    """
+    if matrix.size <= _CACHED:
+        return lambda values: values.dot(matrix)
+    full, rest = matrix[:, :dense].copy(), matrix[:, dense:]
+    rows = np.argsort(rest == 0, axis=0)[: np.count_nonzero(rest, axis=0).max()]
+    weights = np.take_along_axis(rest, rows, axis=0)
+    return lambda values: np.concatenate(
+        (values.dot(full), (values.take(rows, axis=1) * weights).sum(axis=1)), axis=1
+    )
+
+
 class Motion:
     """Runs both models. Residual i is the surprise in signal i given the signals before it."""
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        # Columns of the linear part: targets, the network's inputs, then the scaled step.
-        self._linear, self._offset = arrays["linear"], arrays["offset"][None]
-        self._mean_squares = arrays["mean_squares"]
         self.size = len(arrays["floor"])
+        # Columns of the linear part: targets, the network's inputs, then the scaled step.
+        self._linear, self._offset = linear_map(arrays["linear"], self.size), arrays["offset"][None]
+        self._mean_squares = arrays["mean_squares"]
         self._floor = np.append(arrays["floor"], _CALM)[None]
         self._layers = [
             (arrays[f"weight{depth}"].astype(float), arrays[f"bias{depth}"].astype(float)[None])
@@ -77,7 +93,7 @@ class Motion:
     def predict(self, taps: Floats) -> Prediction:
         """Run the models on (n, taps)."""
         size = self.size
-        values = taps.dot(self._linear)
+        values = self._linear(taps)
         values += self._offset
         hidden = np.minimum(np.maximum(values[:, self._inputs], -REACH), REACH)
         for weight, bias in self._layers:

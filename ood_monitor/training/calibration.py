@@ -21,6 +21,7 @@ from ood_monitor.training.thresholds import Scores, Thresholds
 
 _WARNINGS_A_STOP = 20
 _CURVE_POINTS = 60
+_FEW_GLITCHES = 20
 _SEEN_BEFORE = 0.03  # share of the training data's fingerprints: chance gives far fewer
 
 
@@ -129,12 +130,15 @@ def fit_calibration(
 
 def _p_values(scores: Scores, tables: Floats) -> Floats:
     """Return (2, knots): rising combined scores, and their p-values."""
-    count = int(scores.clean.sum())
+    # Frequent glitches, such as a walker's impacts, will come again and be counted.
+    glitches = (np.diff(scores.clean.astype(int), prepend=1) < 0).sum()
+    rows = scores.clean | (glitches > _FEW_GLITCHES)
+    count = int(rows.sum())
     if sum(channel.share > 0 for channel in scores.channels) == 1:
         # Nothing is combined, so the channel's own p-value stands: for COTD, the paper's rule.
         surprise = np.linspace(0, np.log(1 + count), 20 * KNOTS)
         return np.array([surprise, np.exp(-surprise)])
-    surprise = Surprise(tables)(scores.values[scores.clean])
+    surprise = Surprise(tables)(scores.values[rows])
     ordered = np.sort((surprise - handicaps(scores.channels)).max(axis=1))
     knots = np.unique(ordered[count - np.geomspace(1, count, 4 * KNOTS).round().astype(int)])
     p_values = (1 + count - np.searchsorted(ordered, knots)) / (1 + count)

@@ -36,6 +36,18 @@ def test_the_same_model_is_not_deaf(calibrated, seed):
     assert 200 <= alarms[0].row < 240
 
 
+def test_the_p_values_hold_where_glitches_are_frequent(stored):
+    def run(seed):
+        run = cart(HOUR // 6, seed)
+        rows = np.random.default_rng(seed).choice(len(run), len(run) // 250, replace=False)
+        run.actions[rows, 0] = 1e3
+        return run
+
+    model = calibrate(stored, [run(15)])
+    assert "Glitches" in model.manifest.calibration.notes[0]
+    assert 0.003 < (Monitor(model).replay(run(16)).p_value < 0.005).mean() < 0.007
+
+
 def test_an_unfamiliar_state_is_evidence_after_ten_minutes_of_calibration(stored):
     at = [name for _, (name, *_) in Scorer(stored).channels].index("unfamiliar state")
     for minutes, counts in ((9, False), (11, True)):
