@@ -1,8 +1,10 @@
+import csv
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support.cli import cli
 from support.models import steps_of
 
 from ood_monitor import Monitor, MonitorError
@@ -28,6 +30,17 @@ def test_format_1_gives_the_verdicts_that_it_gave():
         np.testing.assert_allclose(values, expected[field], rtol=1e-4, atol=1e-5, err_msg=field)
     assert [each.cause for each in verdicts] == expected["cause"]
     assert verdicts[-1].detail.startswith("command `left`")
+
+
+def test_an_incident_of_format_1_resumes_to_what_the_live_node_said(tmp_path):
+    live = json.loads((FORMAT_1 / "incident.json").read_text())
+    bag, table = FORMAT_1 / "incident.mcap", tmp_path / "scores.csv"
+    [result] = cli("analyze", FORMAT_1 / "model", bag, "--json", "--scores", table).recordings
+    [stop] = result["stops"]
+    assert stop["cause"] == live["cause"]
+    assert stop["detail"].startswith("command `left`")
+    scores = [float(row["score"]) for row in csv.DictReader(table.read_text().splitlines())]
+    np.testing.assert_allclose(scores, live["score"], rtol=1e-4, atol=1e-5)
 
 
 def test_a_robot_description_of_format_1_still_opens():
