@@ -115,10 +115,8 @@ class Table:
         width, stage = len(self.columns), f"Reading {self.path}"
         short = None  # a short row lacks trailing blanks, unless it is the last and was cut
         with self._open() as file:
-            size, reader = (
-                self.path.stat().st_size,
-                _reader(self._noting_zeros(file), self._separator),
-            )
+            size = self.path.stat().st_size
+            reader = _reader(self._noting_zeros(file), self._separator)
             for count, (line, row) in enumerate(self._numbered(reader)):
                 if not count % _REPORT_EVERY:
                     report(stage, file.buffer.tell(), size)

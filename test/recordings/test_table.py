@@ -105,12 +105,8 @@ def test_clock_times():
     assert clock_time("1970-13-02 00:00:01") is None
 
 
-# An earlier test may have made the processor flush subnormal numbers to zero.
 @settings(derandomize=True, deadline=None)
-@given(
-    st.floats(allow_nan=False, allow_infinity=False),
-    st.sampled_from(["", ",", ".17E"]),
-)
+@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["", ",", ".17E"]))
 def test_a_number_reads_back_in_either_convention(value, style):
     text = format(value, style)
     assert number(text, ".") == value
