@@ -12,6 +12,8 @@ NICE := nice -n 15
 
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
+# Container images often set this. Every process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup demo test lint test-core test-ros test-installs lock
 .PHONY: test-kilted test-jazzy test-humble-python
