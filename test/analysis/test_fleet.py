@@ -29,9 +29,11 @@ def test_a_recording_that_kills_its_process_loses_no_other(model, bags):
 
 
 def test_a_cluster_survives_the_death_of_a_worker(analyze, model, bags, tmp_path):
-    distributed, pandas = pytest.importorskip("distributed"), pytest.importorskip("pandas")
+    distributed = pytest.importorskip("distributed")
+    threadpoolctl = pytest.importorskip("threadpoolctl")
     arguments = model, *bags * 8, tmp_path / "missing.mcap", "--json", "--scores"
-    expected = analyze(*arguments, tmp_path / "serial.csv")
+    with threadpoolctl.threadpool_limits(1):  # as Dask's workers: sums depend on the threads
+        expected = analyze(*arguments, tmp_path / "serial.csv")
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, local_directory=tmp_path, **settings) as cluster,
@@ -54,9 +56,7 @@ def test_a_cluster_survives_the_death_of_a_worker(analyze, model, bags, tmp_path
         outcome = analyze(*arguments, tmp_path / "cluster.csv", "--scheduler", address)
         assert killed.result()
     assert (outcome.status, outcome.recordings) == (2, expected.recordings)
-    # Dask's workers sum in one thread, and the last digit depends on the number of threads.
-    scores = (pandas.read_csv(tmp_path / f"{name}.csv") for name in ("cluster", "serial"))
-    pandas.testing.assert_frame_equal(*scores, rtol=1e-12, atol=0)
+    assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "serial.csv").read_bytes()
 
 
 def test_a_malformed_scheduler_is_one_message(analyze, model, bags):
