@@ -64,8 +64,8 @@ test-kilted:
 test-jazzy:
 	scripts/test-install colcon $(PYTHON) jazzy test/test_install.py test/ros
 
-RUNTIME_TESTS := $(wildcard $(addprefix test/,analysis changepoint detectors recordings signals \
-	test_doctor.py test_gate.py test_install.py test_model.py test_monitor.py test_supervisor.py))
+RUNTIME_TESTS := $(wildcard $(addprefix test/,analysis inputs model recordings robot safety scoring \
+	test_doctor.py test_install.py))
 test-humble-python:
 	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest $(RUNTIME_TESTS)
 

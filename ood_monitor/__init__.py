@@ -1,17 +1,21 @@
 """A run-time monitor for robots under learned control."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ood_monitor.errors import MonitorError
-    from ood_monitor.monitor import Monitor
-    from ood_monitor.verdict import Verdict
+    from ood_monitor.scoring.monitor import Monitor
+    from ood_monitor.scoring.verdict import Verdict
+
+# ONNX Runtime reads this when it is imported, and would otherwise start an uploader.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Monitor", "MonitorError", "Verdict"]
 __version__ = "0.1.0"
 
-_HOMES = {"Monitor": "monitor", "MonitorError": "errors", "Verdict": "verdict"}
+_HOMES = {"Monitor": "scoring.monitor", "MonitorError": "errors", "Verdict": "scoring.verdict"}
 
 
 def __getattr__(name: str) -> Any:

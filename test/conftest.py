@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 
 ROOT = Path(__file__).resolve().parents[1]
 

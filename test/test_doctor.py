@@ -5,11 +5,11 @@ from types import SimpleNamespace as Fields
 
 import pytest
 
-from ood_monitor.ros.doctor import NOTE, OK, PROBLEM, Endpoint, Sighting, Topic
-from ood_monitor.ros.doctor_signals import diagnose
-from ood_monitor.signals.description import parse_description
-from ood_monitor.signals.layout import Layout, Selection, SourceLayout
-from ood_monitor.signals.messages import Message
+from ood_monitor.inputs.messages import Message
+from ood_monitor.robot.description import parse_description
+from ood_monitor.robot.layout import Layout, Selection, SourceLayout
+from ood_monitor.ros.doctor.signals import diagnose
+from ood_monitor.ros.doctor.wiring import NOTE, OK, PROBLEM, Endpoint, Sighting, Topic
 
 JOINTS, IMU = "sensor_msgs/msg/JointState", "sensor_msgs/msg/Imu"
 TWIST, STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"

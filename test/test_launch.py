@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ood_monitor.ros.gate import GateSettings
 from ood_monitor.ros.settings import BridgeSettings, MonitorSettings
+from ood_monitor.safety.gate import GateSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 SETTINGS = {"monitor": MonitorSettings, "gate": GateSettings, "bridge": BridgeSettings}

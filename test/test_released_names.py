@@ -10,8 +10,8 @@ from typer.main import get_command
 
 import ood_monitor
 from ood_monitor.cli.main import app
-from ood_monitor.ros.gate import GateSettings
 from ood_monitor.ros.settings import BridgeSettings, MonitorSettings
+from ood_monitor.safety.gate import GateSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASED = json.loads((ROOT / "test/data/released-names.json").read_text())

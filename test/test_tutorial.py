@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.cli import QUICK, cli, code_blocks
 
-from ood_monitor.signals.description import load_description, parse_description
+from ood_monitor.robot.description import load_description, parse_description
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/tutorial.md"

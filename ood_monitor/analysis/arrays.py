@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from ood_monitor.analysis.scoring import Scoring
+from ood_monitor.inputs.offline import BATCH
 from ood_monitor.progress import Report
-from ood_monitor.signals.layout import Layout
-from ood_monitor.signals.limits import MAX_MAGNITUDE
-from ood_monitor.signals.replay import BATCH
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.sizes import MAX_MAGNITUDE
+from ood_monitor.robot.transitions import Transitions
 
 _GLITCH_ROWS = 2  # one bad state ends one transition and begins the next
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from ood_monitor.analysis.replay import Job, Options, analyze
 from ood_monitor.analysis.result import Result
 from ood_monitor.errors import MonitorError
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 
 Finished = Iterator[tuple[int, Result]]  # with the job's index, in any order

@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.model import Model
-from ood_monitor.monitor import Monitor
-from ood_monitor.signals.inputs import Inputs
-from ood_monitor.supervisor import Settings
+from ood_monitor.inputs.intake import Inputs
+from ood_monitor.model.folder import Model
+from ood_monitor.safety.supervisor import Settings
+from ood_monitor.scoring.monitor import Monitor
 
 INCIDENT = "/ood_monitor/incident"
 STATUS = "/ood_monitor/status"  # shows that time passed, even when every input had fallen silent

@@ -17,18 +17,18 @@ from ood_monitor.analysis.scores_file import ScoreRows
 from ood_monitor.analysis.scoring import SETTLE, Scoring
 from ood_monitor.analysis.status_bag import StatusBag
 from ood_monitor.errors import MonitorError
-from ood_monitor.model import Model
-from ood_monitor.monitor import Monitor
+from ood_monitor.inputs.counts import describe_counts
+from ood_monitor.inputs.health import Problem
+from ood_monitor.inputs.intake import Inputs
+from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.offline import advice, as_transitions, batches, between
+from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.dataset import check_arrays
 from ood_monitor.recordings.mcap_writer import write_bag
 from ood_monitor.recordings.npz import read_npz
 from ood_monitor.recordings.sources import Recording
-from ood_monitor.signals.health import Problem
-from ood_monitor.signals.inputs import Inputs
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.quality import describe_counts
-from ood_monitor.signals.replay import advice, as_transitions, batches, between
+from ood_monitor.scoring.monitor import Monitor
 
 
 @dataclass(frozen=True)

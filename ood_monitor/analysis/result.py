@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ood_monitor.signals.transitions import Floats
-from ood_monitor.verdict import Suspect
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.verdict import Suspect
 
 
 @dataclass(frozen=True)

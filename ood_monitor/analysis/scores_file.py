@@ -9,8 +9,8 @@ from typing import TextIO
 import numpy as np
 
 from ood_monitor.files import atomic_output
-from ood_monitor.signals.transitions import Floats
-from ood_monitor.verdict import Trace
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.verdict import Trace
 
 HEADER = "recording,step,time,score,p_value"
 

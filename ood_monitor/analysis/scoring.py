@@ -8,10 +8,10 @@ from ood_monitor.analysis.result import Stop
 from ood_monitor.analysis.scores_file import ScoreRows
 from ood_monitor.analysis.status_bag import StatusBag
 from ood_monitor.analysis.timeline import TimelineBuilder
-from ood_monitor.monitor import Monitor
-from ood_monitor.signals.alignment import Step
-from ood_monitor.signals.transitions import Floats, Transitions
-from ood_monitor.verdict import Alarm
+from ood_monitor.inputs.alignment import Step
+from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.verdict import Alarm
 
 SETTLE = 2.0  # seconds without new evidence after a stop: as long as a score looks back
 

@@ -5,11 +5,11 @@ from math import inf
 from typing import Any
 
 from ood_monitor.analysis.result import Stop
-from ood_monitor.monitor import Monitor
 from ood_monitor.recordings.mcap_writer import BagWriter, stamp
-from ood_monitor.signals.transitions import Floats
-from ood_monitor.supervisor import NOMINAL, PAUSED, STOPPED, WAITING, WARNING
-from ood_monitor.verdict import Trace
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.safety.supervisor import NOMINAL, PAUSED, STOPPED, WAITING, WARNING
+from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.verdict import Trace
 
 PREFIX = "/ood_monitor/"
 _HEARTBEAT = 0.1  # seconds

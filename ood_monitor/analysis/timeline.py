@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ood_monitor.analysis.result import Timeline
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 
 class _Bins(NamedTuple):

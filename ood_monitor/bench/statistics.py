@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 _TAILS = (0.025, 0.975)
 _RESAMPLES = 1000

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ood_monitor.files import atomic_output
-from ood_monitor.model import MANIFEST, Model, digest
+from ood_monitor.model.folder import MANIFEST, Model, digest
 from ood_monitor.progress import Report, silent
-from ood_monitor.signals.description import gym_description
-from ood_monitor.signals.layout import gym_layout
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.description import gym_description
+from ood_monitor.robot.layout import gym_layout
+from ood_monitor.robot.transitions import Transitions
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.policy import policy_path
 from ood_monitor.sim.rollout import rollout

@@ -1,18 +1,18 @@
-"""The `ood-monitor` command: each module in `commands/` and `suites/` adds its `command`."""
+"""The `ood-monitor` command. A module adds its `command`: in `commands/`, or beside its suite."""
 
-import pkgutil
 import sys
 from importlib import import_module
 from itertools import takewhile
-from types import ModuleType
+from pathlib import Path
 
 import typer
 
-from ood_monitor.cli import commands, suites
 from ood_monitor.cli.failure import exit_on_error
 
+_PACKAGE = Path(__file__).parents[1]
 
-def _group(package: ModuleType, summary: str) -> typer.Typer:
+
+def _group(pattern: str, summary: str) -> typer.Typer:
     group = typer.Typer(
         help=summary,
         no_args_is_help=True,
@@ -20,13 +20,17 @@ def _group(package: ModuleType, summary: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    for module in pkgutil.iter_modules(package.__path__):
-        group.command(module.name)(import_module(f"{package.__name__}.{module.name}").command)
+    for file in sorted(_PACKAGE.glob(pattern)):
+        name = file.parent.name if file.stem == "command" else file.stem.removesuffix("_command")
+        module = ".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts)
+        group.command(name)(import_module(module).command)
     return group
 
 
-app = _group(commands, "Stop a robot when it no longer behaves as it did in its recordings.")
-app.add_typer(_group(suites, "Measure detection, speed and safety."), name="bench")
+app = _group(
+    "cli/commands/[a-z]*.py", "Stop a robot when it no longer behaves as it did in its recordings."
+)
+app.add_typer(_group("bench/*/*command.py", "Measure detection, speed and safety."), name="bench")
 
 
 def main() -> None:

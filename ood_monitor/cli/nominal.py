@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from ood_monitor.model import Model
+    from ood_monitor.model.folder import Model
 
 Recordings = Annotated[
     list[Path], typer.Argument(help="Bags, CSVs or .npz files of the robot behaving well.")
@@ -22,7 +22,7 @@ BUDGET_HELP = "The budget: all detectors together stop a healthy robot at most t
 
 def check_output(folder: Path) -> None:
     """Refuse a folder that the model could not be written to."""
-    from ood_monitor.model import check_replaceable
+    from ood_monitor.model.folder import check_replaceable
     from ood_monitor.recordings.destination import check_writable
 
     check_writable("-o", folder)
@@ -31,7 +31,7 @@ def check_output(folder: Path) -> None:
 
 def print_summary(model: "Model") -> None:
     """Describe `model` on standard output."""
-    from ood_monitor.summary import describe
+    from ood_monitor.model.summary import describe
 
     for paragraph in describe(model):
         typer.echo(paragraph)
@@ -39,7 +39,7 @@ def print_summary(model: "Model") -> None:
 
 def deliver(model: "Model", folder: Path) -> None:
     """Write `model` and its page, and say what it rests on."""
-    from ood_monitor.model import PAGE
+    from ood_monitor.model.folder import PAGE
     from ood_monitor.report.model_page import write_model_page
 
     model.save(folder)

@@ -12,6 +12,8 @@ from pathlib import Path
 import zstandard
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.counts import counted
+from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings import db3_file, mcap_file, ros1_file
 from ood_monitor.recordings.decoder import (
@@ -23,8 +25,6 @@ from ood_monitor.recordings.decoder import (
 )
 from ood_monitor.recordings.message_types import check_msg_paths
 from ood_monitor.recordings.storage import Channel, Storage
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.quality import counted
 
 _REPORT_EVERY = 4096  # messages
 _SHEETS = (".xlsx", ".xls", ".ods", ".numbers")

@@ -10,19 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.counts import counted
+from ood_monitor.inputs.learning.layout import learn_layout
+from ood_monitor.inputs.learning.source import UnheardError
+from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.offline import align, between
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.gym_bag import GymSignals, gym_signals
 from ood_monitor.recordings.npz import Arrays, read_npz
 from ood_monitor.recordings.sources import Recording, find_recordings
-from ood_monitor.signals.census import UnheardError
-from ood_monitor.signals.description import GYM_STATE, Description, gym_description
-from ood_monitor.signals.layout import Layout, gym_layout
-from ood_monitor.signals.limits import MAX_MAGNITUDE, MAX_RATE
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.quality import counted
-from ood_monitor.signals.replay import align, between
-from ood_monitor.signals.survey import learn_layout
-from ood_monitor.signals.transitions import Flags, Transitions
+from ood_monitor.robot.description import GYM_STATE, Description, gym_description
+from ood_monitor.robot.layout import Layout, gym_layout
+from ood_monitor.robot.sizes import MAX_MAGNITUDE, MAX_RATE
+from ood_monitor.robot.transitions import Flags, Transitions
 
 _RATE_TOLERANCE = 0.02
 

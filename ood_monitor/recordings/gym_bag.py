@@ -11,7 +11,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.bag import Bag
 from ood_monitor.recordings.mcap_writer import GYM_NAMES
 from ood_monitor.recordings.npz import numbered
-from ood_monitor.signals.description import GYM_ACTION, GYM_STATE
+from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
 
 _SAMPLE = 2000  # messages
 

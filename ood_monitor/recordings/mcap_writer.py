@@ -17,8 +17,8 @@ from rosbags.typesys.store import Typestore
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 from ood_monitor.recordings.message_types import build_store, parse_definition, read_cdr
-from ood_monitor.signals.description import GYM_ACTION, GYM_STATE
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
+from ood_monitor.robot.transitions import Transitions
 
 GYM_NAMES = "/gym/names"
 _GYM_START = 1.0  # a stamp of zero would mean "no stamp"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
-from ood_monitor.signals.transitions import Flags, Floats, Transitions
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
 
 _REQUIRED = ("observations", "actions", "next_observations")
 _ENDINGS = ("terminals", "timeouts")

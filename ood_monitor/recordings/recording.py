@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.bag import Bag
 from ood_monitor.recordings.table import Table
-from ood_monitor.signals.description import Description
-from ood_monitor.signals.messages import Message
+from ood_monitor.robot.description import Description
 
 Kind = Literal["bag", "table", "arrays"]
 

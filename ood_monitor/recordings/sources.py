@@ -12,7 +12,7 @@ import yaml
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.recording import Kind, Recording
-from ood_monitor.signals.description import Description
+from ood_monitor.robot.description import Description
 
 __all__ = ["Recording", "find_recordings", "kind_of"]
 

@@ -11,9 +11,9 @@ from statistics import median
 from typing import Any, NamedTuple, TextIO
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.counts import counted
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.cells import clock_time, decimal_mark, is_text, number
-from ood_monitor.signals.quality import counted
 
 _SAMPLE_CHARACTERS = 1 << 16  # the top of the file, from which its dialect is told
 _HEADER_WITHIN = 100  # rows

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ood_monitor.analysis.result import Result
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 from ood_monitor.report.analysis_data import plot_data
 from ood_monitor.report.html import write_page
 

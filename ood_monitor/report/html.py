@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from numpy.typing import ArrayLike
 
 from ood_monitor.files import atomic_output
-from ood_monitor.signals.quality import counted
+from ood_monitor.inputs.counts import counted
 
 _COMPACT: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ood_monitor.model import DESCRIPTION, Model
+from ood_monitor.model.folder import DESCRIPTION, Model
+from ood_monitor.model.summary import describe
 from ood_monitor.report.html import write_page
-from ood_monitor.summary import describe
 
 
 def write_model_page(path: Path, model: Model) -> None:

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.faults import Effect, Fault
 from ood_monitor.sim.plants import Plant

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 from ood_monitor.sim.environments import Environment
 
 _log = logging.getLogger(__name__)

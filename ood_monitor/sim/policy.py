@@ -7,7 +7,7 @@ import onnxruntime
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.paths import share_dir
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 from ood_monitor.sim.environments import Environment
 
 

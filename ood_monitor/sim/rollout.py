@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ood_monitor.progress import Report, silent
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.transitions import Transitions
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.faults import Fault
 from ood_monitor.sim.simulation import Simulation

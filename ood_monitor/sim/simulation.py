@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.faults import Fault, parse_fault
 from ood_monitor.sim.injection import Injector

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.detectors.base import Channel, Detector, pack, score_episodes
-from ood_monitor.detectors.conformal import KNOTS, Surprise, handicaps
 from ood_monitor.errors import MonitorError
-from ood_monitor.manifest import Calibration
-from ood_monitor.model import CALIBRATION, Model, digest
+from ood_monitor.model.arrays import pack
+from ood_monitor.model.folder import CALIBRATION, Model, digest
+from ood_monitor.model.manifest import Calibration
 from ood_monitor.progress import Report, silent
-from ood_monitor.signals.transitions import Floats, Transitions
+from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.scoring.detectors.base import Channel, Detector, score_episodes
+from ood_monitor.scoring.detectors.catalog import open_detectors
+from ood_monitor.scoring.detectors.conformal import KNOTS, Surprise, handicaps
 from ood_monitor.training.data import robust_scale
 from ood_monitor.training.nominal import fingerprints, gather
 from ood_monitor.training.tail import count_bound
@@ -43,7 +45,7 @@ def calibrate(
             "these recordings hold data that the model was fitted on, so its scores on them would "
             "be too low. Give only new recordings, or train again with the budget that you want."
         )
-    detectors, columns = model.detectors(), []
+    detectors, columns = open_detectors(model), []
     for done, detector in enumerate(detectors.values()):
         report("Scoring", done, len(detectors))
         columns.append(score_episodes(detector, data.rows, data.starts))

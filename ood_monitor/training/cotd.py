@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ood_monitor.detectors.base import Files
-from ood_monitor.detectors.cotd import FILE
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.model.arrays import Files
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.cotd import FILE
 from ood_monitor.training.cotd_export import export
 from ood_monitor.training.data import Data, Fitter, robust_scale
 from ood_monitor.training.networks import (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, checker, helper, numpy_helper
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 Layers = list[tuple[Floats, Floats]]
 _OPSET, _IR_VERSION = 17, 8  # what onnxruntime on Humble's Python reads

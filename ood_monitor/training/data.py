@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.detectors.base import Files, Shape, longest_window
-from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.model.arrays import Files
+from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.detectors.base import Shape, longest_window
 
 _TRIMMED = 0.005  # share of each tail that a scale ignores
 _WILD = 8.0  # widths of the trimmed range by which a glitch lies outside it

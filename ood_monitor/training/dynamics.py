@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.detectors.base import Files, Shape, pack
-from ood_monitor.detectors.dynamics import FILE, Symptoms
-from ood_monitor.detectors.history import WindowSums
-from ood_monitor.detectors.motion import Motion
-from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.model.arrays import Files, pack
+from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.detectors.base import Shape
+from ood_monitor.scoring.detectors.dynamics import FILE, Symptoms
+from ood_monitor.scoring.detectors.history import WindowSums
+from ood_monitor.scoring.detectors.motion import Motion
 from ood_monitor.training import motion
 from ood_monitor.training.data import Data, Fitter, robust_scale
 from ood_monitor.training.motion_inputs import Plan, Table, choose_plan

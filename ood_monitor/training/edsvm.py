@@ -14,11 +14,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from ood_monitor.detectors.base import Files, Shape
-from ood_monitor.detectors.edsvm import FILE, Edsvm, svm_inputs
-from ood_monitor.detectors.svm_pickle import MAX_BYTES
 from ood_monitor.errors import MonitorError
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.model.arrays import Files
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Shape
+from ood_monitor.scoring.detectors.edsvm import FILE, Edsvm, svm_inputs
+from ood_monitor.scoring.detectors.svm_pickle import MAX_BYTES
 from ood_monitor.training.data import Data, Fitter, robust_scale
 from ood_monitor.training.settings import Settings
 

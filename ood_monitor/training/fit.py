@@ -9,16 +9,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ood_monitor import __version__
-from ood_monitor.changepoint.base import RULES
-from ood_monitor.detectors.base import Detector, Files, pack, score_episodes
-from ood_monitor.detectors.catalog import DETECTORS
 from ood_monitor.errors import MonitorError
-from ood_monitor.manifest import Manifest, Training
-from ood_monitor.model import CALIBRATION, DESCRIPTION, Model, digest
+from ood_monitor.model.arrays import Files, pack
+from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, Model, digest
+from ood_monitor.model.manifest import Manifest, Training
 from ood_monitor.progress import Report, silent
-from ood_monitor.signals.description import Description, dump_description
-from ood_monitor.signals.layout import Layout
-from ood_monitor.signals.transitions import Flags, Floats, Transitions
+from ood_monitor.robot.description import Description, dump_description
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.scoring.detectors.base import Detector, score_episodes
+from ood_monitor.scoring.detectors.catalog import DETECTORS
+from ood_monitor.scoring.rules.base import RULES
 from ood_monitor.training import cotd, dynamics, edsvm, regime
 from ood_monitor.training.calibration import check_budget, fit_calibration, joint_channels
 from ood_monitor.training.data import Data, Fitter, folds

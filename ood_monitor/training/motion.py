@@ -10,8 +10,8 @@ from scipy.linalg import block_diag, solve_triangular
 from scipy.special import expit
 from torch import Tensor, nn
 
-from ood_monitor.detectors.motion import REACH
-from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.detectors.motion import REACH
 from ood_monitor.training.data import robust_scale
 from ood_monitor.training.motion_heads import fit_hazard, fit_leverage
 from ood_monitor.training.motion_inputs import ridge

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from sklearn.linear_model import PoissonRegressor
 
-from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.robot.transitions import Flags, Floats
 
 _SKETCH = 48
 _UNFAMILIAR = 4.0  # times the median leverage

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 from ood_monitor.training.data import Data, robust_scale
 
 _LONGEST_DELAY = 0.5  # seconds

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.robot.transitions import Flags, Floats
 
 BATCH = 256
 _CHECKS = 20

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.model import shape_of
-from ood_monitor.rows import Rows
-from ood_monitor.signals.layout import Layout
-from ood_monitor.signals.transitions import Flags, Transitions
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.transitions import Flags, Transitions
+from ood_monitor.scoring.detectors.base import shape_of
+from ood_monitor.scoring.rows import Rows
 from ood_monitor.training.data import Data, find_glitches, robust_scale
 
 LEAST_TRANSITIONS = 200

@@ -3,9 +3,10 @@
 import numpy as np
 from sklearn.covariance import ledoit_wolf
 
-from ood_monitor.detectors.base import Files, batches, pack
-from ood_monitor.detectors.regime import FILE, Summaries
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.model.arrays import Files, pack
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import batches
+from ood_monitor.scoring.detectors.regime import FILE, Summaries
 from ood_monitor.training.data import Data, Fitter, robust_scale
 from ood_monitor.training.settings import Settings
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.signal import find_peaks
 from scipy.stats import chi2
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 CONFIDENCE = 0.9
 _PEAKS = 15  # the highest excursions, which the tail is fitted to

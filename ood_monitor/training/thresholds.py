@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_monitor.changepoint.cusum import RUN, STEPS, Limits, cusum, run_minimum
-from ood_monitor.detectors.base import Channel
-from ood_monitor.detectors.conformal import Surprise, fit_table
-from ood_monitor.signals.transitions import Flags, Floats
+from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.conformal import Surprise, fit_table
+from ood_monitor.scoring.rules.cusum import RUN, STEPS, Limits, cusum, run_minimum
 from ood_monitor.training.data import folds
 from ood_monitor.training.tail import Tail, count_bound, excursion_peaks
 

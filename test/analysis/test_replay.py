@@ -17,11 +17,11 @@ from support.signals import (
     write_messages,
 )
 
-from ood_monitor.monitor import Monitor
+from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.offline import align
 from ood_monitor.recordings.npz import write_npz
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.replay import align
-from ood_monitor.supervisor import Supervisor
+from ood_monitor.safety.supervisor import Supervisor
+from ood_monitor.scoring.monitor import Monitor
 
 
 def column(path, name):

@@ -7,7 +7,7 @@ from ood_monitor.bench.baselines.common import Experience
 from ood_monitor.bench.baselines.forest import Forest
 from ood_monitor.bench.papers.methods import FITTERS
 from ood_monitor.bench.statistics import auc
-from ood_monitor.detectors.base import Shape, score_episodes
+from ood_monitor.scoring.detectors.base import Shape, score_episodes
 from ood_monitor.training.data import Data
 from ood_monitor.training.settings import Settings
 

@@ -2,11 +2,11 @@ import re
 
 from support.cli import cli
 
-from ood_monitor.bench.detection import RULES, Protocol, Sizes
-from ood_monitor.bench.speed import measure_step
-from ood_monitor.bench.speed_tables import step_table
+from ood_monitor.bench.detection.measure import RULES, Protocol, Sizes
+from ood_monitor.bench.speed.measure import measure_step
+from ood_monitor.bench.speed.tables import step_table
 from ood_monitor.bench.streams import Streams
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 from ood_monitor.progress import silent
 from ood_monitor.sim.environments import find_environment
 

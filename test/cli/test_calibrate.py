@@ -4,7 +4,7 @@ import pytest
 from support.cli import cli, refusal
 from support.plants import arm
 
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 from ood_monitor.recordings.npz import write_npz
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support.cli import QUICK, cli, code_blocks, refusal
 
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/commands.md"
 SMALLER = {"20000": "2000", "100000": "2500"}

@@ -3,7 +3,7 @@ import sys
 
 from support.cli import cli
 
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 
 EVERY_HELP = """
 import sys

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support.cli import cli, refusal
 
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 
 pytest.importorskip("torch")
 TRAIN = ("train", "run.npz", "-o", "new", "--detectors", "edsvm")

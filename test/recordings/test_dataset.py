@@ -8,8 +8,8 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.recordings.mcap_writer import write_gym_bag
 from ood_monitor.recordings.npz import write_npz
-from ood_monitor.signals.description import parse_description
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.description import parse_description
+from ood_monitor.robot.transitions import Transitions
 
 BASE = parse_description("""
 state: [{topic: /odom, fields: [twist.twist.linear.x]}]

@@ -5,7 +5,7 @@ from support import robot_bags
 from ood_monitor.bench.wheeled_base import drive, save
 from ood_monitor.paths import share_dir
 from ood_monitor.recordings.dataset import load_dataset
-from ood_monitor.signals.description import load_description
+from ood_monitor.robot.description import load_description
 
 
 def load(name, bag):

@@ -7,7 +7,7 @@ from support.bags import counting, write_file, write_folder
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.sources import find_recordings
-from ood_monitor.signals.description import parse_description
+from ood_monitor.robot.description import parse_description
 
 COUNT = parse_description("state: [{topic: /count, fields: [data]}]")
 PAIR = parse_description("""

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ood_monitor.model import Model
+from ood_monitor.model.folder import Model
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from ood_monitor.model.summary import describe
 from ood_monitor.report.model_page import write_model_page
-from ood_monitor.summary import describe
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from support.ros_monitor import PATIENT
 
 from ood_monitor.ros.children import sandbox
-from ood_monitor.ros.death import Driver
-from ood_monitor.ros.load import Player
+from ood_monitor.ros.rigs.gate_timing import Driver
+from ood_monitor.ros.rigs.player import Player
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

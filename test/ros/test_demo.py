@@ -4,7 +4,7 @@ import pytest
 from support.ros import PATIENCE
 
 from ood_monitor.msg import MonitorStatus
-from ood_monitor.ros.demo import Scenario, conclude
+from ood_monitor.ros.demo.run import Scenario, conclude
 from ood_monitor.sim.environments import find_environment
 
 

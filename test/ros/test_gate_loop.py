@@ -14,7 +14,7 @@ from support.ros import ros_args, wait_for
 from support.ros_monitor import GO, Observer, nanoseconds
 
 from ood_monitor.recordings.mcap_writer import stamp, write_bag
-from ood_monitor.signals.description import parse_description
+from ood_monitor.robot.description import parse_description
 
 PERIOD = 0.05
 DESCRIPTION = """

@@ -4,7 +4,7 @@ from mcap.reader import make_reader
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import String
 
-from ood_monitor.ros.incidents import IncidentRecorder
+from ood_monitor.ros.monitor.incidents import IncidentRecorder
 
 
 def recorder_of(folder, quota=1e6, before=0.0):

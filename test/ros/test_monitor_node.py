@@ -17,12 +17,12 @@ from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds, rec
 from support.ros_rig import TESTS
 
 from ood_monitor import Monitor
-from ood_monitor.model import SHIPPED, Model
+from ood_monitor.model.folder import SHIPPED, Model
 from ood_monitor.msg import DriftStatus, GymVector
 from ood_monitor.ros.graph import latched
-from ood_monitor.ros.outbox import Outbox
+from ood_monitor.ros.monitor.outbox import Outbox
+from ood_monitor.ros.monitor.watch import Watch
 from ood_monitor.ros.settings import MonitorSettings
-from ood_monitor.ros.watch import Watch
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.transitions import Transitions
 from ood_monitor.sim.environments import ENVIRONMENTS, find_environment
 from ood_monitor.sim.rollout import advance, episode, play, rollout
 from ood_monitor.sim.simulation import Simulation

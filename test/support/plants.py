@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ood_monitor.signals.description import gym_description
-from ood_monitor.signals.layout import gym_layout
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.description import gym_description
+from ood_monitor.robot.layout import gym_layout
+from ood_monitor.robot.transitions import Transitions
 
 
 def signals(states, actions, rate, discrete=False):

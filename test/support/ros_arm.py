@@ -12,11 +12,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from support.ros import wait_for
 
-from ood_monitor.model import DESCRIPTION, Model, digest
+from ood_monitor.inputs.learning.layout import learn_layout
+from ood_monitor.inputs.messages import Message
+from ood_monitor.model.folder import DESCRIPTION, Model, digest
+from ood_monitor.robot.description import parse_description
 from ood_monitor.ros.graph import best_effort
-from ood_monitor.signals.description import parse_description
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.survey import learn_layout
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from ood_monitor.cli.main import main
-from ood_monitor.detectors.catalog import DETECTORS
-from ood_monitor.monitor import Monitor
+from ood_monitor.scoring.detectors.catalog import DETECTORS
+from ood_monitor.scoring.monitor import Monitor
 
 detector = DETECTORS["dynamics"]
 honest_score, honest_load = detector.score, Monitor.load

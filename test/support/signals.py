@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
+from ood_monitor.inputs.intake import Inputs
+from ood_monitor.inputs.learning.layout import learn_layout
+from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.offline import batches
 from ood_monitor.recordings.mcap_writer import BagWriter, write_bag
-from ood_monitor.signals.description import parse_description
-from ood_monitor.signals.inputs import Inputs
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.replay import batches
-from ood_monitor.signals.survey import learn_layout
+from ood_monitor.robot.description import parse_description
 
 STORE = get_typestore(Stores.ROS2_HUMBLE)
 RATE, EPOCH = 50, 1000.0

@@ -6,7 +6,7 @@ from support.plants import cart
 
 @pytest.fixture
 def nominal():
-    from ood_monitor.detectors.base import Shape
+    from ood_monitor.scoring.detectors.base import Shape
     from ood_monitor.training.data import Data
 
     run = cart(1000, 0)

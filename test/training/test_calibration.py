@@ -5,13 +5,13 @@ import pytest
 from scipy.signal import lfilter
 from support.plants import cart
 
-from ood_monitor.changepoint.cusum import Cusum
-from ood_monitor.detectors.base import Channel
-from ood_monitor.detectors.conformal import Surprise
 from ood_monitor.errors import MonitorError
-from ood_monitor.monitor import Monitor
-from ood_monitor.scoring import Scorer
-from ood_monitor.summary import describe
+from ood_monitor.model.summary import describe
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.conformal import Surprise
+from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.rules.cusum import Cusum
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.training.calibration import calibrate
 from ood_monitor.training.data import folds
 from ood_monitor.training.thresholds import Scores, Thresholds

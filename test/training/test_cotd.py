@@ -4,8 +4,9 @@ import torch
 from support.models import cart_model, rows_of
 from support.plants import cart
 
-from ood_monitor.detectors.cotd import Cotd
-from ood_monitor.monitor import Monitor
+from ood_monitor.scoring.detectors.catalog import open_detectors
+from ood_monitor.scoring.detectors.cotd import Cotd
+from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.training import cotd
 from ood_monitor.training.calibration import calibrate
 from ood_monitor.training.settings import Settings
@@ -30,7 +31,7 @@ def test_alone_it_flags_by_the_papers_all_members_rule():
     held, fresh = cart(4000, 1), cart(4000, 2)
     model = calibrate(cart_model(1000, detectors=("cotd",), confidence=0.8), [held])
     pooled, members = (
-        model.detectors()["cotd"].score(rows_of(run))[:, 1:] for run in (held, fresh)
+        open_detectors(model)["cotd"].score(rows_of(run))[:, 1:] for run in (held, fresh)
     )
     flagged = Monitor(model).replay(fresh).ood
     # The quantile is read from a table, so it may be a few ranks off.

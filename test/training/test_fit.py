@@ -4,7 +4,7 @@ from support.models import cart_model, tiny_model
 from support.plants import CART, cart, signals, transitions
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.monitor import Monitor
+from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.training.nominal import gather
 
 ALL = {"detectors": ("cotd", "edsvm", "dynamics", "regime"), "effort": 0.05, "edsvm_rows": 200}

@@ -4,7 +4,7 @@ import torch
 from support.models import rows_of
 from support.plants import cart
 
-from ood_monitor.detectors.motion import REACH, Motion, Taps
+from ood_monitor.scoring.detectors.motion import REACH, Motion, Taps
 from ood_monitor.training import motion
 from ood_monitor.training.data import Data
 from ood_monitor.training.motion_inputs import Plan, Table, choose_plan

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor, nn
 
-from ood_monitor.detectors.base import Channel
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Channel
 from ood_monitor.training.data import Data, robust_scale
 from ood_monitor.training.edsvm import TRAINING_SHARE
 from ood_monitor.training.networks import indices, optimise

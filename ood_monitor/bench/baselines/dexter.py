@@ -10,9 +10,9 @@ from tsfresh.feature_extraction import feature_calculators as calculators
 
 from ood_monitor.bench.baselines.common import CHANNELS, Experience
 from ood_monitor.bench.baselines.forest import Forest
-from ood_monitor.detectors.base import Channel
-from ood_monitor.detectors.history import History
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.history import History
 from ood_monitor.training.settings import Settings
 
 WINDOW = 10

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.ensemble import IsolationForest
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 
 class Forest:

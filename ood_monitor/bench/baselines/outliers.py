@@ -15,9 +15,9 @@ from sklearn.svm import OneClassSVM
 from ood_monitor.bench.baselines.common import Experience, Memoryless
 from ood_monitor.bench.baselines.forest import Forest
 from ood_monitor.bench.statistics import auc
-from ood_monitor.detectors.base import Detector
-from ood_monitor.detectors.edsvm import svm_inputs
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Detector
+from ood_monitor.scoring.detectors.edsvm import svm_inputs
 from ood_monitor.training.edsvm import TRAINING_SHARE, drifted_pairs, projection
 from ood_monitor.training.settings import Settings
 

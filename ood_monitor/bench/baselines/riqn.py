@@ -12,9 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
 from ood_monitor.bench.baselines.common import CHANNELS, Experience, standardiser, train
-from ood_monitor.detectors.base import Channel
-from ood_monitor.detectors.history import History
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.history import History
 from ood_monitor.training.networks import seed_torch, to_numpy, to_tensor
 from ood_monitor.training.settings import Settings
 

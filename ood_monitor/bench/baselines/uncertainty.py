@@ -13,8 +13,8 @@ from ood_monitor.bench.baselines.common import (
     state_action_inputs,
     train,
 )
-from ood_monitor.detectors.base import Detector
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Detector
 from ood_monitor.training.networks import Stack, seed_torch, to_numpy, to_tensor
 from ood_monitor.training.settings import Settings
 

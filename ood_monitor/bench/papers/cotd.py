@@ -10,9 +10,9 @@ from ood_monitor.bench.papers.methods import Training, scores, validation_rows
 from ood_monitor.bench.papers.names import CHOSEN_CONFIDENCE, CONFIDENCES, MONITOR, VARIANTS
 from ood_monitor.bench.papers.study import Record, Study
 from ood_monitor.bench.statistics import auc, bootstrap
-from ood_monitor.detectors.base import score_episodes
 from ood_monitor.progress import Report
-from ood_monitor.signals.transitions import Flags, Floats, Transitions
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.scoring.detectors.base import score_episodes
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.paper_faults import COTD_ACTION_NOISE, draw_cotd_alteration
 from ood_monitor.sim.rollout import episode

@@ -12,11 +12,11 @@ from ood_monitor.bench.papers.names import DRIFTS, MONITOR, RULES
 from ood_monitor.bench.papers.rewards import episode_return
 from ood_monitor.bench.papers.study import Record, Study
 from ood_monitor.bench.statistics import auc, bootstrap, nested_mean
-from ood_monitor.changepoint.river_rules import make_test
-from ood_monitor.detectors.base import Detector
-from ood_monitor.monitor import Monitor
 from ood_monitor.progress import Report
-from ood_monitor.signals.transitions import Floats, Transitions
+from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.scoring.detectors.base import Detector
+from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.rules.river_rules import make_test
 from ood_monitor.sim.paper_faults import EDSVM_FAULTS
 from ood_monitor.sim.rollout import rollout
 from ood_monitor.sim.simulation import Simulation

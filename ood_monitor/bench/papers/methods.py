@@ -12,13 +12,13 @@ from ood_monitor.bench.baselines.pedm import fit_pedm
 from ood_monitor.bench.baselines.riqn import Riqn
 from ood_monitor.bench.papers.rewards import discounted_returns, rewarded
 from ood_monitor.bench.papers.study import Study
-from ood_monitor.detectors.base import Detector, Shape, score_episodes
-from ood_monitor.detectors.cotd import Cotd
-from ood_monitor.detectors.edsvm import Edsvm
-from ood_monitor.monitor import Monitor
-from ood_monitor.signals.description import gym_description
-from ood_monitor.signals.layout import gym_layout
-from ood_monitor.signals.transitions import Flags, Floats, Transitions
+from ood_monitor.robot.description import gym_description
+from ood_monitor.robot.layout import gym_layout
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.scoring.detectors.base import Detector, Shape, score_episodes
+from ood_monitor.scoring.detectors.cotd import Cotd
+from ood_monitor.scoring.detectors.edsvm import Edsvm
+from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.sim.simulation import Simulation
 from ood_monitor.training import cotd, edsvm
 from ood_monitor.training.data import Data

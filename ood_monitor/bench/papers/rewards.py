@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.signal import lfilter
 
-from ood_monitor.signals.transitions import Floats, Transitions
+from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.sim.rollout import advance
 from ood_monitor.sim.simulation import Simulation
 

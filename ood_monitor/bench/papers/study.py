@@ -13,8 +13,8 @@ import numpy as np
 from ood_monitor import __version__
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
-from ood_monitor.model import digest
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.model.folder import digest
+from ood_monitor.robot.transitions import Transitions
 from ood_monitor.sim.environments import Environment, find_environment
 from ood_monitor.sim.policy import Policy, policy_path
 

@@ -39,11 +39,11 @@ def command(
     from ood_monitor.analysis.outputs import check_outputs, plan_jobs
     from ood_monitor.analysis.replay import Options
     from ood_monitor.analysis.scores_file import join_scores
-    from ood_monitor.cli.terminal import show_progress
-    from ood_monitor.model import find_model
-    from ood_monitor.monitor import Monitor
+    from ood_monitor.model.folder import find_model
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.report.analysis_page import write_analysis_page
+    from ood_monitor.scoring.monitor import Monitor
+    from ood_monitor.terminal import show_progress
 
     if not (start or 0) < (inf if end is None else end):
         raise MonitorError("--start must be before --end, in seconds from a recording's start.")

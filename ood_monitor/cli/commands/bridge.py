@@ -22,7 +22,7 @@ def command(
     steps: Annotated[int | None, typer.Option(help="Exit after this many steps.")] = None,
 ) -> None:
     """Publish a simulated robot on /gym/state and /gym/action. It halts on a stop."""
-    from ood_monitor.ros.bridge import run_bridge
+    from ood_monitor.ros.bridge.node import run_bridge
 
     options = {
         "environment": environment,

@@ -19,9 +19,9 @@ def command(
     msg_path: nominal.MsgPaths = None,
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
-    from ood_monitor.cli.terminal import show_progress
-    from ood_monitor.model import Model
+    from ood_monitor.model.folder import Model
     from ood_monitor.recordings.dataset import load_dataset
+    from ood_monitor.terminal import show_progress
     from ood_monitor.training.calibration import calibrate, check_budget
 
     old = Model.load(model)

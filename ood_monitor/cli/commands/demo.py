@@ -17,7 +17,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="Seeds the environment.")] = 0,
 ) -> None:
     """Watch the monitor stop a simulated robot. Exit 1 if the stop comes early, or never."""
-    from ood_monitor.ros.demo import Scenario, run_demo
+    from ood_monitor.ros.demo.run import Scenario, run_demo
     from ood_monitor.ros.settings import DEMO_FAULTS
     from ood_monitor.sim.environments import find_environment
     from ood_monitor.sim.faults import parse_fault

@@ -17,10 +17,10 @@ def command(
 
     Give it the monitor's own namespace, remappings and use_sim_time, after --ros-args.
     """
-    from ood_monitor.model import Model
-    from ood_monitor.ros.doctor import PROBLEM
-    from ood_monitor.ros.doctor_node import look
-    from ood_monitor.ros.doctor_signals import diagnose
+    from ood_monitor.model.folder import Model
+    from ood_monitor.ros.doctor.node import look
+    from ood_monitor.ros.doctor.signals import diagnose
+    from ood_monitor.ros.doctor.wiring import PROBLEM
 
     loaded = Model.load(model)
     if loaded.description.tabular:

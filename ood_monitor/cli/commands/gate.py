@@ -6,6 +6,6 @@ def command() -> None:
 
     Settings are ROS parameters: ood-monitor gate --ros-args -p command_in:=cmd_vel_nav
     """
-    from ood_monitor.ros.gate_node import run_gate
+    from ood_monitor.ros.gate.node import run_gate
 
     run_gate()

@@ -11,7 +11,7 @@ def command(
     model: Annotated[str, typer.Argument(help="A model folder, or a shipped model's name.")],
 ) -> None:
     """Describe a model: what it watches, and what its false-stop budget rests on."""
-    from ood_monitor.model import Model
+    from ood_monitor.model.folder import Model
 
     loaded = Model.load(model)
     print_summary(loaded)

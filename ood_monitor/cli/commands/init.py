@@ -26,13 +26,13 @@ def command(
     ] = None,
 ) -> None:
     """Propose a robot description from a recording."""
-    from ood_monitor.cli.terminal import show_progress
     from ood_monitor.files import atomic_output
-    from ood_monitor.model import DESCRIPTION, MANIFEST
+    from ood_monitor.model.folder import DESCRIPTION, MANIFEST
     from ood_monitor.recordings.dataset import check_rate
     from ood_monitor.recordings.destination import check_text_file
     from ood_monitor.recordings.proposal.propose import propose
     from ood_monitor.recordings.sources import find_recordings
+    from ood_monitor.terminal import show_progress
 
     found = find_recordings(recordings)
     if output.resolve() in {file.resolve() for each in found for file in (each.path, *each.files)}:

@@ -27,13 +27,13 @@ def command(
     ] = False,
 ) -> None:
     """Record a simulated robot, nominal or with a fault."""
-    from ood_monitor.cli.terminal import show_progress
     from ood_monitor.recordings.destination import check_writable
     from ood_monitor.recordings.mcap_writer import write_gym_bag
     from ood_monitor.recordings.npz import write_npz
     from ood_monitor.sim.environments import find_environment
     from ood_monitor.sim.policy import policy_path
     from ood_monitor.sim.rollout import rollout
+    from ood_monitor.terminal import show_progress
 
     environment = find_environment(env, cotd=cotd_nominal)
     names = environment.state_names, environment.action_names

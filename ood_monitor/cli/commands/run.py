@@ -12,6 +12,6 @@ def command(
     ] = False,
 ) -> None:
     """Run the monitor node. Parameters and remappings follow --ros-args."""
-    from ood_monitor.ros.monitor_node import run_monitor
+    from ood_monitor.ros.monitor.node import run_monitor
 
     run_monitor({"model": model} | ({"shadow": True} if shadow else {}))

@@ -62,9 +62,9 @@ def command(
     ] = None,
 ) -> None:
     """Fit and calibrate a model on recordings of the robot behaving well."""
-    from ood_monitor.cli.terminal import show_progress
     from ood_monitor.recordings.dataset import load_dataset
-    from ood_monitor.signals.description import load_description
+    from ood_monitor.robot.description import load_description
+    from ood_monitor.terminal import show_progress
 
     settings = Settings(
         seed=seed,

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 
 def _words(text: str) -> frozenset[str]:

@@ -19,8 +19,8 @@ from ood_monitor.recordings.proposal.evidence import (
     mentions,
 )
 from ood_monitor.recordings.proposal.sampling import Publisher, Topic, joints_in, values_at
-from ood_monitor.signals.paths import compile_path, is_array, is_number, numeric_paths
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.field_paths import compile_path, is_array, is_number, numeric_paths
+from ood_monitor.robot.transitions import Floats
 
 Selection = tuple[list[Entry], Findings]
 

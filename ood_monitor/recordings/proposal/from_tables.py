@@ -23,7 +23,7 @@ from ood_monitor.recordings.proposal.evidence import (
     words_of,
 )
 from ood_monitor.recordings.table import Table
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.transitions import Floats
 
 _MOST_CELLS = 5_000_000
 _TIME = ("time", "timestamp", "t", "stamp", "datetime", "sec", "secs", "seconds", "elapsed", "ts")

@@ -12,8 +12,8 @@ from ood_monitor.recordings.proposal.draft import Draft
 from ood_monitor.recordings.proposal.from_bag import draft_from_bag
 from ood_monitor.recordings.proposal.from_tables import draft_from_tables
 from ood_monitor.recordings.recording import Recording
-from ood_monitor.signals.description import dump_description, gym_description, parse_description
-from ood_monitor.signals.layout import SourceLayout
+from ood_monitor.robot.description import dump_description, gym_description, parse_description
+from ood_monitor.robot.layout import SourceLayout
 
 _TRIAL_SECONDS = 600.0
 

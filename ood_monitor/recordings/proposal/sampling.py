@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report
 from ood_monitor.recordings.bag import Bag
 from ood_monitor.recordings.proposal.evidence import rate_of
-from ood_monitor.signals.messages import Message
-from ood_monitor.signals.paths import compile_path
-from ood_monitor.signals.transitions import Floats
+from ood_monitor.robot.field_paths import compile_path
+from ood_monitor.robot.transitions import Floats
 
 _MOST_MESSAGES = 300_000
 _MOST_BODIES = 4000  # of a topic

@@ -10,7 +10,7 @@ from ood_monitor.bench.papers.methods import Training, rows_of
 from ood_monitor.bench.papers.rewards import discounted_returns, episode_return, rewarded
 from ood_monitor.bench.papers.study import Study
 from ood_monitor.errors import MonitorError
-from ood_monitor.signals.transitions import Transitions
+from ood_monitor.robot.transitions import Transitions
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.simulation import Simulation
 

@@ -9,7 +9,7 @@ from ood_monitor.cli.main import app
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.proposal.propose import propose
 from ood_monitor.recordings.sources import find_recordings
-from ood_monitor.signals.description import parse_description
+from ood_monitor.robot.description import parse_description
 
 ARRAY, TWIST = "std_msgs/msg/Float64MultiArray", "geometry_msgs/msg/TwistStamped"
 TIMES = np.arange(200) / 20

@@ -1,0 +1,1 @@
+"""Detection on simulated robots."""

@@ -1,0 +1,1 @@
+"""Detection on recordings of real robots."""

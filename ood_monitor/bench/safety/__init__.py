@@ -1,0 +1,1 @@
+"""The time to a stop when the monitor dies, and a soak."""

@@ -1,0 +1,1 @@
+"""The cost of a step, of the node and of training."""

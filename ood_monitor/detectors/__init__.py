@@ -1,1 +1,0 @@
-"""Detectors as they run on the robot."""

@@ -1,0 +1,1 @@
+"""Messages to transitions: streams, the clock model, alignment and coverage."""

@@ -1,0 +1,1 @@
+"""What nominal recordings settle about the input: shapes, names, rates and timeouts."""

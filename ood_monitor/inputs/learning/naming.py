@@ -1,0 +1,136 @@
+"""The signals that sources give: their names, and which are angles, quaternions or may be NaN."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import cycle
+from math import isnan
+from typing import NamedTuple
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.learning.selection import listing
+from ood_monitor.robot.encoding import Encoding, Quaternion
+from ood_monitor.robot.layout import SourceLayout
+from ood_monitor.robot.schema import Source
+
+_SLICE = re.compile(r"\[\s*(-?\d*)\s*:[^\]]*\]")
+
+
+class Signal(NamedTuple):
+    """One column of the transitions."""
+
+    source: Source
+    name: str
+    path: str  # of its field or column, with its index if that is an array
+    field: str  # that path as it was selected
+    joint: str
+
+
+def list_signals(source: Source, layout: SourceLayout, is_command: bool) -> list[Signal]:
+    """Name a source's signals, and check the keys that must give one entry for each."""
+    signals = []
+    for selection in layout.selections:
+        field = selection.path
+        short = is_command and len(layout.selections) == 1
+        signals += [
+            Signal(source, joint if short else f"{joint}.{field}", field, field, joint)
+            for joint in layout.joints
+        ]
+        if not layout.joints:
+            paths = _elements(field, selection.length)
+            signals += [Signal(source, path, path, field, "") for path in paths]
+    _check_counts(source, signals)
+    if source.names:
+        return [s._replace(name=name) for s, name in zip(signals, source.names, strict=True)]
+    return signals
+
+
+def _elements(path: str, length: int | None) -> list[str]:
+    if length is None:
+        return [path]
+    match = _SLICE.search(path)
+    before, after = (path[: match.start()], path[match.end() :]) if match else (path, "")
+    first = int(match[1] or 0) if match else 0
+    return [f"{before}[{first + i}]{after}" for i in range(length)]
+
+
+def _check_counts(source: Source, signals: list[Signal]) -> None:
+    given = {"names": len(source.names) or len(signals)}
+    if isinstance(source.idle, tuple) and len(source.idle) != 1:
+        given["idle"] = len(source.idle)
+    if source.discrete:
+        given["discrete"] = 1
+    for key, count in given.items():
+        if count != len(signals):
+            raise MonitorError(
+                f"{source.key}: `{key}` is for {count} signals, but the source gives "
+                f"{len(signals)}: {listing(s.name for s in signals)}."
+            )
+
+
+def unique_names(signals: Sequence[Signal]) -> list[str]:
+    """Put the topic or table before each default name that comes twice."""
+    counts = Counter(signal.name for signal in signals)
+    return [
+        f"{s.source.key}:{s.name}" if counts[s.name] > 1 and not s.source.names else s.name
+        for s in signals
+    ]
+
+
+def find_encoding(signals: Sequence[Signal]) -> Encoding:
+    """Resolve `angles`, `quaternions` and `allow_nan` to indices into `signals`."""
+    angles: set[int] = set()
+    nullable: set[int] = set()
+    quaternions: list[Quaternion] = []
+    for source in dict.fromkeys(signal.source for signal in signals):
+        own = {i: signal for i, signal in enumerate(signals) if signal.source == source}
+        angles.update(_matching(own, source.angles, "angles"))
+        quaternions += [_quaternion(own, entries) for entries in source.quaternions]
+        if source.allow_nan is True:
+            nullable.update(own)
+        elif source.allow_nan:
+            nullable.update(_matching(own, source.allow_nan, "allow_nan"))
+        idle = source.idle if isinstance(source.idle, tuple) else ()
+        if any(isnan(value) and i not in nullable for i, value in zip(own, cycle(idle))):
+            raise MonitorError(f"{source.key}: `idle` is NaN, so that signal needs `allow_nan`.")
+    uses = Counter([*angles, *(i for q in quaternions for i in q.wxyz)])
+    for i in (i for i, count in uses.items() if count > 1):
+        raise MonitorError(
+            f"{signals[i].source.key}: `{signals[i].name}` can be only one angle or quaternion."
+        )
+    return Encoding(
+        angles=tuple(sorted(angles)),
+        quaternions=tuple(quaternions),
+        nullable=tuple(sorted(nullable)),
+    )
+
+
+def _matching(own: dict[int, Signal], entries: Sequence[str], key: str) -> list[int]:
+    matches = []
+    for entry in entries:
+        found = [
+            i
+            for i, s in own.items()
+            if entry in (s.name, s.path, s.field, s.joint)
+            or s.path.startswith((f"{entry}.", f"{entry}["))
+        ]
+        if not found:
+            raise MonitorError(
+                f"{next(iter(own.values())).source.key}: `{key}` lists `{entry}`, which is not "
+                f"selected. The signals are: {listing(s.name for s in own.values())}."
+            )
+        matches += found
+    return matches
+
+
+def _quaternion(own: dict[int, Signal], entries: Sequence[str]) -> Quaternion:
+    found = _matching(own, entries, "quaternions")
+    if len(found) != 4:
+        raise MonitorError(
+            f"{next(iter(own.values())).source.key}: a quaternion is 4 signals, but "
+            f"`{', '.join(entries)}` is {len(found)}. Give its field, or its four names as one "
+            "list: `quaternions: [[qx, qy, qz, qw]]`."
+        )
+    # ROS ends with w; Unitree's and PX4's arrays begin with it.
+    w, x, y, z = found[-1:] + found[:3] if own[found[-1]].path.lower().endswith("w") else found
+    return Quaternion(name="/".join(entries), wxyz=(w, x, y, z))

@@ -1,0 +1,107 @@
+"""A source's paths resolved against a real message, with errors that list what it holds."""
+
+from typing import Any
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.fields import as_number
+from ood_monitor.robot.field_paths import (
+    compile_path,
+    field_names,
+    is_array,
+    is_number,
+    numeric_paths,
+    type_name,
+)
+from ood_monitor.robot.layout import Selection
+from ood_monitor.robot.schema import Condition, Source
+
+_JOINT_FIELDS = ("name", "joint_names", "names")
+_LISTED = 60
+
+
+def listing(names: Any) -> str:
+    """Join names for a message, up to a readable number."""
+    names = list(names)
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more if names else "none"
+
+
+def look_up(topic: str, body: Any, path: str) -> Any:
+    """Read a path from a message."""
+    try:
+        return compile_path(path)(body)
+    except (AttributeError, TypeError, LookupError) as error:
+        what = "is past the end of its array" if isinstance(error, IndexError) else "is no field"
+        raise _unusable(topic, body, f"`{path}` {what}") from error
+
+
+def _unusable(topic: str, body: Any, problem: str) -> MonitorError:
+    return MonitorError(
+        f"{topic} ({type_name(body)}): {problem}. Its fields are: {listing(numeric_paths(body))}."
+    )
+
+
+def stamp_path(body: Any) -> str:
+    """Find where a message keeps its stamp, if it has one."""
+    for path, holder in (("header.stamp", getattr(body, "header", None)), ("stamp", body)):
+        if hasattr(getattr(holder, "stamp", None), "nanosec"):
+            return path
+    return ""
+
+
+def joint_field(topic: str, body: Any) -> str:
+    """Find the field that lists a message's joints."""
+    for name in _JOINT_FIELDS:
+        if is_array(getattr(body, name, None)):
+            return name
+    raise _unusable(topic, body, "it names no joints, so remove `joints` and select by index")
+
+
+def select(feed: Source | Condition, body: Any) -> tuple[Selection, ...]:
+    """Resolve a source's fields; a field that is a whole message stands for its numbers."""
+    if isinstance(feed, Condition):
+        if feed.field:
+            _check_condition(feed, feed.field, body)
+        return (Selection(path=feed.field or feed.column or ""),)
+    if feed.columns:
+        return tuple(Selection(path=column) for column in feed.columns)
+    paths = [leaf for path in feed.fields for leaf in _leaves(feed.key, body, path)]
+    if not feed.joints:
+        return tuple(_measure(feed.key, body, path) for path in paths)
+    joints = len(getattr(body, joint_field(feed.key, body)))
+    for path in paths:
+        if (length := _measure(feed.key, body, path).length) != joints:
+            raise _unusable(
+                feed.key, body, f"`{path}` has {length or 1} values for {joints} joints"
+            )
+    return tuple(Selection(path=path) for path in paths)
+
+
+def _leaves(topic: str, body: Any, path: str) -> list[str]:
+    value = look_up(topic, body, path)
+    leaves = list(numeric_paths(value, path))
+    if not leaves:
+        raise _unusable(topic, body, f"`{path}` holds no numbers")
+    return leaves if field_names(value) or is_array(value) else [path]
+
+
+def _measure(topic: str, body: Any, path: str) -> Selection:
+    value = look_up(topic, body, path)
+    if is_number(value):
+        return Selection(path=path)
+    if not len(value):
+        raise _unusable(topic, body, f"`{path}` is empty, so leave it out")
+    if not is_number(value[0]):
+        raise _unusable(topic, body, f"`{path}` is an array of arrays, so give one an index")
+    return Selection(path=path, length=len(value))
+
+
+def _check_condition(condition: Condition, path: str, body: Any) -> None:
+    value = look_up(condition.key, body, path)
+    if isinstance(value, str):
+        if not condition.equals:
+            raise _unusable(condition.key, body, f"`{path}` is text, so test it with `equals`")
+    elif not is_number(value):
+        raise _unusable(condition.key, body, f"`monitor_when` needs one value, and `{path}` is not")
+    elif None in map(as_number, condition.equals):
+        raise _unusable(condition.key, body, f"`{path}` is a number, so `equals` must give numbers")

@@ -1,0 +1,1 @@
+"""The model folder, with a loader for each format."""

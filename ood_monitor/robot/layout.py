@@ -1,0 +1,136 @@
+"""What training data settled about a description: its signals, their pace and their timeouts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
+from ood_monitor.robot.encoding import Encoder, Encoding
+from ood_monitor.robot.transitions import Floats
+
+_GYM_TYPE = "ood_monitor/msg/GymVector"
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Selection(_Stored):
+    """One path or column, and how many numbers it gives."""
+
+    path: str
+    length: int | None = None  # None for a single number, and for a field of joints
+
+
+class FreezeLimits(_Stored):
+    """Seconds for which a state source may repeat one sample while it should move; None: any."""
+
+    moving: float | None = None  # while a velocity, measured or commanded, is not zero
+    commanded: float | None = None  # after the commands have changed
+    usual: float | None = None  # the most that nominal data explains; beyond it, it takes the blame
+
+
+class SourceLayout(_Stored):
+    """One source, or the condition, as it was in training."""
+
+    topic: str  # the description's `key`
+    message_type: str = ""  # none for a table
+    selections: tuple[Selection, ...]
+    joints: tuple[str, ...] = ()
+    joint_field: str = ""  # the field that lists the joints' names
+    width: int
+    rate: float = Field(gt=0)  # messages a second
+    timeout: float = Field(gt=0)  # seconds
+    stamp_path: str = ""  # none if its type has no stamp
+    stamped: bool = True  # false if its stamps were too coarse to order its messages
+    skew: float = 0.0  # seconds by which its stamps run ahead of the lead source's
+    by_stamp: bool = True  # it shared the lead source's clock
+    spacing: float = 0.0  # seconds after a stamp within which no next one is expected
+    hold: float | None = None  # seconds between its messages beyond which one is missing
+    joint_hold: float | None = None  # the same for its slowest joint
+    freeze: FreezeLimits = FreezeLimits()
+
+
+class Pace(_Stored):
+    """How the lead source's messages become steps."""
+
+    lead: int = 0  # index of the state source whose messages are the steps
+    stride: float = Field(default=1.0, ge=1)  # messages a step
+    stamp_gap: float | None = None  # seconds between stamps beyond which a message is missing
+    arrival_gap: float | None = None  # the same for arrival times
+    burst: float | None = None  # messages by which stamps may run early before input is thinned
+
+
+class Layout(_Stored):
+    """The signals of a model, in the order of the columns of its transitions."""
+
+    state_names: tuple[str, ...]
+    action_names: tuple[str, ...]
+    discrete: bool
+    rate: float = Field(gt=0)  # transitions a second
+    sources: tuple[SourceLayout, ...]  # in the order of `Description.feeds`
+    pace: Pace = Pace()
+    state_encoding: Encoding = Encoding()
+    action_encoding: Encoding = Encoding()
+    # For each state, then each command: is it a velocity, and what size of it matters?
+    velocities: tuple[bool, ...] = ()
+    material: tuple[float, ...] = ()
+
+    @cached_property
+    def _encoders(self) -> tuple[Encoder, Encoder]:
+        return (
+            Encoder(self.state_names, self.state_encoding),
+            Encoder(self.action_names, self.action_encoding),
+        )
+
+    @property
+    def state_features(self) -> tuple[str, ...]:
+        """The signal behind each column of `encode_states`."""
+        return self._encoders[0].features
+
+    @property
+    def action_features(self) -> tuple[str, ...]:
+        """The signal behind each column of `encode_actions`."""
+        return self._encoders[1].features
+
+    def encode_states(self, states: Floats) -> Floats:
+        """Map raw (..., states) to features; plain signals are returned as they are."""
+        return self._encoders[0](states)
+
+    def encode_actions(self, actions: Floats) -> Floats:
+        """Map raw (..., actions) to features; plain signals are returned as they are."""
+        return self._encoders[1](actions)
+
+
+def gym_layout(
+    state_names: Sequence[str], action_names: Sequence[str], discrete: bool, rate: float
+) -> Layout:
+    """Lay out the Gymnasium bridge's topics."""
+    widths = {GYM_STATE: len(state_names), GYM_ACTION: len(action_names)}
+    sources = tuple(
+        SourceLayout(
+            topic=topic,
+            message_type=_GYM_TYPE,
+            selections=(Selection(path="data", length=width),),
+            width=width,
+            stamp_path="header.stamp",
+            rate=rate,
+            timeout=max(1.0, 4 / rate),
+            hold=0.75 / rate,
+            freeze=FreezeLimits(usual=0.0 if topic == GYM_STATE else None),
+        )
+        for topic, width in widths.items()
+        if width
+    )
+    return Layout(
+        state_names=tuple(state_names),
+        action_names=tuple(action_names),
+        discrete=discrete,
+        rate=rate,
+        sources=sources,
+        pace=Pace(stamp_gap=1.75 / rate),
+        # A simulator that is stepped never repeats a state, whatever its signals mean.
+        velocities=(True,) * sum(widths.values()),
+        material=(0.0,) * sum(widths.values()),
+    )

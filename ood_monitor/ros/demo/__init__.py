@@ -1,0 +1,1 @@
+"""A simulated robot, a fault and the stop, on a real graph."""

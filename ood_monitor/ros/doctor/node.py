@@ -1,0 +1,102 @@
+"""Looks at the graph for `doctor`. It only listens."""
+
+import os
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.messages import Message
+from ood_monitor.msg import MonitorStatus
+from ood_monitor.ros.doctor.wiring import NODE, Endpoint, Sighting, Topic
+from ood_monitor.ros.graph import best_effort, message_class, published_types
+from ood_monitor.ros.process import ros_session, spin
+
+_DISCOVERY = 2.0  # seconds
+_DEPTH = 1000
+
+
+class _Listener:
+    def __init__(self, trained_types: Mapping[str, str]) -> None:
+        name = f"{NODE}_{os.getpid()}"
+        self.node = Node(name, start_parameter_services=False)
+        # rclpy remaps the names in graph queries, so those go through a node with no remappings.
+        self._plain = Node(f"{name}_graph", use_global_arguments=False)
+        self._pending = dict(trained_types)
+        self._messages: list[Message] = []
+        self._unreadable: dict[str, str] = {}
+        self._last_status: MonitorStatus | None = None
+        self._keys = list(trained_types)
+        self._status = self.node.create_subscription(
+            MonitorStatus, "ood_monitor/status", self._on_status, 1
+        )
+
+    def subscribe(self) -> None:
+        """Subscribe to each input that has gained a publisher."""
+        for key, trained in list(self._pending.items()):
+            if types := published_types(self.node, key):
+                del self._pending[key]
+                try:
+                    kind = message_class(trained if trained in types else types[0])
+                except MonitorError as error:
+                    self._unreadable[key] = str(error)
+                else:
+                    keep = partial(self._on_message, key)
+                    self.node.create_subscription(kind, key, keep, best_effort(_DEPTH))
+
+    def sighting(self, seconds: float) -> Sighting:
+        node, status = self.node, self._status.topic_name
+        return Sighting(
+            topics={name: self._topic(name) for name, _ in node.get_topic_names_and_types()},
+            inputs={key: self._topic(node.resolve_topic_name(key)) for key in self._keys},
+            status=self._topic(status),
+            safe_stop=self._topic(
+                node.resolve_topic_name(f"{status.rpartition('/')[0]}/safe_stop")
+            ),
+            seconds=seconds,
+            messages=self._messages,
+            unreadable=self._unreadable,
+            last_status=self._last_status,
+        )
+
+    def _on_message(self, key: str, body: Any) -> None:
+        self._messages.append(Message(key, self.node.get_clock().now().nanoseconds * 1e-9, body))
+
+    def _on_status(self, status: MonitorStatus) -> None:
+        self._last_status = status
+
+    def _topic(self, name: str) -> Topic:
+        node, own = self._plain, self.node.get_name()
+        ends = (node.get_publishers_info_by_topic(name), node.get_subscriptions_info_by_topic(name))
+        others = ([_endpoint(e) for e in end if e.node_name != own] for end in ends)
+        return Topic(name, *others)
+
+
+def _endpoint(info: Any) -> Endpoint:
+    return Endpoint(
+        node=f"{info.node_namespace.rstrip('/')}/{info.node_name}",
+        type_name=info.topic_type,
+        reliable=info.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT,
+        transient_local=info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+    )
+
+
+def look(trained_types: Mapping[str, str], seconds: float) -> Sighting:
+    """Wait for discovery, then listen for `seconds` to the topics that key `trained_types`."""
+    with ros_session() as interrupted:
+        listener = _Listener(trained_types)
+        start = time.monotonic() + _DISCOVERY
+
+        def done() -> bool:
+            if interrupted.is_set():
+                raise KeyboardInterrupt
+            if time.monotonic() > start:
+                listener.subscribe()
+            return time.monotonic() > start + seconds
+
+        spin(listener.node, done)
+        return listener.sighting(seconds)

@@ -1,0 +1,227 @@
+"""The lifecycle node `ood_monitor`.
+
+One thread scores and sends the heartbeat, so the heartbeat cannot outlive the scoring.
+"""
+
+import gc
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
+from threading import Event
+from typing import Any, TypeVar
+
+from lifecycle_msgs.srv import ChangeState
+from rclpy.exceptions import ParameterException
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from std_srvs.srv import Trigger
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.msg import MonitorStatus
+from ood_monitor.ros.monitor.diagnostics import Diagnostics
+from ood_monitor.ros.monitor.outbox import Outbox
+from ood_monitor.ros.monitor.requests import Requests
+from ood_monitor.ros.monitor.watch import Watch
+from ood_monitor.ros.parameters import Parameters
+from ood_monitor.ros.process import ros_session
+from ood_monitor.ros.settings import MonitorSettings
+from ood_monitor.safety.latch import Latch
+from ood_monitor.scoring.monitor import Monitor
+
+_SUCCESS = TransitionCallbackReturn.SUCCESS
+Result = TypeVar("Result")
+
+
+class MonitorNode(LifecycleNode):  # type: ignore[misc]
+    """Says "stop" from its first moment to its last, except while an active `Watch` says "go"."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        super().__init__("ood_monitor")
+        self._watch: Watch | None = None
+        self._loaded: Monitor | None = None
+        self._idle_reason = "The monitor is not configured."
+        self.failure = ""  # why the last lifecycle transition failed
+        self._options = Parameters(self, MonitorSettings, given, self._why_locked)
+        self.settings = self._options.read()
+        self._folder = self.settings.folder(self.get_fully_qualified_name())
+        self._latch = Latch(self._folder / "latch.json")
+        self._outbox = Outbox(self)
+        self._diagnostics = Diagnostics(self, self._outbox, self._latch)
+        self.create_service(Trigger, "~/reset", self._on_reset)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(_change_or_refuse, service.callback)
+        self._requests = Requests(self)
+        self._beat()
+
+    def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Load the model."""
+        self._idle_reason = "The monitor is inactive."
+        return self._attempt(self._load)
+
+    def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Begin to watch, with the parameters as they are now."""
+        return self._attempt(self._activate)
+
+    def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Ask for a stop, and latch nothing."""
+        return self._rest("The monitor is inactive.")
+
+    def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Drop the model."""
+        return self._rest("The monitor is not configured.")
+
+    def on_shutdown(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Ask for a stop, and latch nothing."""
+        return self._rest("The monitor has shut down.")
+
+    def run(self, interrupted: Event) -> None:
+        """Alternate between scoring and, once a heartbeat, everything else."""
+        beat_due = report_due = time.monotonic()
+        while not interrupted.is_set():
+            period = 1 / self.settings.heartbeat_rate
+            beat_due = max(beat_due + period, time.monotonic() + period / 2)
+            rest_until = beat_due
+            with self._stopping_on_error():
+                if self._watch:
+                    self._watch.work(until=beat_due, early=period / 4)
+                    rest_until = 0.0
+            if (left := rest_until - time.monotonic()) > 0:
+                time.sleep(left)
+            with self._stopping_on_error():
+                self._beat()
+                self._requests.answer()
+                if beat_due >= report_due:
+                    report_due = max(report_due + 1, beat_due + 0.5)
+                    self._report()
+            self._diagnostics.log_state()
+
+    def close(self) -> None:
+        """Say the last word, which is stop."""
+        self._rest("The monitor has shut down.")
+        self._outbox.flush()
+        self._requests.close()
+        self.destroy_node()
+
+    def _load(self) -> None:
+        self._loaded, self.settings = None, self._options.read()
+        self._outbox.status.model_hash = ""
+        load = partial(Monitor.load, self.settings.model, rule=self.settings.rule or None)
+        monitor = self._while_beating(load)
+        if monitor.model.description.tabular:
+            raise MonitorError(
+                f"{self.settings.model}: this model reads table columns, not topics. "
+                "Train one on a bag to run it live."
+            )
+        self._outbox.introduce(monitor.model.hash, monitor.detectors, monitor.model.layout.rate)
+        self._loaded = monitor
+        # Later collections skip what exists now, and so take microseconds and not milliseconds.
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+
+    def _activate(self) -> None:
+        if self._loaded is None or self.settings != self._options.read():
+            self._load()
+        assert self._loaded
+        latch = None if self.settings.shadow else self._latch
+        incidents = self._folder / "incidents"
+        self._watch = Watch(self, self._loaded, self.settings, self._outbox, latch, incidents)
+
+    def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
+        self.failure = ""
+        try:
+            step()
+        except Exception as error:  # rclpy would swallow it
+            self.failure = _explain(error)
+        self._beat()
+        return TransitionCallbackReturn.FAILURE if self.failure else _SUCCESS
+
+    def _rest(self, reason: str) -> TransitionCallbackReturn:
+        watch, self._watch, self._loaded, self._idle_reason = self._watch, None, None, reason
+        self._beat()
+        if watch:
+            watch.close()
+            self._while_beating(watch.recorder.close)
+        return _SUCCESS
+
+    def _while_beating(self, slow: Callable[[], Result]) -> Result:
+        """Do slow work while not active. A gate would take the silence for our death."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(slow)
+            while wait([future], 1 / self.settings.heartbeat_rate).not_done:
+                self._beat()
+        return future.result()
+
+    def _beat(self) -> None:
+        self._outbox.status.shadow = self.settings.shadow
+        if self._watch:
+            self._watch.beat()
+        elif self.failure:
+            self._outbox.announce(MonitorStatus.STOPPED, "error", self.failure, safe_stop=True)
+        elif self._latch.stop and not self.settings.shadow:
+            self._outbox.announce(MonitorStatus.STOPPED, *self._latch.stop, safe_stop=True)
+        else:
+            self._outbox.announce(MonitorStatus.WAITING, "", self._idle_reason, safe_stop=True)
+
+    def _report(self) -> None:
+        self._requests.spin_once()
+        if self._latch.problem:
+            self._latch.save()
+        self._diagnostics.publish(self._watch)
+        if self._watch:
+            self._watch.inbox.follow_graph()
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # whatever it was, the robot must stop
+            if self._watch:
+                self._watch.fail(_explain(error))
+            else:
+                self.get_logger().error(_explain(error))
+
+    def _why_locked(self) -> str:
+        return "Deactivate the monitor first." if self._watch else ""
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if self._watch:
+            response.success, response.message = self._watch.reset()
+        else:
+            response.message = self.failure or self._idle_reason
+        return response
+
+
+def _change_or_refuse(change: Callable[..., Any], request: Any, response: Any) -> Any:
+    try:
+        return change(request, response)
+    except RuntimeError:  # before Kilted, rclpy's answer to a transition that does not exist
+        response.success = False
+        return response
+
+
+def _explain(error: Exception) -> str:
+    return str(error) if isinstance(error, MonitorError) else f"The node failed: {error!r}"
+
+
+def run_monitor(given: Mapping[str, Any]) -> None:
+    """Run the node, with `given` in place of those parameters.
+
+    A bad model that was given ends the process. One named by a parameter leaves the node up and
+    STOPPED, for a lifecycle manager to correct.
+    """
+    with ros_session() as interrupted:
+        try:
+            node = MonitorNode(given)
+        except (RuntimeError, ParameterException) as error:  # such as a misspelt QoS override
+            raise MonitorError(f"ROS cannot start the node: {error}") from error
+        try:
+            if node.settings.autostart and node.trigger_configure() == _SUCCESS:
+                node.trigger_activate()
+            if node.failure and "model" in given:
+                raise MonitorError(node.failure)
+            node.run(interrupted)
+        finally:
+            node.close()

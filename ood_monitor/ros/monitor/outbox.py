@@ -1,0 +1,104 @@
+"""What the monitor says. Messages are reused, because building one costs as much as sending it."""
+
+import array
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.serialization import serialize_message
+from std_msgs.msg import Bool
+
+from ood_monitor.msg import DriftStatus, MonitorStatus, OodStatus
+from ood_monitor.ros.graph import OVERRIDABLE, latched
+from ood_monitor.ros.process import deliver
+from ood_monitor.scoring.verdict import Verdict
+
+Tap = Callable[[str, Any, bytes], None]  # topic, message class, serialised message
+
+_VERDICT_DEPTH = 1000
+
+
+class Outbox:
+    """The four status topics. They speak in every lifecycle state, so that silence means death."""
+
+    def __init__(self, node: Node) -> None:
+        self._clock = node.get_clock()
+        self._publishers = {
+            "safe_stop": node.create_publisher(Bool, "~/safe_stop", latched()),
+            "status": node.create_publisher(MonitorStatus, "~/status", latched()),
+            "drift": node.create_publisher(
+                DriftStatus, "~/drift", latched(), qos_overriding_options=OVERRIDABLE
+            ),
+            "ood": node.create_publisher(
+                OodStatus, "~/ood", _VERDICT_DEPTH, qos_overriding_options=OVERRIDABLE
+            ),
+        }
+        self._safe_stop, self._ood = Bool(), OodStatus()
+        self._drift = DriftStatus(threshold=1.0)
+        self._newest: tuple[Verdict, int] | None = None
+        self._period = 0
+        self.status = MonitorStatus()
+        self.tap: Tap | None = None  # hears everything, under the node's default name
+
+    def introduce(self, model_hash: str, detectors: Sequence[str], rate: float) -> None:
+        """Name the model that speaks from now on."""
+        self.status.model_hash, self._ood.detectors = model_hash, list(detectors)
+        self._period = round(1e9 / rate)
+        self.clear_evidence()
+
+    def announce(self, state: str, cause: str, detail: str, *, safe_stop: bool) -> None:
+        """Publish the safety state."""
+        status = self.status
+        self._safe_stop.data = status.safe_stop = safe_stop and not status.shadow
+        self._send("safe_stop", self._safe_stop)
+        status.header.stamp = self._clock.now().to_msg()
+        status.state, status.cause, status.detail = state, cause, detail
+        self._send("status", status)
+        self._send_drift()
+
+    def verdict(self, verdict: Verdict, stamp: int) -> None:
+        """Publish a transition's scores. `stamp` is in nanoseconds; zero stands for now."""
+        ood, drift, stamp = self._ood, self._drift, stamp or self._clock.now().nanoseconds
+        _set_time(ood.header.stamp, stamp)
+        ood.score, ood.p_value, ood.ood = verdict.score, verdict.p_value, verdict.ood
+        ood.scores = array.array("d", verdict.detector_scores)
+        ood.p_values = array.array("d", verdict.detector_p_values)
+        self._send("ood", ood)
+        if not (self._newest and self._newest[0].stop):  # after a stop, the evidence stands still
+            self._newest = (verdict, stamp)
+        if verdict.warning != drift.warning or verdict.drift != drift.drift:
+            self._send_drift()
+
+    def clear_evidence(self) -> None:
+        """Forget the newest verdict, as a reset does."""
+        self._newest, self._drift = None, DriftStatus(threshold=1.0)
+
+    @property
+    def evidence(self) -> float:
+        """The evidence as last published, as a share of the threshold."""
+        return float(self._drift.evidence)
+
+    def flush(self) -> None:
+        """Wait briefly for subscribers to acknowledge the last word."""
+        deliver(self._publishers["safe_stop"], self._publishers["status"])
+
+    def _send_drift(self) -> None:
+        drift = self._drift
+        if self._newest:
+            verdict, stamp = self._newest
+            drift.evidence, drift.warning = verdict.evidence, verdict.warning
+            drift.drift = verdict.drift
+            onset = stamp - verdict.onset * self._period if verdict.evidence > 0 else 0
+            _set_time(drift.header.stamp, stamp)
+            _set_time(drift.onset, max(onset, 0))
+        self._send("drift", drift)
+
+    def _send(self, name: str, message: Any) -> None:
+        data = serialize_message(message)
+        self._publishers[name].publish(data)
+        if self.tap:
+            self.tap(f"/ood_monitor/{name}", type(message), data)
+
+
+def _set_time(time: Any, nanoseconds: int) -> None:
+    time.sec, time.nanosec = divmod(nanoseconds, 10**9)

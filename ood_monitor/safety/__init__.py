@@ -1,0 +1,1 @@
+"""Verdicts, input health and time to a state. No ROS here."""

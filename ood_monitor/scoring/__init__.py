@@ -1,0 +1,1 @@
+"""A transition to a verdict."""

@@ -1,0 +1,1 @@
+"""Detectors: transitions to channels of strangeness."""

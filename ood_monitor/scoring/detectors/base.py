@@ -1,0 +1,96 @@
+"""What a detector is: rows of [s, a, s'] in, a few strangeness channels out."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.transitions import Flags, Floats
+
+_LOOK_BACK = 2.0  # seconds
+_LONGEST_WINDOW = 2000  # transitions
+_BATCH = 1024  # rows at once: bounds memory and stays in the cache
+
+
+class Shape(NamedTuple):
+    """The columns of a row: `states` of s, `actions` of a, then `states` of s'."""
+
+    states: int
+    actions: int
+    discrete: bool
+    rate: float  # transitions a second
+
+    def split(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return views of s, a and s'."""
+        end = self.states + self.actions
+        return rows[:, : self.states], rows[:, self.states : end], rows[:, end:]
+
+
+class Channel(NamedTuple):
+    """One statistic of a detector. Higher is stranger; calibration supplies the scale."""
+
+    name: str
+    share: float  # weight in the combined score; 0 for a column that only calibrates another
+    span: int = 1  # transitions that it averages over
+    resolution: float = 0.0  # the least rise that may make a value e times rarer
+    pooled: tuple[int, ...] = ()  # the detector's columns to calibrate it on, if not itself
+    needs: float = 0.0  # seconds of calibration; with less it can mark `ood`, but is no evidence
+
+
+class Finding(NamedTuple):
+    """A signal that a detector blames, with a value for each row that it was shown."""
+
+    column: int  # of a row: in s for a state, in a for a command
+    text: str
+    measured: Floats
+    expected: Floats
+    spread: Floats
+    cause: bool = False  # a fault of this signal accounts for the others; else it is a symptom
+
+
+class Detector(Protocol):
+    """Scores transitions. Deterministic, and the same however the rows are batched."""
+
+    channels: tuple[Channel, ...]  # the first is the detector's own published score
+
+    def score(self, rows: Floats) -> Floats:
+        """Return (n, channels) for n finite rows that continue the rows scored before."""
+
+    def forget(self) -> None:
+        """Drop the history: the next row starts an episode."""
+
+
+class Explaining(Detector, Protocol):
+    """A detector that can also say which signals make it uneasy."""
+
+    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+        """Blame signals, most first, for one episode's `rows[onset:]`. Changes no history."""
+
+
+def shape_of(layout: Layout) -> Shape:
+    """Return the columns that the detectors see."""
+    states, actions = len(layout.state_features), len(layout.action_features)
+    return Shape(states, actions, layout.discrete, layout.rate)
+
+
+def longest_window(rate: float) -> int:
+    """Return the most transitions that any score may depend on."""
+    return max(1, min(int(_LOOK_BACK * rate), _LONGEST_WINDOW))
+
+
+def batches(starts: Flags) -> Iterator[slice]:
+    """Cut rows into batches that cross no episode start."""
+    edges = sorted({*np.flatnonzero(starts).tolist(), *range(0, len(starts), _BATCH), len(starts)})
+    return (slice(first, last) for first, last in pairwise(edges))
+
+
+def score_episodes(detector: Detector, rows: Floats, starts: Flags) -> Floats:
+    """Score `rows` from an empty history, forgetting it again at each of `starts`."""
+    scores = np.empty((len(rows), len(detector.channels)))
+    for batch in batches(starts):
+        if batch.start == 0 or starts[batch.start]:
+            detector.forget()
+        scores[batch] = detector.score(rows[batch])
+    return scores

@@ -1,0 +1,1 @@
+"""What broke, in words and as a kind with its signals."""

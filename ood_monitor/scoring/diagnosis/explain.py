@@ -1,0 +1,40 @@
+"""Put a stop into words: which detector, since when, and which signals are to blame."""
+
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.blame import SUSPECTS
+from ood_monitor.scoring.rules.base import Lead
+from ood_monitor.scoring.scorer import Scorer
+from ood_monitor.scoring.verdict import Suspect
+
+SHOWN = 300  # transitions of a suspect that a report can plot
+
+
+def diagnose(
+    scorer: Scorer, layout: Layout, lead: Lead, rows: Floats
+) -> tuple[str, tuple[Suspect, ...]]:
+    """Return the detail sentence and the suspects, given the episode's latest rows."""
+    name, channel = scorer.channels[lead.channel]
+    # A window still holds a fault that began up to its span before its evidence did.
+    onset = max(0, len(rows) - lead.onset - channel.span)
+    findings = scorer.detectors[name].explain(rows, onset)
+    if name != "dynamics" and (dynamics := scorer.detectors.get("dynamics")):
+        # Only its models can tell a cause from the signals that merely follow it.
+        findings = [found for found in dynamics.explain(rows, onset) if found.cause] or findings
+
+    names, states = layout.state_features + layout.action_features, len(layout.state_features)
+    suspects: dict[tuple[str, str], Suspect] = {}
+    for found in findings:
+        signal = names[found.column], "state" if found.column < states else "command"
+        series = (part[-SHOWN:].copy() for part in (found.measured, found.expected, found.spread))
+        suspects.setdefault(signal, Suspect(*signal, found.text, *series))
+
+    first, *others = suspects.values()
+    what = "a run of extreme transitions" if lead.cause == "ood" else "drift"
+    since = f" over the last {(lead.onset + 1) / layout.rate:.3g} s" if lead.onset else ""
+    also = ", ".join(f"{other.kind} `{other.name}`" for other in others[: SUSPECTS - 1])
+    detail = (
+        f"{first.kind} `{first.name}`: {first.finding}. "
+        f"The {name} detector ({channel.name}) saw {what}{since}."
+    )
+    return detail + (f" Also unusual: {also}." if also else ""), (first, *others[: SUSPECTS - 1])

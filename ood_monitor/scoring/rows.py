@@ -1,0 +1,56 @@
+"""From the user's states and actions to the rows that detectors read."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ood_monitor.robot.encoding import Encoding
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.sizes import MAX_MAGNITUDE
+from ood_monitor.robot.transitions import Floats, Transitions
+
+
+class InvalidTransitionError(ValueError):
+    """A transition that cannot be scored. The message is the stop's detail."""
+
+
+class Rows:
+    """Encodes and checks [s, a, s']."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._sizes = (len(layout.state_names), len(layout.action_names), len(layout.state_names))
+        self._plain = layout.state_encoding == layout.action_encoding == Encoding()
+        states = [f"state `{name}`" for name in layout.state_features]
+        self.labels = (*states, *(f"command `{name}`" for name in layout.action_features), *states)
+
+    def one(self, state: ArrayLike, action: ArrayLike, next_state: ArrayLike) -> Floats:
+        """Return a (1, width) row, or raise `InvalidTransitionError`."""
+        try:
+            parts = [np.asarray(part, float).ravel() for part in (state, action, next_state)]
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InvalidTransitionError(f"the transition is not numbers: {error}") from error
+        if (sizes := tuple(map(len, parts))) != self._sizes:
+            raise InvalidTransitionError(
+                f"state, action and next state have {sizes} values; the model takes {self._sizes}"
+            )
+        row = np.concatenate(parts if self._plain else self._encode(*parts))
+        magnitudes = np.abs(row)
+        if not magnitudes.item(magnitudes.argmax()) <= MAX_MAGNITUDE:  # argmax finds a NaN too
+            raise self._invalid(row)
+        return row[None]
+
+    def many(self, transitions: Transitions) -> Floats:
+        """Return (n, width) rows, or raise `InvalidTransitionError`."""
+        parts = transitions.states, transitions.actions, transitions.next_states
+        rows = np.concatenate(self._encode(*parts), axis=1, dtype=float)
+        if not (valid := (np.abs(rows) <= MAX_MAGNITUDE).all(axis=1)).all():
+            raise self._invalid(rows[valid.argmin()])
+        return rows
+
+    def _encode(self, states: Floats, actions: Floats, next_states: Floats) -> list[Floats]:
+        encode = self._layout.encode_states
+        return [encode(states), self._layout.encode_actions(actions), encode(next_states)]
+
+    def _invalid(self, row: Floats) -> InvalidTransitionError:
+        column = int(np.abs(row).argmax())
+        return InvalidTransitionError(f"{self.labels[column]} is {row[column]:g}")

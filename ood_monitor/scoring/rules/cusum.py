@@ -1,0 +1,105 @@
+"""The calibrated rule: CUSUMs of every channel's surprise, and a run of extreme transitions.
+
+Page, "Continuous Inspection Schemes", 1954, with thresholds from replayed nominal runs.
+"""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.rules.base import Lead
+
+RUN = 5  # one wild sample touches at most four transitions in a row
+STEPS = np.array([[6.0], [30.0]])  # the most that one transition adds to the slow and the fast sum
+_SCAN = 256  # rows at once: what follows an alarm is computed in vain
+
+
+class Limits(NamedTuple):
+    """The rule's settings. An infinite limit turns a test off."""
+
+    allowance: Floats  # (2, channels): surprise that adds nothing to the slow and the fast sum
+    sums: Floats  # (2, channels): the sum that stops, with cause "drift"
+    run: Floats  # (channels,): surprise that stops after RUN transitions, with cause "ood"
+
+
+def cusum(surprise: Floats, allowance: Floats, before: Floats | float = 0.0) -> Floats:
+    """Return the (n, 2, channels) sums S = max(0, S + min(surprise - allowance, STEPS))."""
+    walk = before + np.minimum(surprise[:, None, :] - allowance, STEPS).cumsum(axis=0)
+    sums: Floats = walk - np.minimum(np.minimum.accumulate(walk, axis=0), 0.0)
+    return sums
+
+
+def run_minimum(values: Floats) -> Floats:
+    """Return the least of each RUN consecutive rows: RUN - 1 rows fewer than `values`."""
+    least: Floats = sliding_window_view(values, RUN, axis=0).min(axis=-1)
+    return least
+
+
+class Cusum:
+    """Evidence is the highest of all sums and of the run, each over its limit."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._allowance = limits.allowance
+        self._per_sum, self._per_run = 1 / limits.sums, 1 / limits.run
+        self._steps = np.broadcast_to(STEPS, limits.sums.shape).copy()
+        self.clear()
+
+    def clear(self) -> None:
+        """Drop all evidence."""
+        self._sums = np.zeros_like(self._allowance)
+        self._empty_at = np.zeros_like(self._allowance)  # the count when each sum was last zero
+        self._count = 0
+        self._run = deque([0.0] * RUN, maxlen=RUN)
+        self._top_sum = self._top_run = 0  # indices of the highest, for `lead`
+
+    def update(self, _values: Floats, surprise: Floats) -> float:
+        """Take one transition; return the evidence."""
+        self._count += 1
+        sums = self._sums
+        sums += np.minimum(surprise - self._allowance, self._steps)
+        empty = sums <= 0.0
+        sums[empty], self._empty_at[empty] = 0.0, self._count
+        shares, extremes = sums * self._per_sum, surprise * self._per_run
+        self._top_sum, self._top_run = int(shares.argmax()), int(extremes.argmax())
+        self._run.append(extremes.item(self._top_run))
+        return max(shares.item(self._top_sum), min(self._run))
+
+    def scan(self, _values: Floats, surprise: Floats) -> Floats:
+        """Do what `update` does for each row, as array operations, up to the first alarm."""
+        surprise = surprise[:_SCAN]
+        sums = cusum(surprise, self._allowance, self._sums)
+        shares, extremes = sums * self._per_sum, surprise * self._per_run
+        run = np.append(self._run, extremes.max(axis=1))
+        evidence: Floats = np.maximum(shares.max(axis=(1, 2)), run_minimum(run[1:]))
+        last = int((evidence >= 1).argmax()) if (evidence >= 1).any() else len(evidence) - 1
+        counts = self._count + np.arange(1, last + 2)[:, None, None]
+        self._empty_at = np.maximum(self._empty_at, (counts * (sums[: last + 1] <= 0)).max(axis=0))
+        self._sums, self._count = sums[last].copy(), self._count + last + 1
+        self._run.extend(run[last + 1 : last + 1 + RUN].tolist())
+        self._top_sum, self._top_run = int(shares[last].argmax()), int(extremes[last].argmax())
+        return evidence[: last + 1]
+
+    def lead(self) -> Lead:
+        """Say which test is nearest to its limit."""
+        top = self._top_sum
+        if min(self._run) > self._sums.item(top) * self._per_sum.item(top):
+            return Lead("ood", self._top_run, RUN - 1)
+        age = self._count - int(self._empty_at.item(top))
+        return Lead("drift", top % len(self._per_run), max(age - 1, 0))
+
+    def snapshot(self) -> Any:
+        """Return the sums, their ages and the run."""
+        ages = self._count - self._empty_at
+        return {"sums": self._sums.tolist(), "ages": ages.tolist(), "run": list(self._run)}
+
+    def restore(self, snapshot: Any) -> None:
+        """Go on from a snapshot."""
+        self.clear()
+        ages = np.array(snapshot["ages"], float).reshape(self._sums.shape)
+        self._sums[:] = snapshot["sums"]
+        self._count = int(ages.max())
+        self._empty_at = self._count - ages
+        self._run.extend(map(float, snapshot["run"]))

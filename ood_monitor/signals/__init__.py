@@ -1,1 +1,0 @@
-"""From messages to transitions: the robot description, field selection and alignment."""

@@ -1,0 +1,245 @@
+import json
+
+import numpy as np
+import pytest
+from support.signals import (
+    EPOCH,
+    YAML,
+    drive,
+    drop,
+    edit,
+    feed,
+    joints,
+    make,
+    restamp,
+    robot,
+    stamp_of,
+    survey,
+    twist,
+    values,
+    vector,
+)
+
+from ood_monitor.inputs.intake import Inputs
+from ood_monitor.inputs.messages import Message
+
+RUN = drive(4)
+CLEAN = values(feed(RUN)[0])
+
+
+def is_real_motion(steps):
+    return all(step in CLEAN for step in values(steps))
+
+
+def test_a_transition_has_the_command_in_force_at_its_first_state():
+    states = [
+        [*j.body.velocity, b.body.twist.angular.z] for j, b in zip(RUN[::3], RUN[1::3], strict=True)
+    ]
+    commands = [[m.body.twist.linear.x, m.body.twist.angular.z] for m in RUN[2::3]]
+    assert list(zip(states, commands, states[1:], strict=False)) == CLEAN
+
+
+def test_a_transition_comes_out_as_soon_as_its_next_state_is_whole():
+    inputs, counts = Inputs(*robot()), []
+    for message in RUN[:9]:
+        inputs.receive(message)
+        counts.append(len(inputs.steps))
+    assert counts == [0, 0, 0, 0, 1, 1, 1, 2, 2]
+    assert inputs.steps[0].nanos == 1000_020_000_000
+
+
+def test_the_wait_for_a_missing_message_is_bounded():
+    inputs = Inputs(*robot())
+    for message in RUN[:7]:
+        inputs.receive(message)
+    inputs.tick(RUN[6].arrival + 0.09)
+    assert len(inputs.steps) == 1
+    assert not inputs.counts["unpaired"]
+    inputs.tick(RUN[6].arrival + 0.11)
+    assert (len(inputs.steps), inputs.counts["unpaired"]) == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_stamps_decide_whatever_the_delays(seed):
+    random, last = np.random.default_rng(seed), {}
+
+    def delay(message):
+        arrival = max(message.arrival + random.uniform(0, 0.06), last.get(message.topic, 0))
+        last[message.topic] = arrival
+        return message._replace(arrival=arrival)
+
+    steps, problems, _ = feed(edit(RUN, delay, start=0.05))
+    assert (values(steps), problems) == (CLEAN, [])
+
+
+def test_stamp_jitter_between_state_sources_neither_repeats_nor_skips_a_sample():
+    random = np.random.default_rng(0)
+    jittered = edit(RUN, lambda m: restamp(m, stamp_of(m) + random.uniform(-4e-3, 4e-3)), "/body")
+    assert values(feed(jittered)[0]) == CLEAN
+
+
+@pytest.mark.parametrize("stamp", [lambda t: 0, lambda t: t - 0.77, lambda t: t + 3600])
+def test_commands_on_another_clock_or_none_are_placed_by_arrival(stamp):
+    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, stamp(stamp_of(m))), "/cmd"))
+    assert [list(step.action) for step in steps] == [action for _, action, _ in CLEAN[:-1]]
+    assert not problems
+
+
+def test_a_model_trained_on_two_clocks_pairs_by_stamp_once_there_is_one():
+    description, found = survey(YAML, edit(RUN, lambda m: restamp(m, stamp_of(m) - 0.77), "/cmd"))
+    assert "0.77 s behind" in found.notes[0]
+    assert values(feed(RUN, (description, found.layout))[0]) == CLEAN
+
+
+def test_a_clock_that_steps_away_is_given_up():
+    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, stamp_of(m) + 0.4), "/cmd", start=1))
+    assert list(steps[-1].action) == CLEAN[-2][1]
+    assert not problems
+
+
+def test_zero_stamps_everywhere_carry_on():
+    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, 0)))
+    assert (len(steps), problems) == (len(CLEAN) - 1, [])
+
+
+def test_a_gap_is_counted_and_not_scored():
+    steps, problems, counts = feed(edit(RUN, drop, "/joints", 1, 1.01))
+    assert (len(steps), problems, counts) == (len(CLEAN) - 2, [], {"gaps": 1})
+    assert is_real_motion(steps)
+    assert [i for i, step in enumerate(steps) if step.start] == [0, 49]
+
+
+@pytest.mark.parametrize(("topic", "held"), [("/body", 0), ("/cmd", 2), ("/joints", 2)])
+def test_a_hiccup_of_one_source_or_joint_is_not_scored_with_old_values(topic, held):
+    def only_left(message):
+        return message._replace(body=joints(stamp_of(message), left=message.body.velocity[0]))
+
+    steps, problems, _ = feed(edit(RUN, only_left if topic == "/joints" else drop, topic, 1, 1.3))
+    assert not problems
+    assert sum(step not in CLEAN for step in values(steps)) == held
+
+
+def test_duplicates_are_counted_and_change_nothing():
+    steps, _, counts = feed(edit(RUN, lambda m: [m, m._replace(arrival=m.arrival + 1e-3)]))
+    assert (values(steps), counts) == (CLEAN, {"duplicates": len(RUN)})
+
+
+def test_a_late_message_is_counted_and_not_scored():
+    late = edit(RUN, lambda m: m._replace(arrival=m.arrival + 0.05), "/joints", 1, 1.01)
+    steps, problems, counts = feed(late)
+    assert (problems, counts) == ([], {"gaps": 1, "late": 1})
+    assert is_real_motion(steps)
+
+
+@pytest.mark.parametrize("arrival_shift", [4, 0])
+def test_a_looping_bag_carries_on_without_scoring_the_jump(arrival_shift):
+    again = [message._replace(arrival=message.arrival + arrival_shift) for message in RUN]
+    steps, problems, counts = feed(RUN + again)
+    assert (problems, counts["backward_jumps"]) == ([], 1)
+    assert is_real_motion(steps)
+    assert len(steps) >= 2 * len(CLEAN) - 1
+
+
+def test_one_stray_row_of_a_table_stops_nothing():
+    rows = [Message("table", i / 10, {"x": i}) for i in range(100)]
+    description, found = survey("{time_column: t, state: {columns: x}}", rows)
+    steps, problems, _ = feed([*rows[:60], rows[3], *rows[60:]], (description, found.layout))
+    assert not problems
+    assert [step.next_state[0] - step.state[0] for step in steps] == [1] * 98
+
+
+def test_ten_times_the_rate_is_thinned_to_the_trained_one():
+    steps, problems, counts = feed(drive(2, rate=500))
+    assert np.diff([step.nanos for step in steps]) == pytest.approx(2e7)
+    assert (len(steps), problems) == (99, [])
+    assert counts["thinned"] == 900
+
+
+def test_shuffled_joints_and_strangers_change_nothing():
+    def shuffle(message):
+        (left, right), t = message.body.velocity, stamp_of(message)
+        other = message._replace(body=joints(t, gripper=np.nan))
+        return [other, message._replace(body=joints(t, right=right, head=np.nan, left=left))]
+
+    assert values(feed(edit(RUN, shuffle, "/joints", start=1))[0]) == CLEAN
+
+
+def test_joints_from_two_publishers_are_merged():
+    def split(message):
+        (left, right), t = message.body.velocity, stamp_of(message)
+        return [
+            message._replace(body=joints(t, **one)) for one in ({"right": right}, {"left": left})
+        ]
+
+    description, found = survey(YAML, edit(RUN, split, "/joints"))
+    assert found.layout.rate == pytest.approx(50)
+    assert values(feed(edit(RUN, split, "/joints"), (description, found.layout))[0]) == CLEAN
+
+
+@pytest.mark.parametrize(("idle", "expected"), [("0", [0, 0]), ("hold", CLEAN[99][1])])
+def test_a_silent_command_takes_its_idle_value(idle, expected):
+    setup = robot(YAML.replace("/cmd, ", f"/cmd, idle: {idle}, "))
+    steps, problems, _ = feed(edit(RUN, drop, "/cmd", start=2), setup)
+    assert (len(steps), problems) == (len(CLEAN), [])
+    assert list(steps[110].action) == CLEAN[99][1]
+    assert list(steps[-1].action) == expected
+
+
+def test_before_the_first_command_only_idle_values_can_be_scored():
+    late_start = edit(RUN, drop, "/cmd", end=1)
+    steps, problems, counts = feed(late_start)
+    assert (values(steps), problems, counts) == (CLEAN[50:], [], {"uncommanded": 50})
+    steps, _, _ = feed(late_start, robot(YAML.replace("/cmd, ", "/cmd, idle: [1, 2], ")))
+    assert [list(step.action) for step in steps[:51]] == [[1, 2]] * 50 + [CLEAN[50][1]]
+
+
+def test_the_condition_must_hold_at_both_states():
+    text = "state: {topic: /a, fields: data}\n"
+    text += "monitor_when: {topic: /mode, field: data, equals: auto}"
+    messages = []
+    for i, mode in enumerate(["AUTO", "AUTO", "AUTO", "MANUAL", "AUTO", "AUTO"]):
+        messages += [
+            Message("/mode", i, make("std_msgs/String", mode)),
+            Message("/a", i, vector(i)),
+        ]
+    run = survey(text, messages)[1].runs["0"]
+    assert run.transitions.states.ravel().tolist() == [0, 1, 4]
+    assert run.transitions.starts.tolist() == [True, False, True]
+
+
+def test_a_condition_is_awaited_briefly_and_held_until_its_timeout():
+    text = "state: {topic: /a, fields: data}\n"
+    text += 'monitor_when: {topic: /z, field: "data[0]", above: 0.3}'
+    both = [Message(topic, i / 50, vector(0)) for i in range(100) for topic in ("/z", "/a")]
+    description, found = survey(text, both)
+
+    def monitored(keep):
+        messages = [m for m in both if m.topic == "/a" or keep(m.arrival)]
+        return sum(step.monitored for step in feed(messages, (description, found.layout))[0])
+
+    assert monitored(lambda t: t > 0.4 and not 1 < t < 1.4) == 0
+    assert monitored(lambda t: False) == 73
+
+
+def test_no_transition_spans_episodes_or_ends_at_a_marked_state():
+    marks = [(0, 0), (0, 0), (1, 0), (1, 0), (1, 1), (1, 1), (1, 0)]
+    rows = [Message("table", i, {"x": i, "e": e, "halt": h}) for i, (e, h) in enumerate(marks)]
+    text = "{time_column: t, episode: e, no_transition: halt, state: {columns: x}}"
+    assert survey(text, rows)[1].runs["0"].transitions.states.ravel().tolist() == [0, 2, 5]
+
+
+@pytest.mark.parametrize("cut", [1, 4, 200, 301, 420])
+def test_a_snapshot_resumes_to_the_same_steps(cut):
+    messages = edit(edit(RUN, drop, "/body", 1.9, 2.1), drop, "/joints", 2.5, 3.2)
+    messages.append(Message("/cmd", EPOCH + 4, twist(EPOCH + 4, np.nan)))
+    whole, resumed = Inputs(*robot()), Inputs(*robot())
+    for message in messages[:cut]:
+        whole.receive(message)
+    resumed.restore(json.loads(json.dumps(whole.snapshot())))
+    whole.steps.clear()
+    whole.raised.clear()
+    for message in messages[cut:]:
+        whole.receive(message)
+        resumed.receive(message)
+    assert (resumed.steps, resumed.raised) == (whole.steps, whole.raised)
+    assert [problem.cause for problem in resumed.raised] == ["stale"] * (cut < 420) + ["invalid"]
