@@ -8,7 +8,7 @@ from ood_monitor.scoring.verdict import Suspect
 
 @dataclass(frozen=True)
 class Stop:
-    """One stop. Times are seconds from the recording's start."""
+    """One stop or warning. Times are seconds from the recording's start."""
 
     step: int  # the transition that stopped or, for bad input, the next one
     time: float
@@ -17,6 +17,10 @@ class Stop:
     onset: float  # when the evidence began to build, or the input was last good
     suspects: tuple[Suspect, ...] = ()  # most to blame first; only a recording's first stops
     suspect_times: Floats | None = None  # of the longest series; all of them end at the stop
+    severity: str = ""  # "degraded" or "critical"; empty for a warning
+    kind: str = "unknown"  # of fault, such as "weak" or "delay"
+    signals: tuple[str, ...] = ()  # to blame, likeliest first
+    end: float | None = None  # when a warning was lifted, or input was good again
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,5 @@ class Result:
     notes: list[str] = field(default_factory=list)  # sentences; the counts are among them
     timeline: Timeline | None = None
     error: str | None = None
+    warnings: list[Stop] = field(default_factory=list)  # each with its `end`
+    coverage: float = 1.0  # the share of monitored time that was scored

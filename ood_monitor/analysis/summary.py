@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ood_monitor.analysis.result import Result
+from ood_monitor.analysis.result import Result, Stop
 
 _STOPS_LISTED = 5
 
@@ -22,23 +22,29 @@ def as_json(results: Sequence[Result]) -> dict[str, Any]:
 
 
 def _recording(result: Result) -> dict[str, Any]:
-    stops = [
-        {
-            "step": stop.step,
-            "time": round(stop.time, 6),
-            "cause": stop.cause,
-            "detail": stop.detail,
-            "onset": round(stop.onset, 6),
-        }
-        for stop in result.stops
-    ]
     return {
         "path": result.path,
         "transitions": result.transitions,
-        "stops": stops,
+        "stops": list(map(_stop, result.stops)),
+        "warnings": list(map(_stop, result.warnings)),
+        "coverage": 0.0 if result.error else round(result.coverage, 4),
         "counts": result.counts,
         "notes": result.notes,
         **({"error": result.error} if result.error else {}),
+    }
+
+
+def _stop(stop: Stop) -> dict[str, Any]:
+    return {
+        "step": stop.step,
+        "time": round(stop.time, 6),
+        "cause": stop.cause,
+        "detail": stop.detail,
+        "onset": round(stop.onset, 6),
+        "end": round(stop.time if stop.end is None else stop.end, 6),
+        "severity": stop.severity,
+        "kind": stop.kind,
+        "signals": list(stop.signals),
     }
 
 
