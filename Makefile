@@ -33,7 +33,7 @@ $(VENV)/.package: pyproject.toml setup.py CMakeLists.txt package.xml $(LOCK) $(w
 
 # By name, so that pip finds the package installed and does not generate the messages again.
 $(VENV)/.extras: $(VENV)/.package
-	$(INSTALL) "ood_monitor[bench,cluster,dev,train]"
+	$(INSTALL) "ood_monitor[bench,cluster,dev,formats,train]"
 	touch $@
 
 setup: $(VENV)/.extras
