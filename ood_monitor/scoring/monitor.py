@@ -2,6 +2,7 @@
 
 import base64
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,17 @@ from numpy.typing import ArrayLike
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
-from ood_monitor.robot.transitions import Floats, Transitions
-from ood_monitor.scoring.detectors.base import batches, longest_window
-from ood_monitor.scoring.detectors.history import History
-from ood_monitor.scoring.diagnosis.explain import SHOWN, diagnose
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.scoring.detectors.base import batches, longest_window, shape_of
+from ood_monitor.scoring.diagnosis.explain import SHOWN, diagnose, symptom
+from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
+from ood_monitor.scoring.past import Past
 from ood_monitor.scoring.rows import InvalidTransitionError, Rows
 from ood_monitor.scoring.rules.base import RULES, Rule
 from ood_monitor.scoring.rules.cusum import Cusum, Limits
 from ood_monitor.scoring.rules.river_rules import RiverRule
 from ood_monitor.scoring.scorer import Scorer
-from ood_monitor.scoring.verdict import Alarm, Trace, Verdict
+from ood_monitor.scoring.verdict import Alarm, Found, Trace, Verdict
 
 _PLOTTED_ALARMS = 50  # later ones keep their words but not their series, to bound memory
 
@@ -37,9 +39,11 @@ class Monitor:
         self._scorer = Scorer(model)
         self._rule = _make_rule(rule or model.manifest.rule, model)
         self._ood_level, self._warning_level = model.manifest.ood_level, model.warning_level
-        depth = max(longest_window(model.layout.rate), SHOWN)
-        self._history = History(depth, len(self._rows.labels))
-        self._alarms, self._cause = 0, ""
+        self._depth = max(longest_window(model.layout.rate), SHOWN)
+        self._past = Past(self._scorer, shape_of(model.layout), self._depth)
+        self.lags = self._scorer.lags
+        self._alarms = 0
+        self._stop: Finding | None = None
         self.reset()
 
     @classmethod
@@ -52,34 +56,27 @@ class Monitor:
         try:
             row = self._rows.one(state, action, next_state)
         except InvalidTransitionError as error:
-            return self._refuse(str(error))
-        self._history.extend(row)
+            return self._refuse("invalid", str(error))
 
         scorer = self._scorer
-        values = scorer.values(row)
+        values, whole = self._past.values(row)
         surprise = scorer.surprise(values)[0]
         weighted = surprise - scorer.handicaps
-        score = weighted.item(weighted.argmax())
+        score = weighted.item(weighted.argmax())  # argmax finds a NaN too
+        if math.isnan(score):
+            return self._refuse("error", self._broken(values[0]))
         p_value = scorer.p_value(score).item()
 
         if self._held:
             self._held -= 1
-        elif not self._cause:
+        elif not self._stop and (whole is None or whole[0]):
             self._evidence = self._rule.update(values[0], surprise)
             if self._evidence >= 1:
-                alarm = self._alarm(0)
-                self._cause, self._detail = alarm.cause, alarm.detail
+                self._stop = self._find(self._past.recent().copy())
 
-        return Verdict(
+        return self._verdict(
             score,
             p_value,
-            p_value < self._ood_level,
-            self._cause == "drift",
-            bool(self._cause),
-            self._cause,
-            self._detail,
-            self._evidence >= self._warning_level,
-            self._evidence,
             self._rule.lead().onset,
             tuple(values.take(scorer.headlines).tolist()),
             tuple(np.exp(-surprise.take(scorer.headlines)).tolist()),
@@ -87,8 +84,11 @@ class Monitor:
 
     def new_episode(self) -> None:
         """Forget the history; keep the evidence and the latch."""
-        self._scorer.forget()
-        self._history.restart()
+        self._past.restart()
+
+    def lose(self, transitions: int) -> None:
+        """Note that so many transitions before the next one were lost. The episode goes on."""
+        self._past.lose(transitions)
 
     def reset(self) -> None:
         """Clear everything and re-arm."""
@@ -110,19 +110,27 @@ class Monitor:
         for batch in batches(transitions.starts):
             if transitions.starts[batch.start]:
                 self.new_episode()
-            values = scorer.values(rows[batch])
+            part = rows[batch]
+            past = self._past.before(part)
+            values, whole = self._past.values(part)
             surprise = scorer.surprise(values)
             score[batch] = (surprise - scorer.handicaps).max(axis=1)
             headlines[batch] = values[:, scorer.headlines]
-            row = batch.start
-            while row < batch.stop:
-                shares = self._scan(values[row - batch.start :], surprise[row - batch.start :])
-                done = slice(row, row + len(shares))
-                evidence[done], row = shares, done.stop
-                self._history.extend(rows[done])
+            sound = ~np.isnan(score[batch])
+            counted, row = sound if whole is None else sound & whole, 0
+            while row < len(part):
+                shares = self._scan(values[row:], surprise[row:], counted[row:])
+                evidence[batch][row : (row := row + len(shares))] = shares
                 if self._evidence >= 1:
-                    alarms.append(self._alarm(row - 1))
+                    finding = self._find(np.vstack((past, part[:row]))[-self._depth :])
+                    alarms.append(self._alarm(batch.start + row - 1, finding))
                     self._rearm(settle)
+            if not sound.all():
+                row = int(sound.argmin())
+                alarms.append(Alarm(batch.start + row, "error", self._broken(values[row]), 0))
+                alarms.sort(key=lambda alarm: alarm.row)
+                score[batch][~sound] = headlines[batch][~sound] = math.inf
+                self.new_episode()
         p_value, warning = scorer.p_value(score), evidence >= self._warning_level
         return Trace(
             score, p_value, p_value < self._ood_level, evidence, warning, headlines, alarms
@@ -131,63 +139,87 @@ class Monitor:
     def snapshot(self) -> dict[str, Any]:
         """Return all that `restore` needs to give the same verdicts, in a form that JSON holds."""
         return {
-            "rows": base64.b64encode(self._history.recent().astype("<f8").tobytes()).decode(),
+            "rows": base64.b64encode(self._past.recent().astype("<f8").tobytes()).decode(),
+            "missing": hex(self._past.gaps.missing),
             "rule": self._rule.snapshot(),
             "evidence": self._evidence,
             "held": self._held,
-            "cause": self._cause,
-            "detail": self._detail,
+            **(self._stop.snapshot() if self._stop else {"cause": ""}),
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        """Go on from a snapshot of a monitor with the same model."""
-        self.reset()
+        """Go on from a snapshot of a monitor with the same model. Format 1 has no `missing`."""
         rows = np.frombuffer(base64.b64decode(snapshot["rows"]), "<f8")
-        if len(rows := rows.reshape(-1, len(self._rows.labels))):
-            self._history.extend(rows)
-            self._scorer.values(rows)  # no score looks further back than these rows reach
+        missing = int(snapshot["missing"], 16) if "missing" in snapshot else None
+        self._past.restore(rows.reshape(-1, len(self._rows.labels)), missing)
         self._rule.restore(snapshot["rule"])
         self._evidence, self._held = snapshot["evidence"], snapshot["held"]
-        self._cause, self._detail = snapshot["cause"], snapshot["detail"]
+        self._stop = Finding.restore(snapshot) if snapshot["cause"] else None
 
-    def _scan(self, values: Floats, surprise: Floats) -> Floats:
+    def _scan(self, values: Floats, surprise: Floats, counted: Flags) -> Floats:
+        """Return the evidence after each of the first rows: at least one, and up to an alarm."""
         if held := min(self._held, len(values)):
             self._held -= held
             return np.full(held, self._evidence)
-        shares = self._rule.scan(values, surprise)
+        if not counted[0]:
+            return np.full(1, self._evidence)
+        end = int(counted.argmin()) or len(counted)
+        shares = self._rule.scan(values[:end], surprise[:end])
         self._evidence = shares.item(-1)
         return shares
 
-    def _alarm(self, row: int) -> Alarm:
-        lead = self._rule.lead()
-        detail, suspects = diagnose(self._scorer, self.model.layout, lead, self._history.recent())
+    def _find(self, rows: Floats) -> Finding:
+        """Return the rule's stop, to be explained later from the episode's latest `rows`."""
+        facts = self._scorer, self.model.layout, (lead := self._rule.lead())
+        known = Explanation(symptom(*facts))
+        return Finding(lead.cause, CRITICAL, known, partial(diagnose, *facts, rows))
+
+    def _alarm(self, row: int, finding: Finding) -> Alarm:
+        detail, kind, signals, suspects = finding.explanation
         self._alarms += 1
         plotted = suspects if self._alarms <= _PLOTTED_ALARMS else ()
-        return Alarm(row, lead.cause, detail, lead.onset, plotted)
+        onset = self._rule.lead().onset
+        return Alarm(row, finding.cause, detail, onset, plotted, finding.severity, kind, signals)
 
     def _rearm(self, held: int) -> None:
         self._rule.clear()
-        self._evidence, self._held, self._cause, self._detail = 0.0, held, "", ""
+        self._evidence, self._held, self._stop = 0.0, held, None
 
-    def _refuse(self, detail: str) -> Verdict:
+    def _broken(self, values: Floats) -> str:
+        name, channel = self._scorer.channels[int(np.isnan(values).argmax())]
+        return f"the monitor failed: the {name} detector ({channel.name}) gave NaN"
+
+    def _refuse(self, cause: str, detail: str) -> Verdict:
         self.new_episode()
-        if not self._cause:
-            self._cause, self._detail = "invalid", detail
+        self._stop = self._stop or Finding(cause, CRITICAL, Explanation(detail))
         count = len(self.detectors)
-        return Verdict(
-            score=math.inf,
-            p_value=0.0,
-            ood=True,
-            drift=self._cause == "drift",
-            stop=True,
-            cause=self._cause,
-            detail=self._detail,
-            warning=self._evidence >= self._warning_level,
-            evidence=self._evidence,
-            onset=0,
-            detector_scores=(math.inf,) * count,
-            detector_p_values=(0.0,) * count,
+        return self._verdict(math.inf, 0.0, 0, (math.inf,) * count, (0.0,) * count)
+
+    def _verdict(
+        self,
+        score: float,
+        p_value: float,
+        onset: int,
+        scores: tuple[float, ...],
+        p_values: tuple[float, ...],
+    ) -> Verdict:
+        stop = self._stop
+        cause, detail = (stop.cause, stop.known.detail) if stop else ("", "")
+        verdict = Verdict(
+            score,
+            p_value,
+            p_value < self._ood_level,
+            cause == "drift",
+            stop is not None,
+            cause,
+            detail,
+            self._evidence >= self._warning_level,
+            self._evidence,
+            onset,
+            scores,
+            p_values,
         )
+        return Found.of(verdict, stop) if stop else verdict
 
 
 def _make_rule(name: str, model: Model) -> Rule:

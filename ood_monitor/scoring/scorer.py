@@ -20,6 +20,7 @@ class Scorer:
             for name, detector in self.detectors.items()
             for channel in detector.channels
         ]
+        self.lags = {lag for detector in self.detectors.values() for lag in detector.lags}
         counts = [len(detector.channels) for detector in self.detectors.values()]
         self.headlines = np.array([0, *accumulate(counts)][:-1])  # each detector's first channel
         self.surprise = Surprise(model.calibration["tables"])
@@ -27,9 +28,9 @@ class Scorer:
         self._scores, self._p_values = model.calibration["p_values"]
         self._score_calls = [detector.score for detector in self.detectors.values()]
 
-    def values(self, rows: Floats) -> Floats:
+    def values(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """Return (n, channels) for rows that continue the ones before."""
-        return np.concatenate([score(rows) for score in self._score_calls], axis=1)
+        return np.concatenate([score(rows, weights) for score in self._score_calls], axis=1)
 
     def p_value(self, score: Floats | float) -> Floats:
         """Return the share of nominal transitions that score at least as high."""

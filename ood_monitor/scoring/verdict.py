@@ -1,9 +1,11 @@
 """What the monitor answers: for one transition, for a batch, and for a stop."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.finding import CRITICAL, Finding, Suspect
 
 
 class Verdict(NamedTuple):
@@ -14,7 +16,7 @@ class Verdict(NamedTuple):
     ood: bool  # p_value is under the model's level
     drift: bool  # accumulated evidence has passed its threshold
     stop: bool  # latched until a reset
-    cause: str  # "", "ood", "drift" or "invalid"
+    cause: str  # "", "ood", "drift", "invalid" or "error"
     detail: str
     warning: bool
     evidence: float  # as a share of the stop threshold: 1 stops
@@ -22,17 +24,71 @@ class Verdict(NamedTuple):
     detector_scores: tuple[float, ...]  # in the order of `Monitor.detectors`
     detector_p_values: tuple[float, ...]
 
+    # Later facts are properties, so that the tuple keeps its length.
+    @property
+    def finding(self) -> Finding | None:
+        """The stop or the warning, if there is one."""
+        return None
 
-@dataclass(frozen=True)
-class Suspect:
-    """A signal blamed for a stop, over the transitions up to and including the stop."""
+    @property
+    def severity(self) -> str:
+        """With a stop, "degraded" or "critical"."""
+        return self.finding.severity if self.finding else ""
 
-    name: str
-    kind: str  # "state" or "command"
-    finding: str  # such as "acts about 20% weaker than in training"
-    measured: Floats
-    expected: Floats
-    spread: Floats  # the nominal scale of measured - expected
+    @property
+    def kind(self) -> str:
+        """The kind of fault, such as "weak", with a stop or a warning."""
+        return self.finding.explanation.kind if self.finding else ""
+
+    @property
+    def signals(self) -> tuple[str, ...]:
+        """The signals to blame, likeliest first."""
+        return self.finding.explanation.signals if self.finding else ()
+
+
+class Found(Verdict):
+    """A verdict with a finding. However `detail` is read, it is the finding's whole explanation."""
+
+    finding: Finding | None = None  # `_replace` makes one without
+
+    @classmethod
+    def of(cls, verdict: Verdict, finding: Finding) -> "Found":
+        """Return `verdict` with `finding`."""
+        found = tuple.__new__(cls, verdict)
+        found.finding = finding
+        return found
+
+    @property
+    def detail(self) -> str:  # type: ignore[override]
+        """A sentence for people."""
+        return self.finding.explanation.detail if self.finding else str(self[_DETAIL])
+
+    def _plain(self) -> Verdict:
+        values = list(tuple.__iter__(self))
+        if self.finding:
+            values[_DETAIL] = self.finding.explanation.detail
+        return Verdict._make(values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._plain())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._plain()[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self._plain() == (other._plain() if isinstance(other, Found) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._plain())
+
+    def __repr__(self) -> str:
+        return repr(self._plain())
+
+
+_DETAIL = Verdict._fields.index("detail")
 
 
 @dataclass(frozen=True)
@@ -44,6 +100,9 @@ class Alarm:
     detail: str
     onset: int  # transitions before `row` at which the evidence began to build
     suspects: tuple[Suspect, ...] = ()  # most to blame first
+    severity: str = CRITICAL
+    kind: str = "unknown"
+    signals: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

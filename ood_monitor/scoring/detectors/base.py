@@ -54,9 +54,14 @@ class Detector(Protocol):
     """Scores transitions. Deterministic, and the same however the rows are batched."""
 
     channels: tuple[Channel, ...]  # the first is the detector's own published score
+    lags: tuple[int, ...]  # the earlier rows that it reads one by one, as opposed to in a window
 
-    def score(self, rows: Floats) -> Floats:
-        """Return (n, channels) for n finite rows that continue the rows scored before."""
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:
+        """Return (n, channels) for n finite rows that continue the rows scored before.
+
+        A row whose entry in the (n, 1) `weights` is 0 is partly made up, for lost messages. In a
+        window, its errors and its roughness must count as the usual ones.
+        """
 
     def forget(self) -> None:
         """Drop the history: the next row starts an episode."""

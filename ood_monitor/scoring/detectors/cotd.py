@@ -42,12 +42,13 @@ class Cotd:
         )
         self._shape = shape
         self._history = History(int(settings["step"]) - 1, 2 * shape.states + shape.actions)
+        self.lags: tuple[int, ...] = (self._history.depth,)
 
     def forget(self) -> None:
         """Drop the history."""
         self._history.restart()
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:  # noqa: ARG002
         """Return the least log error, then each member's."""
         if self._history.depth:
             rows = stretch(rows, self._history, self._shape)

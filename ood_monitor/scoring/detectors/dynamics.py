@@ -72,6 +72,7 @@ class Dynamics:
     def __init__(self, files: Files, shape: Shape) -> None:
         arrays, width = unpack(files[FILE]), 2 * shape.states + shape.actions
         self._taps = Taps(arrays, width)
+        self.lags = tuple(set(self._taps.lags.tolist()))
         self._symptoms = Symptoms(arrays, shape)
         self._hypotheses = Hypotheses(arrays, self._taps, self._symptoms.motion, shape)
         self._history = History(self._taps.depth, width)
@@ -102,13 +103,15 @@ class Dynamics:
         self._history.restart()
         self._sums.restart()
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """Return the transition's errors, then the window statistics."""
         if not self._history.seen:
             self._history.restart(rows[0])
         errors, features, trust = self._symptoms.measure(
             self._taps.read(self._history.extend(rows))
         )
+        if weights is not None:
+            trust = trust * weights
         sums = self._sums.extend((features - self._centre) * trust)
         windows = np.maximum.reduceat(np.abs(sums * self._per_spread), self._groups, axis=2)
         return np.concatenate((*errors, windows[0], windows[1]), axis=1)

@@ -28,6 +28,8 @@ class Edsvm:
 
     channels: tuple[Channel, ...] = (Channel("drifted side", 0.02), Channel("far side", 0.01))
 
+    lags: tuple[int, ...] = ()
+
     def __init__(self, files: Files, shape: Shape) -> None:
         svm = self._svm = read_svm(files[FILE])
         self._shape = shape
@@ -51,7 +53,7 @@ class Edsvm:
     def forget(self) -> None:
         """Do nothing: there is no history."""
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:  # noqa: ARG002
         """Return -f and f."""
         if len(rows) > self._batch:
             firsts = range(0, len(rows), self._batch)

@@ -45,7 +45,7 @@ class Summaries:
         self._raw.restart()
         self._sums.restart()
 
-    def extend(self, rows: Floats) -> Floats:
+    def extend(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """Return (spans, n, 2 * signals): the means of [a, s'], then their log roughness."""
         signals = (rows[:, self._first :] - self.centre) * self._per_scale
         signals = np.minimum(np.maximum(signals, -REACH), REACH)
@@ -55,6 +55,8 @@ class Summaries:
         steps = np.abs(calm[1:] - calm[:-1]) - self._usual
         if (unsettled := 4 - (self._raw.seen - len(rows))) > 0:
             steps[:unsettled] = 0.0  # the step from the filler to the first rows is not motion
+        if weights is not None:
+            steps *= weights
         means = self._sums.extend(np.concatenate((calm[1:], steps), axis=1))
         means *= self._to_means
         roughness = means[..., self._width :]
@@ -73,6 +75,7 @@ class Regime:
     def __init__(self, files: Files, shape: Shape) -> None:
         self._arrays, self._shape = unpack(files[FILE]), shape
         self._summaries = Summaries(self._arrays, shape)
+        self.lags: tuple[int, ...] = (1,)  # the median of three is one row late
         long, short = self._summaries.spans
         self.channels: tuple[Channel, ...] = (
             Channel("long window", 0.1, long, resolution=0.05),
@@ -91,9 +94,9 @@ class Regime:
         """Drop the history."""
         self._summaries.restart()
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """Return the root mean square of the whitened summaries, and the distance of s."""
-        white = (self._summaries.extend(rows) - self._mean) @ self._whiten
+        white = (self._summaries.extend(rows, weights) - self._mean) @ self._whiten
         windows = np.sqrt((white * white).dot(self._average)).T
         state = (rows[:, : self._shape.states] - self._middle) * self._per_range
         nearest = np.minimum.reduce(state.dot(self._landmarks) + self._lengths, 1, keepdims=True)

@@ -3,17 +3,23 @@
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.detectors.blame import SUSPECTS
+from ood_monitor.scoring.finding import Explanation, Suspect
 from ood_monitor.scoring.rules.base import Lead
 from ood_monitor.scoring.scorer import Scorer
-from ood_monitor.scoring.verdict import Suspect
 
 SHOWN = 300  # transitions of a suspect that a report can plot
 
 
-def diagnose(
-    scorer: Scorer, layout: Layout, lead: Lead, rows: Floats
-) -> tuple[str, tuple[Suspect, ...]]:
-    """Return the detail sentence and the suspects, given the episode's latest rows."""
+def symptom(scorer: Scorer, layout: Layout, lead: Lead) -> str:
+    """Say what was seen, which takes no time."""
+    name, channel = scorer.channels[lead.channel]
+    what = "a run of extreme transitions" if lead.cause == "ood" else "drift"
+    since = f" over the last {(lead.onset + 1) / layout.rate:.3g} s" if lead.onset else ""
+    return f"The {name} detector ({channel.name}) saw {what}{since}."
+
+
+def diagnose(scorer: Scorer, layout: Layout, lead: Lead, rows: Floats) -> Explanation:
+    """Explain a stop, given the episode's latest rows."""
     name, channel = scorer.channels[lead.channel]
     # A window still holds a fault that began up to its span before its evidence did.
     onset = max(0, len(rows) - lead.onset - channel.span)
@@ -29,12 +35,8 @@ def diagnose(
         series = (part[-SHOWN:].copy() for part in (found.measured, found.expected, found.spread))
         suspects.setdefault(signal, Suspect(*signal, found.text, *series))
 
-    first, *others = suspects.values()
-    what = "a run of extreme transitions" if lead.cause == "ood" else "drift"
-    since = f" over the last {(lead.onset + 1) / layout.rate:.3g} s" if lead.onset else ""
-    also = ", ".join(f"{other.kind} `{other.name}`" for other in others[: SUSPECTS - 1])
-    detail = (
-        f"{first.kind} `{first.name}`: {first.finding}. "
-        f"The {name} detector ({channel.name}) saw {what}{since}."
-    )
-    return detail + (f" Also unusual: {also}." if also else ""), (first, *others[: SUSPECTS - 1])
+    first, *others = shown = tuple(suspects.values())[:SUSPECTS]
+    detail = f"{first.kind} `{first.name}`: {first.finding}. {symptom(scorer, layout, lead)}"
+    if others:
+        detail += f" Also unusual: {', '.join(f'{other.kind} `{other.name}`' for other in others)}."
+    return Explanation(detail, "unknown", tuple(suspect.name for suspect in shown), shown)
