@@ -1,5 +1,6 @@
-"""The Gymnasium environments as data: names, rates and physical parameters."""
+"""The environments as data: names, rates and physical parameters."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -10,15 +11,17 @@ from ood_monitor.errors import MonitorError
 class Environment:
     """What there is to know about an environment without starting it."""
 
-    id: str  # Gymnasium's
+    id: str  # Gymnasium's, or a name of ours
     rate: float  # steps a second
-    episode_steps: int  # Gymnasium's time limit
+    episode_steps: int  # the time limit
     state_names: tuple[str, ...]
     action_names: tuple[str, ...]  # a discrete action has one name
     parameters: Mapping[str, float]  # nominal values of what a fault may change
     choices: int = 0  # values of a discrete action; 0 if it is continuous
     action_limit: float = 1.0  # a continuous action lies within plus and minus this
     engines: tuple[str, ...] = ()  # what a discrete action switches between
+    servos: bool = False  # an action is a target angle for each joint's position servo
+    can_fall: bool = True  # an episode that ends before its time limit ends in a fall
 
     @property
     def name(self) -> str:
@@ -115,6 +118,7 @@ ENVIRONMENTS = (
         parameters={"gravity": 10.0, "wind": 0.0, "turbulence": 0.0},
         choices=4,
         engines=("left", "main", "right"),
+        can_fall=False,  # it also ends by landing
     ),
     Environment("Hopper-v5", 125.0, 1000, _planar_states(_HOPPER), _HOPPER, _MUJOCO),
     Environment("HalfCheetah-v5", 20.0, 1000, _planar_states(_CHEETAH), _CHEETAH, _MUJOCO),
@@ -143,15 +147,56 @@ ENVIRONMENTS = (
     ),
 )
 
+_G1 = _each(
+    ("left", "right"), "hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll"
+)
+_ARM = ("base", "shoulder", "elbow", "wrist_pitch", "wrist_yaw", "wrist_roll")
+_SERVO = {
+    "gravity": 9.81,
+    "payload": 0.0,  # kilograms
+    "latency": 0.0,  # seconds from a command to its servo
+    "mass": 1.0,  # this and the next two are factors
+    "joint_friction": 1.0,
+    "sensor_noise": 1.0,
+}
+
+SERVO_ROBOTS = (
+    Environment(
+        id="G1",
+        rate=50.0,
+        episode_steps=3000,
+        state_names=(
+            *_each(_G1, "angle"),
+            *_each(_G1, "velocity"),
+            *_each(("gyro", "gravity"), "x", "y", "z"),
+        ),
+        action_names=_G1,
+        parameters={**_SERVO, "friction": 1.0, "imu_roll": 0.0, "imu_pitch": 0.0},
+        action_limit=math.pi,
+        servos=True,
+    ),
+    Environment(
+        id="Arm",
+        rate=50.0,
+        episode_steps=3000,
+        state_names=(*_each(_ARM, "angle"), *_each(_ARM, "velocity"), *_each(_ARM, "effort")),
+        action_names=_ARM,
+        parameters=_SERVO,
+        action_limit=math.pi,
+        servos=True,
+    ),
+)
+
 # Where the COTD paper's training values (its Table 2) are not Gymnasium's.
 _COTD_NOMINAL = {"cartpole": {"gravity": 10.0}, "lunarlander": {"wind": 0.3, "turbulence": 0.3}}
 
 
 def find_environment(name: str, *, cotd: bool = False) -> Environment:
     """Look up `hopper`, `Hopper` or `Hopper-v5`; with `cotd`, at that paper's nominal values."""
-    for environment in ENVIRONMENTS:
+    for environment in ENVIRONMENTS + SERVO_ROBOTS:
         if name.lower() in (environment.name, environment.id.lower()):
             changes = _COTD_NOMINAL.get(environment.name, {}) if cotd else {}
             return replace(environment, parameters={**environment.parameters, **changes})
     known = ", ".join(f"{each.name} ({each.id})" for each in ENVIRONMENTS)
+    known += "".join(f", {each.name}" for each in SERVO_ROBOTS)
     raise MonitorError(f"There is no environment `{name}`. Choose one of: {known}.")

@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.sim.environments import Environment
 
 LARGEST = 1e6
-LONGEST_DELAY = 1000
+LONGEST_DELAY = 1000  # steps
+LONGEST_LATENCY = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ _WORDS = {
     "ramp": _Word("ramp=STEPS", low=1, high=1e9, whole=True),
     "for": _Word("for=STEPS", low=1, high=1e9, whole=True),
 }
+_SERVO_WORDS = {
+    "jam": _Word("jam[:ACTUATOR]", "actuator", low=None),
+    "offset": _Word("offset:ACTUATOR=RADIANS", "actuator", needs_target=True, low=-LARGEST),
+}
 _TIMING = ("ramp", "for")
 _TERM = re.compile(r"(?P<kind>[^:=]*)(?::(?P<target>[^=]*))?(?:=(?P<value>.*))?", re.DOTALL)
 
@@ -78,6 +83,21 @@ def parse_fault(text: str, environment: Environment) -> Fault:
         raise MonitorError(f"Fault `{text}`: {error}.") from error
     timing = {term.kind: term.value for term in terms if term.kind in _TIMING}
     return Fault(text, effects, int(timing.get("ramp", 1)), timing.get("for", math.inf))
+
+
+def altered(environment: Environment, text: str) -> Environment:
+    """Return a robot that is built differently, such as `mass=1.05,latency=0.006`.
+
+    A fault then acts on top of these values.
+    """
+    change = parse_fault(text, environment)
+    values = {effect.kind: effect.value for effect in change.effects}
+    if values.keys() - environment.parameters.keys() or change != Fault(text, change.effects):
+        raise MonitorError(
+            f"`{text}`: only parameters can be set for a whole run. Give any of "
+            f"{_parameters(environment)}; the rest are faults."
+        )
+    return replace(environment, parameters={**environment.parameters, **values})
 
 
 def _parse_term(term: str, environment: Environment) -> Effect:
@@ -103,17 +123,28 @@ def _parse_term(term: str, environment: Environment) -> Effect:
 
 
 def _look_up(kind: str, environment: Environment) -> _Word:
-    if kind in _WORDS:
-        return _WORDS[kind]
+    if word := _words(environment).get(kind):
+        return word
     if kind in environment.parameters:
         divisor = kind.endswith(("mass", "length"))
-        return _Word(f"{kind}=VALUE", low=0.001 if divisor else 0.0)
+        low = -LARGEST if kind.startswith("imu_") else 0.001 if divisor else 0.0
+        return _Word(
+            f"{kind}=VALUE", low=low, high=LONGEST_LATENCY if kind == "latency" else LARGEST
+        )
     raise ValueError(f"{environment.name} has no fault `{kind}`. {_available(environment)}")
 
 
+def _words(environment: Environment) -> dict[str, _Word]:
+    return {**_WORDS, **_SERVO_WORDS} if environment.servos else _WORDS
+
+
+def _parameters(environment: Environment) -> str:
+    return ", ".join(f"{name}={value:g}" for name, value in environment.parameters.items())
+
+
 def _available(environment: Environment) -> str:
-    words = "; ".join(word.usage for word in _WORDS.values())
-    values = ", ".join(f"{name}={value:g}" for name, value in environment.parameters.items())
+    words = "; ".join(word.usage for word in _words(environment).values())
+    values = _parameters(environment)
     return f"Join any of these with commas: {words}; or a new value for a parameter ({values})"
 
 

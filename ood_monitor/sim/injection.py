@@ -7,7 +7,7 @@ import numpy as np
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.faults import Effect, Fault
-from ood_monitor.sim.plants import Plant
+from ood_monitor.sim.plant import Plant
 
 
 class Injector:
@@ -30,6 +30,8 @@ class Injector:
             return
         self._strength = strength
         self._plant.push = strength * self._total("push")
+        self._plant.jammed = strength * self._by_actuator("jam", 1.0) > 0
+        self._plant.offsets = strength * self._by_actuator("offset")
         parameters = dict(self._environment.parameters)
         for effect in self._effects:
             if effect.kind in parameters:
@@ -84,6 +86,12 @@ class Injector:
 
     def _of_kind(self, kind: str) -> list[Effect]:
         return [effect for effect in self._effects if effect.kind == kind]
+
+    def _by_actuator(self, kind: str, value: float | None = None) -> Floats:
+        values = np.zeros(len(self._environment.actuators))
+        for effect in self._of_kind(kind):
+            _part(values, effect)[:] = effect.value if value is None else value
+        return values
 
     def _total(self, kind: str) -> float:
         return sum(effect.value for effect in self._of_kind(kind))

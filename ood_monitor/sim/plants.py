@@ -1,10 +1,8 @@
 """The physics: Gymnasium's bare environments, with handles that can be turned mid-episode."""
 
 import copy
-import logging
 import math
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,45 +10,29 @@ import gymnasium
 import numpy as np
 
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.sim.arm import Arm
 from ood_monitor.sim.environments import Environment
+from ood_monitor.sim.g1 import G1
+from ood_monitor.sim.plant import Plant, import_mujoco
 
-_log = logging.getLogger(__name__)
 
-
-class Plant(ABC):
-    """A robot and its world."""
-
-    push = 0.0  # newtons along the world's x axis
-
+class _Gymnasium(Plant):
     def __init__(self, environment: Environment) -> None:
-        self._environment = environment
+        super().__init__(environment)
         try:
             self._env: Any = gymnasium.make(environment.id).unwrapped
         except gymnasium.error.DependencyNotInstalled as error:
             raise (error.__cause__ or error) from None  # the command line explains a missing module
 
     def reset(self, seed: int | None) -> Floats:
-        """Start an episode and return its state. Without a seed the random stream goes on."""
         return np.asarray(self._env.reset(seed=seed)[0], np.float64)
-
-    @abstractmethod
-    def configure(self, parameters: Mapping[str, float]) -> None:
-        """Set all of the environment's parameters, with effect from the next step."""
-
-    @abstractmethod
-    def step(self, action: Floats, gains: Floats | None) -> tuple[Floats, float, bool]:
-        """Return the next state, the reward and whether the episode ended; a gain an actuator."""
-
-    @abstractmethod
-    def set_velocity(self, name: str, value: float) -> None:
-        """Set one of the environment's `velocities`, in the units of the state."""
 
     def _advance(self, action: Floats | int) -> tuple[Floats, float, bool]:
         state, reward, terminated, _, _ = self._env.step(action)
         return np.asarray(state, np.float64), float(reward), bool(terminated)
 
 
-class _CartPole(Plant):
+class _CartPole(_Gymnasium):
     def configure(self, parameters: Mapping[str, float]) -> None:
         env = self._env
         self._force = parameters["force"]
@@ -69,7 +51,7 @@ class _CartPole(Plant):
         self._env.state[self._environment.state_names.index(name)] = value
 
 
-class _Pendulum(Plant):
+class _Pendulum(_Gymnasium):
     def configure(self, parameters: Mapping[str, float]) -> None:
         env = self._env
         env.g, env.m, env.l = parameters["gravity"], parameters["mass"], parameters["length"]
@@ -86,7 +68,7 @@ class _Pendulum(Plant):
         self._env.state[1] = value
 
 
-class _LunarLander(Plant):
+class _LunarLander(_Gymnasium):
     def __init__(self, environment: Environment) -> None:
         with warnings.catch_warnings():
             # Box2D's bindings warn on import, and crash where that warning is an error.
@@ -135,12 +117,9 @@ class _LunarLander(Plant):
             leg.angularVelocity = spin
 
 
-class _Mujoco(Plant):
+class _Mujoco(_Gymnasium):
     def __init__(self, environment: Environment) -> None:
-        import mujoco
-
-        # Left alone, MuJoCo prints its warnings and writes a log into the working directory.
-        mujoco.set_mju_user_warning(_log.info)
+        import_mujoco()
         super().__init__(environment)
         self._gears = self._env.model.actuator_gear.copy()
         self._force_on_torso = self._env.data.body("torso").xfrc_applied
@@ -166,6 +145,8 @@ def make_plant(environment: Environment) -> Plant:
         "cartpole": _CartPole,
         "pendulum": _Pendulum,
         "lunarlander": _LunarLander,
+        "g1": G1,
+        "arm": Arm,
     }
     plant = kinds.get(environment.name, _Mujoco)(environment)
     plant.configure(environment.parameters)

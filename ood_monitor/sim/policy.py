@@ -8,20 +8,34 @@ import onnxruntime
 from ood_monitor.errors import MonitorError
 from ood_monitor.paths import share_dir
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.sim.arm import PickAndPlace
+from ood_monitor.sim.controller import Controller
 from ood_monitor.sim.environments import Environment
+from ood_monitor.sim.g1 import Walk
+
+_CONTROLLERS: dict[str, type[Controller]] = {"g1": Walk, "arm": PickAndPlace}
 
 
 def policy_path(environment: Environment, policy: Path | None = None) -> Path:
-    """Resolve a file, a folder of `<Gymnasium id>.onnx` files, or None for the shipped policy."""
+    """Resolve a file, a folder of `<Gymnasium id>.onnx` files, or None for the robot's own."""
+    if policy is None and environment.name in _CONTROLLERS:
+        return _CONTROLLERS[environment.name].source()
     policy = policy or share_dir() / "models" / "policies"
     return policy / f"{environment.id}.onnx" if policy.is_dir() else policy
 
 
-class Policy:
-    """A policy, checked against its environment."""
+def make_controller(environment: Environment, policy: Path | None, seed: int) -> Controller:
+    """Return the ONNX policy at `policy`, or for None the robot's own controller."""
+    if policy is None and environment.name in _CONTROLLERS:
+        return _CONTROLLERS[environment.name](environment, seed)
+    return Policy(environment, policy)
+
+
+class Policy(Controller):
+    """An ONNX policy, checked against its environment."""
 
     def __init__(self, environment: Environment, policy: Path | None = None) -> None:
-        self._environment = environment
+        super().__init__(environment)
         self._path = policy_path(environment, policy)
         if not self._path.is_file():
             raise MonitorError(f"{self._path}: no such file. Give the path of an ONNX policy.")

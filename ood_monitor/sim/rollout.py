@@ -37,6 +37,19 @@ def episode(
     return advance(simulation, environment.episode_steps, one_episode=True)
 
 
+def trial(
+    environment: Environment,
+    steps: int,
+    seed: int,
+    fault: Fault | str | None = None,
+    fault_at: int = 0,
+) -> tuple[Transitions, float | None]:
+    """Run one episode for at most `steps` steps; also return the time of its fall, if it fell."""
+    simulation = Simulation(environment, None, seed, fault, fault_at)
+    run = advance(simulation, steps, one_episode=True)
+    return run, simulation.falls[0] if simulation.fell else None
+
+
 def advance(
     simulation: Simulation, steps: int, *, one_episode: bool = False, report: Report = silent
 ) -> Transitions:

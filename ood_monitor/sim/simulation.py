@@ -11,7 +11,7 @@ from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.faults import Fault, parse_fault
 from ood_monitor.sim.injection import Injector
 from ood_monitor.sim.plants import make_plant
-from ood_monitor.sim.policy import Policy
+from ood_monitor.sim.policy import make_controller
 
 
 class Simulation:
@@ -23,8 +23,9 @@ class Simulation:
     """
 
     state: Floats  # what the sensors report now
-    action: Floats  # the policy's command for `state`, before any fault acts on it
+    action: Floats  # the policy's command for `state`, before any fault acts on it; can be replaced
     done: bool  # the episode has ended, by itself or at its time limit
+    fell: bool  # it has ended in a fall
     episode_return: float
 
     def __init__(
@@ -41,6 +42,7 @@ class Simulation:
         self.fault_at = fault_at
         self.steps = 0
         self.episode = -1
+        self.falls: list[float] = []  # seconds from the first step
         self._seed = seed
         self._start = dict(start or {})
         if seed < 0:
@@ -50,7 +52,7 @@ class Simulation:
                 f"{environment.name} cannot start at a given `{min(unknown)}`. "
                 f"Choose from: {', '.join(environment.velocities)}."
             )
-        self._policy = Policy(environment, policy)
+        self._policy = make_controller(environment, policy, seed)
         self._plant = make_plant(environment)
         self._fault = self.fault or Fault("", (), duration=0)
         # A stream of its own, so that drawing noise does not shift the environment's draws.
@@ -58,25 +60,33 @@ class Simulation:
         self._injector = Injector(self._fault, environment, self._plant, rng)
         self.new_episode()
 
+    def halt(self, halted: bool = True) -> None:
+        """From the next `action` on, have the arm stand still or the G1 walk in place, or go on."""
+        self._policy.halted = halted
+
     def new_episode(self) -> None:
         """Put the robot at a new start. The jump to this `state` is not a transition."""
         self._update_fault()
         self._injector.new_episode()
+        self._policy.new_episode()
         self.episode += 1
         state = self._plant.reset(self._seed if self.episode == 0 else None)
         for name, value in self._start.items():
             self._plant.set_velocity(name, value)
             state[self.environment.state_names.index(name)] = value
         self._last_step = self.steps + self.environment.episode_steps
-        self.done, self.episode_return = False, 0.0
+        self.done, self.fell, self.episode_return = False, False, 0.0
         self._observe(state)
 
     def step(self) -> None:
-        """Apply `action`, then update `state`, `action` and `done`."""
+        """Apply `action`, then update `state`, `action`, `done` and `fell`."""
         self._update_fault()
         state, reward, ended = self._plant.step(*self._injector.actuate(self.action))
         self.steps += 1
         self.episode_return += reward
+        self.fell = ended and self.environment.can_fall
+        if self.fell:
+            self.falls.append(self.steps / self.environment.rate)
         self.done = ended or self.steps >= self._last_step
         self._observe(state)
 
