@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.residuals import Column
 from ood_monitor.scoring.verdict import Suspect
 
 
@@ -38,6 +39,18 @@ class Timeline:
 
 
 @dataclass(frozen=True)
+class Summary:
+    """How strange a run was. Residuals are in units of their usual size."""
+
+    strangeness: float  # the mean of -ln(p_value): about 1 for a run like those of training
+    peak: float  # the highest evidence, as a share of the stop threshold
+    peak_time: float
+    columns: tuple[Column, ...]
+    means: Floats  # (2, columns): of each residual's size ("error"), and of itself ("bias")
+    standard_errors: Floats  # of `means`
+
+
+@dataclass(frozen=True)
 class Result:
     """One recording's stops and data quality, or why it could not be analysed."""
 
@@ -52,3 +65,5 @@ class Result:
     error: str | None = None
     warnings: list[Stop] = field(default_factory=list)  # each with its `end`
     coverage: float = 1.0  # the share of monitored time that was scored
+    summary: Summary | None = None  # if anything was scored
+    began: float = 0.0  # the recording's start, in seconds on its own clock

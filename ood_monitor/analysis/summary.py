@@ -1,69 +1,55 @@
-"""Results as JSON, as lines for a terminal, and as an exit status."""
+"""How strange a run was, as a whole and signal by signal, gathered in bounded memory."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+import numpy as np
 
-from ood_monitor.analysis.result import Result, Stop
+from ood_monitor.analysis.result import Summary
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.residuals import Column
+from ood_monitor.scoring.verdict import Trace
 
-_STOPS_LISTED = 5
-
-
-def exit_status(results: Sequence[Result]) -> int:
-    """Give 2 if any recording failed, else 1 if any stopped, else 0."""
-    if any(result.error for result in results):
-        return 2
-    return int(any(result.stops for result in results))
+_CLIP = 5.0  # usual errors: an impact or a glitch must not outweigh the rest of a run
+_LEAST_VARIANCE = 0.1  # of one transition's value, so that a constant signal is never certain
+_RAREST = 1e-12  # p-value
+_BLOCKS = 16  # at most, and over half as many in a long run
 
 
-def as_json(results: Sequence[Result]) -> dict[str, Any]:
-    """Give what `--json` prints."""
-    return {"recordings": list(map(_recording, results))}
+class SummaryBuilder:
+    """Sums transitions in blocks that double in length.
 
+    Neighbouring transitions are alike, so a mean's standard error comes from the blocks' means.
+    """
 
-def _recording(result: Result) -> dict[str, Any]:
-    return {
-        "path": result.path,
-        "transitions": result.transitions,
-        "stops": list(map(_stop, result.stops)),
-        "warnings": list(map(_stop, result.warnings)),
-        "coverage": 0.0 if result.error else round(result.coverage, 4),
-        "counts": result.counts,
-        "notes": result.notes,
-        **({"error": result.error} if result.error else {}),
-    }
+    def __init__(self, columns: tuple[Column, ...], rate: float) -> None:
+        self._columns = columns
+        self._length = max(round(rate), 1)  # transitions a block: a second, at first
+        self._rows = 0
+        self._sums = np.zeros((_BLOCKS, 1 + 2 * len(columns)))
+        self._peak = self._peak_time = 0.0
 
+    def add(self, times: Floats, trace: Trace, residuals: Floats) -> None:
+        """Take a batch of scored transitions."""
+        clipped = np.clip(residuals, -_CLIP, _CLIP)
+        surprise = -np.log(np.maximum(trace.p_value, _RAREST))
+        rows = self._rows + np.arange(len(times))
+        self._rows += len(times)
+        while self._rows > _BLOCKS * self._length:
+            halved = self._sums[::2] + self._sums[1::2]
+            self._sums, self._length = np.vstack((halved, 0 * halved)), 2 * self._length
+        blocks, firsts = np.unique(rows // self._length, return_index=True)
+        values = np.column_stack((surprise, np.abs(clipped), clipped))
+        self._sums[blocks] += np.add.reduceat(values, firsts)
+        if (peak := trace.evidence.max()) > self._peak:
+            self._peak, self._peak_time = float(peak), float(times[trace.evidence.argmax()])
 
-def _stop(stop: Stop) -> dict[str, Any]:
-    return {
-        "step": stop.step,
-        "time": round(stop.time, 6),
-        "cause": stop.cause,
-        "detail": stop.detail,
-        "onset": round(stop.onset, 6),
-        "end": round(stop.time if stop.end is None else stop.end, 6),
-        "severity": stop.severity,
-        "kind": stop.kind,
-        "signals": list(stop.signals),
-    }
-
-
-def as_lines(results: Sequence[Result]) -> Iterator[str]:
-    """Give each verdict with its first stops and its notes. Errors are the caller's to show."""
-    for result in (result for result in results if not result.error):
-        causes = Counter(stop.cause for stop in result.stops).most_common()
-        verdict = "no stop"
-        if causes:
-            verdict = f"STOPPED ({', '.join(f'{count:,} {cause}' for cause, count in causes)})"
-        extent = f"{result.transitions:,} transitions, {result.duration:,.1f} s"
-        yield f"{result.path}: {verdict} in {extent}"
-        for stop in result.stops[:_STOPS_LISTED]:
-            yield f"  {stop.time:.2f} s, step {stop.step}, {stop.cause}: {stop.detail}"
-        if len(result.stops) > _STOPS_LISTED:
-            yield f"  and {len(result.stops) - _STOPS_LISTED:,} more, which --json lists"
-        yield from (f"  note: {note}" for note in result.notes)
-    if len(results) > 1:
-        failed = sum(bool(result.error) for result in results)
-        stopped = sum(bool(result.stops) for result in results)
-        clean = len(results) - failed - stopped
-        yield f"{len(results)} recordings: {stopped} stopped, {clean} with no stop, {failed} failed"
+    def build(self) -> Summary | None:
+        """Give the summary, unless nothing was scored."""
+        if not self._rows:
+            return None
+        counts = np.diff([*range(0, self._rows, self._length), self._rows])[:, None]
+        means = self._sums.sum(axis=0) / self._rows
+        squares = ((self._sums[: len(counts)] - counts * means) ** 2 / counts).sum(axis=0)
+        # One block says nothing of its own error, so it counts as one transition.
+        variances = squares / (len(counts) - 1) if len(counts) > 1 else squares + self._rows
+        errors = np.sqrt(np.maximum(variances, _LEAST_VARIANCE) / self._rows)
+        by_signal = means[1:].reshape(2, -1), errors[1:].reshape(2, -1)
+        return Summary(float(means[0]), self._peak, self._peak_time, self._columns, *by_signal)

@@ -34,7 +34,7 @@ def command(
     ] = None,
 ) -> None:
     """Replay recordings through a model. Exit status 0: no stop; 1: a stop; 2: an error."""
-    from ood_monitor.analysis import summary
+    from ood_monitor.analysis import printing as summary
     from ood_monitor.analysis.fleet import analyze_all
     from ood_monitor.analysis.outputs import check_outputs, plan_jobs
     from ood_monitor.analysis.replay import Options
@@ -64,7 +64,9 @@ def command(
         done = [job for job, result in zip(planned, results, strict=True) if not result.error]
         try:  # files first, since the reader of standard output may have left
             if scores and done:
-                join_scores(scores, monitor.detectors, (job.scores for job in done if job.scores))
+                join_scores(
+                    scores, monitor.detectors, (), (job.scores for job in done if job.scores)
+                )
             if html and done:
                 write_analysis_page(html, monitor.model, results, rule)
         finally:

@@ -1,0 +1,52 @@
+"""What is kept of one recording's scored transitions: a summary, a timeline and score rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ood_monitor.analysis.result import Result
+from ood_monitor.analysis.scores_file import ScoreRows
+from ood_monitor.analysis.summary import SummaryBuilder
+from ood_monitor.analysis.timeline import TimelineBuilder
+from ood_monitor.model.folder import Model
+from ood_monitor.robot.transitions import Transitions
+from ood_monitor.scoring.residuals import Predictor, Residuals
+from ood_monitor.scoring.verdict import Trace
+
+
+class Collector:
+    """Takes each scored batch, in order. With no `bins` it keeps no timeline."""
+
+    def __init__(
+        self, model: Model, bins: int, rows: ScoreRows | None = None, residuals: bool = False
+    ) -> None:
+        self.transitions = self._ood = 0
+        self._predictor = Predictor(model)
+        self._summary = SummaryBuilder(self._predictor.columns, model.layout.rate)
+        names = ("score", "p_value", "evidence", *model.manifest.detectors)
+        self._timeline = TimelineBuilder(names, bins) if bins else None
+        self._rows, self._exported = rows, residuals
+
+    def add(self, batch: Transitions, trace: Trace) -> Residuals | None:
+        """Take a batch, and return its residuals if they are to be exported."""
+        residuals = self._predictor.predict(batch)
+        exported = residuals if self._exported else None
+        self._summary.add(batch.times, trace, residuals.residuals)
+        if self._timeline:
+            columns = [trace.score, trace.p_value, trace.evidence, trace.detector_scores]
+            self._timeline.add(batch.times, np.column_stack(columns))
+        if self._rows:
+            self._rows.add(self.transitions, batch.times, trace, exported)
+        self.transitions += len(batch)
+        self._ood += int(trace.ood.sum())
+        return exported
+
+    def finish(self, result: Result) -> Result:
+        """Return `result` with what was gathered."""
+        return replace(
+            result,
+            transitions=self.transitions,
+            ood=self._ood,
+            timeline=self._timeline.build() if self._timeline else None,
+            summary=self._summary.build(),
+        )
