@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.finding import Suspect
 from ood_monitor.scoring.residuals import Column
-from ood_monitor.scoring.verdict import Suspect
 
 
 @dataclass(frozen=True)

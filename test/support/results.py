@@ -3,7 +3,7 @@
 import numpy as np
 
 from ood_monitor.analysis.result import Result, Stop, Timeline
-from ood_monitor.scoring.verdict import Suspect
+from ood_monitor.scoring.finding import Suspect
 
 NAMES = ("score", "p_value", "evidence", "cotd", "edsvm", "dynamics", "regime")
 
