@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from ood_monitor.errors import printable
 from ood_monitor.progress import Report
 
 
@@ -20,9 +21,9 @@ def show_progress() -> Iterator[Report]:
 
     def report(stage: str, done: float, total: float) -> None:
         if stage not in tasks:
-            tasks[stage] = bars.add_task(stage)
+            tasks[stage] = bars.add_task(printable(stage))
             if bars.disable:
-                console.print(stage, soft_wrap=True)
+                console.print(printable(stage), soft_wrap=True)
         bars.update(tasks[stage], completed=done, total=total)
 
     with bars:

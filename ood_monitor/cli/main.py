@@ -23,7 +23,8 @@ def _group(pattern: str, summary: str) -> typer.Typer:
     for file in sorted(_PACKAGE.glob(pattern)):
         name = file.parent.name if file.stem == "command" else file.stem.removesuffix("_command")
         module = ".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts)
-        group.command(name)(import_module(module).command)
+        found = import_module(module)
+        group.command(name, cls=getattr(found, "Command", None))(found.command)
     return group
 
 

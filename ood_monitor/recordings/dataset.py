@@ -16,7 +16,7 @@ from ood_monitor.inputs.learning.source import UnheardError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import align, between
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.gym_bag import GymSignals, gym_signals
+from ood_monitor.recordings.bags.gym import GymSignals, gym_signals
 from ood_monitor.recordings.npz import Arrays, read_npz
 from ood_monitor.recordings.sources import Recording, find_recordings
 from ood_monitor.robot.description import GYM_STATE, Description, gym_description

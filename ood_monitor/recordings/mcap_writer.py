@@ -16,7 +16,7 @@ from rosbags.typesys.store import Typestore
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
-from ood_monitor.recordings.message_types import build_store, parse_definition, read_cdr
+from ood_monitor.recordings.bags.message_types import build_store, parse_definition, read_cdr
 from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
 from ood_monitor.robot.transitions import Transitions
 

@@ -10,8 +10,8 @@ from typing import Literal
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.bag import Bag
-from ood_monitor.recordings.table import Table
+from ood_monitor.recordings.bags.bag import Bag
+from ood_monitor.recordings.tables.csv import Table
 from ood_monitor.robot.description import Description
 
 Kind = Literal["bag", "table", "arrays"]
@@ -94,7 +94,7 @@ class Recording:
     def _table(
         self, description: Description, key: str, file: Path, report: Report
     ) -> Iterator[Message]:
-        columns, time = description.columns(key), description.time_column
+        columns, time = description.columns(key), next(iter(description.time_column), None)
         unit = description.time_scale if time else 1 / (description.rate or 1)
         table = Table(file, [*columns, *filter(None, [time])])
         for seconds, values in table.rows(time, columns, unit, report):

@@ -5,12 +5,22 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.robot.field_paths import parse_path
 from ood_monitor.robot.plain_yaml import read_yaml
-from ood_monitor.robot.schema import Condition, Many, Name, Section, Source, Word, refuse_repeats
+from ood_monitor.robot.schema import (
+    Condition,
+    Feed,
+    Many,
+    Mode,
+    Name,
+    Section,
+    Source,
+    Word,
+    refuse_repeats,
+)
 from ood_monitor.robot.sizes import MAX_DESCRIPTION_BYTES, MAX_RATE, MAX_SIGNALS, MAX_SOURCES
 
 GYM_STATE = "/gym/state"
@@ -23,11 +33,13 @@ class Description(Section):
     """A robot description. `episode` and `no_transition` are read from the first state source."""
 
     rate: float | None = Field(default=None, gt=0, le=MAX_RATE)
-    time_column: Name | None = None
+    time_column: Many[Name] = Field(default=(), max_length=2)  # of two, the first is in seconds
     time_unit: Word[Literal["s", "ms", "us", "ns"]] = "s"
+    label_column: Many[Name] = ()  # says which sensor or signal a row belongs to
     state: Many[Source]
     action: Many[Source] = ()
     monitor_when: Condition | None = None
+    mode: Mode | None = None
     episode: Name | None = None
     no_transition: Name | None = None
 
@@ -37,13 +49,23 @@ class Description(Section):
         return (*self.state, *self.action, *filter(None, [self.monitor_when]))
 
     @property
+    def inputs(self) -> tuple[Feed, ...]:
+        """Everything that is read: the feeds, then the mode, which may stay silent."""
+        return (*self.feeds, *filter(None, [self.mode]))
+
+    @property
     def topics(self) -> tuple[str, ...]:
-        """Every topic that is needed or, for tables, every table's key."""
-        return tuple(dict.fromkeys(feed.key for feed in self.feeds))
+        """Every topic that is read or, for tables, every key."""
+        return tuple(dict.fromkeys(feed.key for feed in self.inputs))
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The patterns of a run's files; none if a run is one recording."""
+        return tuple(dict.fromkeys(feed.file for feed in self.inputs if feed.file))
 
     @property
     def tabular(self) -> bool:
-        """Whether this describes CSV tables."""
+        """Whether this describes columns of tables."""
         return self.state[0].topic is None
 
     @property
@@ -53,12 +75,19 @@ class Description(Section):
 
     def columns(self, key: str) -> tuple[str, ...]:
         """List the columns that rows of the table `key` must hold, time aside."""
-        wanted = [c for s in (*self.state, *self.action) if s.key == key for c in s.columns]
-        if self.monitor_when and self.monitor_when.column and self.monitor_when.key == key:
-            wanted.append(self.monitor_when.column)
+        wanted = [column for feed in self.inputs if feed.key == key for column in feed.cells]
         if key == self.state[0].key:
             wanted.extend(filter(None, (self.episode, self.no_transition)))
         return tuple(dict.fromkeys(wanted))
+
+    @field_validator("state", "action", "monitor_when", "mode")
+    @classmethod
+    def _labelled_rows_are_sparse(cls, given: Any, info: ValidationInfo) -> Any:
+        if not (given and info.data.get("label_column")):
+            return given
+        if isinstance(given, tuple):
+            return tuple(feed.model_copy(update={"sparse": True}) for feed in given)
+        return given.model_copy(update={"sparse": True})
 
     @model_validator(mode="after")
     def _within_limits(self) -> "Description":
@@ -86,15 +115,16 @@ class Description(Section):
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> "Description":
-        if len({feed.topic is None for feed in self.feeds}) > 1:
+        if len({feed.topic is None for feed in self.inputs}) > 1:
             raise ValueError("sources are all topics or all table columns, not a mixture")
-        if len({feed.file is None for feed in self.feeds}) > 1:
+        if len({feed.file is None for feed in self.inputs}) > 1:
             raise ValueError("once one source names its `file`, every source must")
         if self.tabular and not (self.time_column or self.rate):
             raise ValueError("a table needs `time_column`, or `rate` if it has no times")
         if not self.tabular:
-            if self.time_column:
-                raise ValueError("`time_column` is for tables, and these sources are topics")
+            for key in ("time_column", "label_column"):
+                if getattr(self, key):
+                    raise ValueError(f"`{key}` is for tables, and these sources are topics")
             for path in filter(None, (self.episode, self.no_transition)):
                 parse_path(path)
         return self
@@ -139,6 +169,8 @@ def _first_problem(error: ValidationError) -> str:
 def dump_description(description: Description) -> str:
     """Write a description as YAML that reads back the same."""
     given = _with_lists(description.model_dump(exclude_defaults=True))
+    if len(description.time_column) == 1:
+        (given["time_column"],) = description.time_column
     return yaml.safe_dump(given, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
 

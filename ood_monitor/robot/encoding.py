@@ -1,7 +1,8 @@
 """Raw signals to finite, continuous features.
 
 An angle becomes its sine and cosine. A quaternion becomes two rows of its rotation matrix, which
-are the same for q and -q. A signal that may be NaN becomes 0 there, and gains a 0/1 flag.
+are the same for q and -q; the last row alone is its tilt, whatever the heading. A signal that may
+be NaN becomes 0 there, and gains a 0/1 flag.
 """
 
 import numpy as np
@@ -17,6 +18,7 @@ class Quaternion(BaseModel):
 
     name: str
     wxyz: tuple[int, int, int, int]
+    heading: bool = True  # false if only its tilt is watched
 
 
 class Encoding(BaseModel):
@@ -25,6 +27,7 @@ class Encoding(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     angles: tuple[int, ...] = ()
+    degrees: tuple[int, ...] = ()  # those of the angles that are not in radians
     quaternions: tuple[Quaternion, ...] = ()
     nullable: tuple[int, ...] = ()
 
@@ -37,14 +40,17 @@ class Encoder:
         plain = [i for i in range(len(names)) if i not in special]
         self.features = (
             *(names[i] for i in (*plain, *encoding.angles, *encoding.angles)),
-            *(q.name for q in encoding.quaternions for _ in range(6)),
+            *(q.name for q in encoding.quaternions for _ in range(6 if q.heading else 3)),
             *(names[i] for i in encoding.nullable),
         )
         self._identity = not (special or encoding.nullable)
         self._plain = np.array(plain, dtype=int)
         self._angles = np.array(encoding.angles, dtype=int)
+        self._radians = np.where(np.isin(self._angles, encoding.degrees), np.pi / 180, 1.0)
         self._nullable = np.array(encoding.nullable, dtype=int)
-        self._quaternions = [np.array(q.wxyz) for q in encoding.quaternions]
+        self._quaternions = [
+            (np.array(q.wxyz), 0 if q.heading else 3) for q in encoding.quaternions
+        ]
 
     def __call__(self, raw: Floats) -> Floats:
         """Map (..., signals) to (..., features). Other non-finite values stay non-finite."""
@@ -54,9 +60,9 @@ class Encoder:
         optional = raw[..., self._nullable]
         absent = np.isnan(optional)
         raw[..., self._nullable] = np.where(absent, 0.0, optional)
-        angles = raw[..., self._angles]
+        angles = raw[..., self._angles] * self._radians
         with np.errstate(invalid="ignore", over="ignore"):
-            rotations = [_rotation(raw[..., wxyz]) for wxyz in self._quaternions]
+            rotations = [_rotation(raw[..., q])[..., first:] for q, first in self._quaternions]
             parts = [raw[..., self._plain], np.sin(angles), np.cos(angles), *rotations, absent]
         return np.concatenate(parts, axis=-1)
 

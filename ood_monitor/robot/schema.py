@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from ood_monitor.errors import printable
 from ood_monitor.robot.field_paths import parse_path
 from ood_monitor.robot.sizes import MAX_MAGNITUDE, MAX_SIGNALS
 
@@ -47,6 +48,7 @@ T = TypeVar("T")
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(max_length=MAX_SIGNALS)]
 Word = Annotated[T, BeforeValidator(_lower)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
+Shown = Annotated[str, AfterValidator(printable)]  # a name that output will hold
 FieldPath = Annotated[Name, AfterValidator(_checked_path)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
@@ -77,16 +79,25 @@ class Feed(Section):
     file: Name | None = None  # such as `imu_*.csv`; files of one run match in the `*`
     clock: Word[Literal["auto", "stamp", "arrival"]] = "auto"
     timeout: Seconds | None = None
+    sparse: bool = False  # of a table: only the rows that fill its columns are its samples
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """The columns of a table that this reads."""
+        return ()
 
     @property
     def key(self) -> str:
         """The `Message.topic` that feeds this."""
-        return self.topic or self.file or TABLE
+        origin = self.topic or self.file or TABLE
+        return f"{origin}:{self.cells[0]}" if self.sparse and self.cells else origin
 
     @model_validator(mode="after")
     def _one_origin(self) -> "Feed":
         if self.topic and self.file:
             raise ValueError("give `topic` for a bag or `file` for a table, not both")
+        if self.topic and self.sparse:
+            raise ValueError("`sparse` is for columns of a table")
         if self.file and self.file.count("*") != 1:
             raise ValueError("`file` needs one `*` for the run's name, as in `imu_*.csv`")
         return self
@@ -100,10 +111,17 @@ class Source(Feed):
     columns: Many[Name] = ()
     names: Many[Name] = ()
     angles: Many[Name] = ()
+    angle_unit: Word[Literal["rad", "deg"]] = "rad"
     quaternions: Many[Many[Name]] = ()
+    ignore_heading: bool = False  # of its quaternions: only their tilt is watched
     allow_nan: bool | Many[Name] = Field(default=False, union_mode="left_to_right")
     idle: Literal["hold"] | tuple[float, ...] | None = None
     discrete: bool = False
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """The columns of a table that this reads."""
+        return self.columns
 
     @field_validator("idle", mode="before")
     @classmethod
@@ -127,11 +145,31 @@ class Source(Feed):
         return self
 
 
-class Condition(Feed):
-    """When to monitor: one value, and a test of it."""
+class Value(Feed):
+    """One field of a topic, or one column of a table. It may be text."""
 
     field: FieldPath | None = None
     column: Name | None = None
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """The columns of a table that this reads."""
+        return (self.column,) if self.column else ()
+
+    @model_validator(mode="after")
+    def _selects_one(self) -> "Value":
+        if bool(self.topic) != bool(self.field) or bool(self.field) == bool(self.column):
+            raise ValueError("give `topic` and `field` for a bag, or `column` for a table")
+        return self
+
+
+class Mode(Value):
+    """Says which of a model's accepted conditions holds."""
+
+
+class Condition(Value):
+    """When to monitor: one value, and a test of it."""
+
     above: FiniteFloat | None = None
     below: FiniteFloat | None = None
     equals: Many[Annotated[str, BeforeValidator(str)]] = ()  # any of these: numbers, text, true
@@ -139,8 +177,6 @@ class Condition(Feed):
 
     @model_validator(mode="after")
     def _tests_something(self) -> "Condition":
-        if bool(self.topic) != bool(self.field) or bool(self.field) == bool(self.column):
-            raise ValueError("give `topic` and `field` for a bag, or `column` for a table")
         if bool(self.equals) == (self.above is not None or self.below is not None):
             raise ValueError("give `equals`, or else `above`, `below` or both")
         if self.above is not None and self.below is not None and self.above >= self.below:

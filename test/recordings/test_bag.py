@@ -11,7 +11,7 @@ from rosbags import rosbag2
 from support.bags import ARRAY, FORMATS, ROS2, array, counting, execute, write_file, write_folder
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.bag import Bag
+from ood_monitor.recordings.bags.bag import Bag
 
 
 def read(*files, topics=("/count",), msg_paths=()):

@@ -6,10 +6,10 @@ import pytest
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import get_types_from_msg
 
-from ood_monitor.recordings.decoder import make_decoder
-from ood_monitor.recordings.message_types import build_store
-from ood_monitor.recordings.shapes import compile_shape
-from ood_monitor.recordings.storage import Channel
+from ood_monitor.recordings.bags.decoder import make_decoder
+from ood_monitor.recordings.bags.message_types import build_store
+from ood_monitor.recordings.bags.shapes import compile_shape
+from ood_monitor.recordings.bags.storage import Channel
 
 NAME = "acme/msg/Random"
 KINDS = ["bool", "byte", "int8", "uint16", "int32", "uint64", "float32", "float64", "string"]

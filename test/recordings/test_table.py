@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.cells import clock_time, number
-from ood_monitor.recordings.table import Table
+from ood_monitor.recordings.tables.cells import clock_time, number
+from ood_monitor.recordings.tables.csv import Table
 
 CLEAN = "t,speed,motor\n0,1.5,1200\n0.25,-2.25,1300\n0.5,0.125,1400\n"
 ROWS = [(0, [1.5, 1200]), (0.25, [-2.25, 1300]), (0.5, [0.125, 1400])]

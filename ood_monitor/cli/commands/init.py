@@ -28,9 +28,9 @@ def command(
     """Propose a robot description from a recording."""
     from ood_monitor.files import atomic_output
     from ood_monitor.model.folder import DESCRIPTION, MANIFEST
+    from ood_monitor.proposal.propose import propose
     from ood_monitor.recordings.dataset import check_rate
     from ood_monitor.recordings.destination import check_text_file
-    from ood_monitor.recordings.proposal.propose import propose
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.terminal import show_progress
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from ood_monitor.recordings.storage import (
+from ood_monitor.recordings.bags.storage import (
     BLOCK_BYTES,
     DAMAGE,
     Block,

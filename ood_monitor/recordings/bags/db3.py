@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO
 
-from ood_monitor.recordings.storage import (
+from ood_monitor.recordings.bags.storage import (
     BLOCK_BYTES,
     DAMAGE,
     Block,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.bag import Bag
+from ood_monitor.recordings.bags.bag import Bag
 from ood_monitor.recordings.mcap_writer import GYM_NAMES
 from ood_monitor.recordings.npz import numbered
 from ood_monitor.robot.description import GYM_ACTION, GYM_STATE

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ood_monitor.recordings.proposal.draft import Entry, Role
-from ood_monitor.recordings.proposal.evidence import (
+from ood_monitor.proposal.draft import Entry, Role
+from ood_monitor.proposal.evidence import (
     COMMAND,
     DRIVES,
     MEASURED,
@@ -18,7 +18,7 @@ from ood_monitor.recordings.proposal.evidence import (
     judge,
     mentions,
 )
-from ood_monitor.recordings.proposal.sampling import Publisher, Topic, joints_in, values_at
+from ood_monitor.proposal.sampling import Publisher, Topic, joints_in, values_at
 from ood_monitor.robot.field_paths import compile_path, is_array, is_number, numeric_paths
 from ood_monitor.robot.transitions import Floats
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import yaml
 
-from ood_monitor.recordings.proposal.evidence import Findings
+from ood_monitor.proposal.evidence import Findings
 
 Role = Literal["state", "action"]
 _WIDTH = 100

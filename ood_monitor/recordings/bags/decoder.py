@@ -13,9 +13,9 @@ from rosbags.typesys import TypesysError
 from rosbags.typesys.store import Typestore
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.message_types import build_store, parse_definition, read_cdr
-from ood_monitor.recordings.shapes import ShapeReader, compile_shape
-from ood_monitor.recordings.storage import Channel, decompress
+from ood_monitor.recordings.bags.message_types import build_store, parse_definition, read_cdr
+from ood_monitor.recordings.bags.shapes import ShapeReader, compile_shape
+from ood_monitor.recordings.bags.storage import Channel, decompress
 
 Decoder = Callable[[bytes], Any]
 UNDECODABLE = (SerdeError, struct.error, ValueError, IndexError, AssertionError)

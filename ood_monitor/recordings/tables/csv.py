@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TextIO
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import counted
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.cells import clock_time, decimal_mark, is_text, number
+from ood_monitor.recordings.tables.cells import clock_time, decimal_mark, is_text, number
 
 _SAMPLE_CHARACTERS = 1 << 16  # the top of the file, from which its dialect is told
 _HEADER_WITHIN = 100  # rows

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from ood_monitor.recordings.storage import DAMAGE, Block, Channel, Record, Storage, decompress
+from ood_monitor.recordings.bags.storage import DAMAGE, Block, Channel, Record, Storage, decompress
 
 MAGIC = b"#ROSBAG V2.0\n"
 _MESSAGE, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\x02", b"\x05", b"\x06", b"\x07"

@@ -10,8 +10,8 @@ import numpy as np
 
 from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report
-from ood_monitor.recordings.bag import Bag
-from ood_monitor.recordings.proposal.evidence import rate_of
+from ood_monitor.proposal.evidence import rate_of
+from ood_monitor.recordings.bags.bag import Bag
 from ood_monitor.robot.field_paths import compile_path
 from ood_monitor.robot.transitions import Floats
 

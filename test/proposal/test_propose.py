@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from ood_monitor.bench.wheeled_base import WHEELS, drive, save
 from ood_monitor.cli.main import app
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.proposal.propose import propose
+from ood_monitor.proposal.propose import propose
 from ood_monitor.recordings.sources import find_recordings
 from ood_monitor.robot.description import parse_description
 
@@ -124,7 +124,7 @@ def test_init_keeps_earlier_edits_and_never_overwrites_its_input(tmp_path):
     (output := tmp_path / "robot.yaml").write_text("mine")
     result = CliRunner().invoke(app, ["init", str(path), "-o", str(output)])
     assert "1 states and 0 commands at 20 Hz" in result.output
-    assert parse_description(output.read_text()).time_column == "t"
+    assert parse_description(output.read_text()).time_column == ("t",)
     assert (tmp_path / "robot.yaml.bak").read_text() == "mine"
     refused = CliRunner().invoke(app, ["init", str(path), "-o", str(path)])
     assert "that is a recording" in str(refused.exception)

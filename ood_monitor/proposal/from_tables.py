@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.cells import clock_time, is_text
-from ood_monitor.recordings.proposal.draft import Draft, Entry, Role, listing
-from ood_monitor.recordings.proposal.evidence import (
+from ood_monitor.proposal.draft import Draft, Entry, Role, listing
+from ood_monitor.proposal.evidence import (
     COMMAND,
     DRIVES,
     MEASURED,
@@ -22,7 +21,8 @@ from ood_monitor.recordings.proposal.evidence import (
     rate_of,
     words_of,
 )
-from ood_monitor.recordings.table import Table
+from ood_monitor.recordings.tables.cells import clock_time, is_text
+from ood_monitor.recordings.tables.csv import Table
 from ood_monitor.robot.transitions import Floats
 
 _MOST_CELLS = 5_000_000

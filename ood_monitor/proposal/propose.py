@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.progress import Report, silent
+from ood_monitor.proposal.draft import Draft
+from ood_monitor.proposal.from_bag import draft_from_bag
+from ood_monitor.proposal.from_tables import draft_from_tables
+from ood_monitor.recordings.bags.gym import gym_signals
 from ood_monitor.recordings.dataset import load_dataset
-from ood_monitor.recordings.gym_bag import gym_signals
-from ood_monitor.recordings.proposal.draft import Draft
-from ood_monitor.recordings.proposal.from_bag import draft_from_bag
-from ood_monitor.recordings.proposal.from_tables import draft_from_tables
 from ood_monitor.recordings.recording import Recording
 from ood_monitor.robot.description import dump_description, gym_description, parse_description
 from ood_monitor.robot.layout import SourceLayout

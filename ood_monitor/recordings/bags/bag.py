@@ -15,16 +15,16 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import counted
 from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings import db3_file, mcap_file, ros1_file
-from ood_monitor.recordings.decoder import (
+from ood_monitor.recordings.bags import db3, mcap, ros1
+from ood_monitor.recordings.bags.decoder import (
     UNDECODABLE,
     ZSTD_MAGIC,
     Decoder,
     make_decoder,
     type_of,
 )
-from ood_monitor.recordings.message_types import check_msg_paths
-from ood_monitor.recordings.storage import Channel, Storage
+from ood_monitor.recordings.bags.message_types import check_msg_paths
+from ood_monitor.recordings.bags.storage import Channel, Storage
 
 _REPORT_EVERY = 4096  # messages
 _SHEETS = (".xlsx", ".xls", ".ods", ".numbers")
@@ -179,13 +179,13 @@ def _open(path: Path) -> Iterator[Storage]:
         elif log.is_file() and log.stat().st_size:
             _replay_log(path, log, source := scratch())
         magic, file = _magic(source), stack.enter_context(source.open("rb"))
-        if magic.startswith(mcap_file.MAGIC):
-            yield mcap_file.McapFile(file)
-        elif magic.startswith(ros1_file.MAGIC):
-            yield ros1_file.Ros1File(file)
-        elif magic == db3_file.MAGIC:
+        if magic.startswith(mcap.MAGIC):
+            yield mcap.McapFile(file)
+        elif magic.startswith(ros1.MAGIC):
+            yield ros1.Ros1File(file)
+        elif magic == db3.MAGIC:
             database = sqlite3.connect(f"{source.resolve().as_uri()}?immutable=1", uri=True)
-            yield db3_file.Db3File(file, stack.enter_context(closing(database)))
+            yield db3.Db3File(file, stack.enter_context(closing(database)))
         else:
             raise _NotABagError("its first bytes are wrong" if magic else "it is empty")
 

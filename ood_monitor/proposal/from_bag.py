@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.progress import Report
-from ood_monitor.recordings.bag import Bag
-from ood_monitor.recordings.proposal.draft import Draft, Entry, Role, listing
-from ood_monitor.recordings.proposal.evidence import common_start, mentions
-from ood_monitor.recordings.proposal.fields import idle_value, is_recognised, roles_of, select
-from ood_monitor.recordings.proposal.sampling import Topic, sample_topics
+from ood_monitor.proposal.draft import Draft, Entry, Role, listing
+from ood_monitor.proposal.evidence import common_start, mentions
+from ood_monitor.proposal.fields import idle_value, is_recognised, roles_of, select
+from ood_monitor.proposal.sampling import Topic, sample_topics
+from ood_monitor.recordings.bags.bag import Bag
 
 _PACE_SETTERS = ("JointState", "LowState", "JointTrajectoryControllerState", "VehicleOdometry")
 _ONE_OF_A_KIND = ("Twist", "Odometry", "Imu", "LowState")  # others repeat the same motion

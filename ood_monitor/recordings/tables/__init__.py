@@ -1,0 +1,1 @@
+"""Recordings that are columns of numbers: CSV, Parquet, LeRobot and HDF5."""
