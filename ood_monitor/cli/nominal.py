@@ -1,12 +1,15 @@
-"""What `train` and `calibrate` share: their options, and writing and describing the result."""
+"""What commands that take nominal recordings share: options, reading, and writing the model."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from ood_monitor.model.folder import Model
+    from ood_monitor.recordings.dataset import Dataset
+    from ood_monitor.robot.description import Description
 
 Recordings = Annotated[
     list[Path], typer.Argument(help="Bags, CSVs or .npz files of the robot behaving well.")
@@ -17,7 +20,32 @@ End = Annotated[float | None, typer.Option(help="Read each recording up to this 
 MsgPaths = Annotated[
     list[Path] | None, typer.Option(help="A folder of .msg files that the bags lack.")
 ]
+Skips = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--skip", metavar="FILE:START-END", help="Leave out these seconds. May be repeated."
+    ),
+]
+IncludeUnusual = Annotated[
+    bool,
+    typer.Option("--include-unusual", help="Let stretches unlike the rest set the limits too."),
+]
 BUDGET_HELP = "The budget: all detectors together stop a healthy robot at most this often."
+
+
+def read(
+    recordings: Sequence[Path],
+    description: "Description | None",
+    skips: Sequence[str] | None,
+    **options: Any,
+) -> "Dataset":
+    """Do `load_dataset` with its `options`, leave out `skips`, and shorten the names."""
+    from ood_monitor.recordings.dataset import load_dataset
+    from ood_monitor.training.stretches import Stretch, leave_out, without_folders
+
+    stretches = [Stretch.parse(text) for text in skips or ()]
+    data = load_dataset(recordings, description, **options)
+    return without_folders(leave_out(data, stretches), recordings)
 
 
 def check_output(folder: Path) -> None:

@@ -55,6 +55,12 @@ class Model:
             for name, content in self.files.items():
                 (draft / name).write_bytes(content)
 
+    def with_files(self, files: Files) -> "Model":
+        """Return this model with `files` added, or replacing those of the same names."""
+        joined = {**self.files, **files}
+        hashes = {name: digest(content) for name, content in joined.items()}
+        return Model(self.manifest.model_copy(update={"files": hashes}), joined, self.origin)
+
     @cached_property
     def description(self) -> Description:
         """The robot description that the model was trained with."""
@@ -72,7 +78,15 @@ class Model:
 
     @cached_property
     def hash(self) -> str:
-        """Identifies the files, and the settings that change a verdict."""
+        """Identifies all that changes a verdict: files, settings, signals and timeouts."""
+        # Without defaults, so that a field that a later release adds changes no model's hash.
+        layout = self.layout.model_dump(mode="json", exclude_defaults=True)
+        parts = [self.format_1_hash, self.warning_level, layout]
+        return digest(json.dumps(parts, sort_keys=True).encode())
+
+    @cached_property
+    def format_1_hash(self) -> str:
+        """The hash by which the first release's incident bags name their model."""
         manifest = self.manifest
         return digest(json.dumps([manifest.files, manifest.rule, manifest.ood_level]).encode())
 

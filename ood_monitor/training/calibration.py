@@ -12,12 +12,13 @@ from ood_monitor.model.arrays import pack
 from ood_monitor.model.folder import CALIBRATION, Model, digest
 from ood_monitor.model.manifest import Calibration
 from ood_monitor.progress import Report, silent
-from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.detectors.base import Channel, Detector, score_episodes
 from ood_monitor.scoring.detectors.catalog import open_detectors
 from ood_monitor.scoring.detectors.conformal import KNOTS, Surprise, handicaps
 from ood_monitor.training.data import robust_scale
 from ood_monitor.training.nominal import fingerprints, gather
+from ood_monitor.training.stretches import Runs, named
 from ood_monitor.training.tail import count_bound
 from ood_monitor.training.thresholds import Scores, Thresholds
 
@@ -29,7 +30,7 @@ _SEEN_BEFORE = 0.03  # share of the training data's fingerprints: chance gives f
 
 def calibrate(
     model: Model,
-    runs: Sequence[Transitions],
+    runs: Runs,
     false_stops_per_hour: float | None = None,
     report: Report = silent,
     notes: Sequence[str] = (),
@@ -38,6 +39,7 @@ def calibrate(
     before = model.manifest.calibration
     budget = before.false_stops_per_hour if false_stops_per_hour is None else false_stops_per_hour
     check_budget(budget)
+    runs = list(named(runs).values())
     data, glitches = gather(runs, model.layout)
     known = model.calibration["sketch"]
     if len(known) and np.isin(known, fingerprints(data)).mean() > _SEEN_BEFORE:

@@ -16,7 +16,7 @@ from ood_monitor.model.manifest import Manifest, Training
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.description import Description, dump_description
 from ood_monitor.robot.layout import Layout
-from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors.base import Detector, score_episodes
 from ood_monitor.scoring.detectors.catalog import DETECTORS
 from ood_monitor.scoring.rules.base import RULES
@@ -25,6 +25,7 @@ from ood_monitor.training.calibration import check_budget, fit_calibration, join
 from ood_monitor.training.data import Data, Fitter, folds
 from ood_monitor.training.nominal import gather, sketch, standstill_notes
 from ood_monitor.training.settings import Settings
+from ood_monitor.training.stretches import Runs, named
 from ood_monitor.training.thresholds import Scores
 
 
@@ -46,7 +47,7 @@ _LIBRARIES = ("numpy", "torch", "scikit-learn", "optuna", "onnx", "onnxruntime")
 
 
 def fit_model(
-    runs: Sequence[Transitions],
+    runs: Runs,
     description: Description,
     layout: Layout,
     settings: Settings,
@@ -55,6 +56,7 @@ def fit_model(
 ) -> Model:
     """Fit and calibrate a model on nominal `runs`. The same seed gives the same model."""
     check_settings(settings)
+    runs = list(named(runs).values())
     data, glitches = gather(runs, layout)
     if settings.cotd_step > data.window:
         raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")

@@ -11,6 +11,7 @@ class Settings:
     seed: int = 0
     detectors: tuple[str, ...] = ("cotd", "edsvm", "dynamics", "regime")
     false_stops_per_hour: float = 0.1
+    include_unusual: bool = False  # let stretches unlike the rest into the fit and the limits
     rule: str = "cusum"
     confidence: float = 0.99  # a transition is `ood` when its p-value is under 1 - confidence
     effort: float = 1.0  # scales the number of gradient steps

@@ -16,11 +16,11 @@ def command(
     ] = None,
     start: nominal.Start = None,
     end: nominal.End = None,
+    skip: nominal.Skips = None,
     msg_path: nominal.MsgPaths = None,
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
     from ood_monitor.model.folder import Model
-    from ood_monitor.recordings.dataset import load_dataset
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.calibration import calibrate, check_budget
 
@@ -29,14 +29,15 @@ def command(
     if false_stops_per_hour is not None:
         check_budget(false_stops_per_hour)
     with show_progress() as report:
-        data = load_dataset(
+        data = nominal.read(
             recordings,
             old.description,
+            skip,
             layout=old.layout,
             start=start,
             end=end,
             msg_paths=msg_path or (),
             report=report,
         )
-        new = calibrate(old, list(data.runs.values()), false_stops_per_hour, report, data.notes)
+        new = calibrate(old, data.runs, false_stops_per_hour, report, data.notes)
     nominal.deliver(new, output)

@@ -23,6 +23,7 @@ def command(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed, the same model.")] = 0,
     start: nominal.Start = None,
     end: nominal.End = None,
+    skip: nominal.Skips = None,
     rate: Annotated[float | None, Option(help="Transitions a second.")] = None,
     msg_path: nominal.MsgPaths = None,
     detectors: Annotated[str, Option(help="Any of these, with commas.")] = ",".join(
@@ -62,7 +63,6 @@ def command(
     ] = None,
 ) -> None:
     """Fit and calibrate a model on recordings of the robot behaving well."""
-    from ood_monitor.recordings.dataset import load_dataset
     from ood_monitor.robot.description import load_description
     from ood_monitor.terminal import show_progress
 
@@ -89,15 +89,15 @@ def command(
 
     check_settings(settings)
     with show_progress() as report:
-        data = load_dataset(
+        data = nominal.read(
             recordings,
             description,
+            skip,
             start=start,
             end=end,
             rate=rate,
             msg_paths=msg_path or (),
             report=report,
         )
-        runs = list(data.runs.values())
-        model = fit_model(runs, data.description, data.layout, settings, report, data.notes)
+        model = fit_model(data.runs, data.description, data.layout, settings, report, data.notes)
     nominal.deliver(model, output)

@@ -39,7 +39,7 @@ class Channel(NamedTuple):
     needs: float = 0.0  # seconds of calibration; with less it can mark `ood`, but is no evidence
 
 
-class Finding(NamedTuple):
+class Blame(NamedTuple):
     """A signal that a detector blames, with a value for each row that it was shown."""
 
     column: int  # of a row: in s for a state, in a for a command
@@ -48,6 +48,9 @@ class Finding(NamedTuple):
     expected: Floats
     spread: Floats
     cause: bool = False  # a fault of this signal accounts for the others; else it is a symptom
+
+
+Finding = Blame  # until the diagnosis has moved to the new name
 
 
 class Detector(Protocol):
@@ -70,7 +73,7 @@ class Detector(Protocol):
 class Explaining(Detector, Protocol):
     """A detector that can also say which signals make it uneasy."""
 
-    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+    def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame signals, most first, for one episode's `rows[onset:]`. Changes no history."""
 
 

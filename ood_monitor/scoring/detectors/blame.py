@@ -3,7 +3,7 @@
 import numpy as np
 
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Finding
+from ood_monitor.scoring.detectors.base import Blame
 
 SUSPECTS = 3
 _NOTABLE = 2.0  # usual errors; only the first suspect may be under it
@@ -11,7 +11,7 @@ _NOTABLE = 2.0  # usual errors; only the first suspect may be under it
 
 def largest_errors(
     measured: Floats, expected: Floats, spread: Floats, onset: int, weights: Floats | float = 1.0
-) -> list[Finding]:
+) -> list[Blame]:
     """Blame the columns of (n, states) `measured` with the largest errors from row `onset` on."""
     spread = np.broadcast_to(spread, measured.shape)
     ratios = np.abs((measured - expected) / spread)[onset:]
@@ -19,7 +19,7 @@ def largest_errors(
     # A state of low weight has rare, huge errors by nature: only a lasting one counts in full.
     ranked = np.argsort(-np.maximum(np.log1p(ratios).mean(axis=0) * weights, np.log1p(lasting)))
     return [
-        Finding(
+        Blame(
             int(column),
             f"differs from what was expected by {errors[column]:.3g} times its usual error",
             measured[:, column],

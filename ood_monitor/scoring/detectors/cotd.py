@@ -9,7 +9,7 @@ import onnxruntime
 
 from ood_monitor.model.arrays import Files
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel, Finding, Shape
+from ood_monitor.scoring.detectors.base import Blame, Channel, Shape
 from ood_monitor.scoring.detectors.blame import largest_errors
 from ood_monitor.scoring.detectors.history import History
 
@@ -55,7 +55,7 @@ class Cotd:
         errors: Floats = self._session.run(["log_errors"], {"rows": rows})[0]
         return errors
 
-    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+    def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame the states that the ensemble reconstructs worst."""
         rows = stretch(rows, History(self._history.depth, rows.shape[1]), self._shape)
         errors = self._session.run(["errors"], {"rows": rows})[0].mean(axis=0)

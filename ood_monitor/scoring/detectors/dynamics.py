@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ood_monitor.model.arrays import Files, unpack
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel, Finding, Shape
+from ood_monitor.scoring.detectors.base import Blame, Channel, Shape
 from ood_monitor.scoring.detectors.history import History, WindowSums
 from ood_monitor.scoring.detectors.motion import Motion, Taps
 from ood_monitor.scoring.diagnosis.hypotheses import Hypotheses
@@ -75,7 +75,16 @@ class Dynamics:
         self.lags = tuple(set(self._taps.lags.tolist()))
         self._symptoms = Symptoms(arrays, shape)
         self._hypotheses = Hypotheses(arrays, self._taps, self._symptoms.motion, shape)
-        self._history = History(self._taps.depth, width)
+        self.depth = self._taps.depth  # earlier rows that a prediction reads
+        self._history = History(self.depth, width)
+        states, size = shape.states, self._symptoms.motion.size
+        first = int(arrays["command_taps"][0])
+        self._shape, self._commands = shape, slice(first, first + size - states)
+        self._to_units = np.zeros((size, size))  # from the residuals to the signals' own units
+        self._to_units[:states, :states] = arrays["to_states"]
+        if size > states:
+            inverse = arrays["linear"][self._commands, states:size]
+            self._to_units[states:, states:] = np.linalg.pinv(inverse)
         self._centre = arrays["centre"][None]
         self._per_spread = 1 / arrays["spread"][:, None, :]
         spans = arrays["spans"].tolist()
@@ -116,6 +125,16 @@ class Dynamics:
         windows = np.maximum.reduceat(np.abs(sums * self._per_spread), self._groups, axis=2)
         return np.concatenate((*errors, windows[0], windows[1]), axis=1)
 
-    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+    def expect(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return measured, expected and the usual error, for an episode's rows. Changes no history.
+
+        Columns are the next state's features, then each continuous command, in their own units.
+        """
+        taps, to_units = self._taps.read_episode(rows), self._to_units
+        residuals, scales = self._symptoms.motion.predict(taps)[:2]
+        measured = np.hstack((self._shape.split(rows)[2], taps[:, self._commands]))
+        return measured, measured - residuals @ to_units, np.sqrt(scales**2 @ to_units**2)
+
+    def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame the actuator or sensor whose fault accounts best for the residuals."""
         return self._hypotheses.rank(rows, onset)

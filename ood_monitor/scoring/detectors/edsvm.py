@@ -9,7 +9,7 @@ import numpy as np
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.arrays import Files
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel, Finding, Shape
+from ood_monitor.scoring.detectors.base import Blame, Channel, Shape
 from ood_monitor.scoring.detectors.blame import largest_errors
 from ood_monitor.scoring.detectors.svm_pickle import read_svm
 
@@ -66,7 +66,7 @@ class Edsvm:
         scores: Floats = kernel.dot(self._weights) + self._intercept
         return scores
 
-    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+    def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame the states whose steps are furthest from their mean in training."""
         states, _, next_states = self._shape.split(rows)
         steps = slice(self._shape.states, 2 * self._shape.states)

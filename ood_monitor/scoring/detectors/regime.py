@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ood_monitor.model.arrays import Files, unpack
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel, Finding, Shape
+from ood_monitor.scoring.detectors.base import Blame, Channel, Shape
 from ood_monitor.scoring.detectors.blame import SUSPECTS
 from ood_monitor.scoring.detectors.history import History, WindowSums
 
@@ -102,7 +102,7 @@ class Regime:
         nearest = np.minimum.reduce(state.dot(self._landmarks) + self._lengths, 1, keepdims=True)
         return np.concatenate((windows, nearest + (state * state).dot(self._ones)), axis=1)
 
-    def explain(self, rows: Floats, onset: int) -> list[Finding]:
+    def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame the summaries that add most to the long window's distance."""
         summaries = Summaries(self._arrays, self._shape)
         deviation = summaries.extend(rows)[0] - self._mean[0]
@@ -121,7 +121,7 @@ class Regime:
             column = self._shape.states + signal
             level = np.ones(len(rows))
             findings.append(
-                Finding(
+                Blame(
                     column if signal < self._shape.actions else signal - self._shape.actions,
                     text,
                     rows[:, column],

@@ -3,16 +3,29 @@
 from typing import Any, NamedTuple, Protocol
 
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Blame
 
 RULES = ("cusum", "page-hinkley", "adwin", "kswin")
+
+
+class Change(Protocol):
+    """How the signals of the last seconds differ from training. It never alters once made."""
+
+    @property
+    def name(self) -> str:
+        """What was measured, such as "signal levels over 5 s"."""
+
+    def blame(self, rows: Floats) -> list[Blame]:
+        """Blame one signal or more, most first, with a value for each of the latest `rows`."""
 
 
 class Lead(NamedTuple):
     """Where the evidence is highest."""
 
     cause: str  # "ood" or "drift"
-    channel: int
+    channel: int  # of the scorer; it means nothing if there is a `change`
     onset: int  # transitions since that evidence began to build
+    change: Change | None = None
 
 
 class Rule(Protocol):

@@ -3,7 +3,6 @@
 Page, "Continuous Inspection Schemes", 1954, with thresholds from replayed nominal runs.
 """
 
-from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +51,8 @@ class Cusum:
         self._sums = np.zeros_like(self._allowance)
         self._empty_at = np.zeros_like(self._allowance)  # the count when each sum was last zero
         self._count = 0
-        self._run = deque([0.0] * RUN, maxlen=RUN)
+        self._run = np.zeros((RUN, len(self._per_run)))  # shares; count % RUN is the latest row
+        self._run_share = 0.0
         self._top_sum = self._top_run = 0  # indices of the highest, for `lead`
 
     def update(self, _values: Floats, surprise: Floats) -> float:
@@ -62,30 +62,31 @@ class Cusum:
         sums += np.minimum(surprise - self._allowance, self._steps)
         empty = sums <= 0.0
         sums[empty], self._empty_at[empty] = 0.0, self._count
-        shares, extremes = sums * self._per_sum, surprise * self._per_run
-        self._top_sum, self._top_run = int(shares.argmax()), int(extremes.argmax())
-        self._run.append(extremes.item(self._top_run))
-        return max(shares.item(self._top_sum), min(self._run))
+        np.multiply(surprise, self._per_run, out=self._run[self._count % RUN])
+        shares, runs = sums * self._per_sum, np.minimum.reduce(self._run)
+        self._top_sum, self._top_run = int(shares.argmax()), int(runs.argmax())
+        self._run_share = runs.item(self._top_run)
+        return max(shares.item(self._top_sum), self._run_share)
 
     def scan(self, _values: Floats, surprise: Floats) -> Floats:
         """Do what `update` does for each row, as array operations, up to the first alarm."""
         surprise = surprise[:_SCAN]
         sums = cusum(surprise, self._allowance, self._sums)
-        shares, extremes = sums * self._per_sum, surprise * self._per_run
-        run = np.append(self._run, extremes.max(axis=1))
-        evidence: Floats = np.maximum(shares.max(axis=(1, 2)), run_minimum(run[1:]))
+        shares = sums * self._per_sum
+        extremes = np.vstack((self._latest()[1:], surprise * self._per_run))
+        evidence: Floats = np.maximum(shares.max(axis=(1, 2)), run_minimum(extremes).max(axis=1))
         last = int((evidence >= 1).argmax()) if (evidence >= 1).any() else len(evidence) - 1
         counts = self._count + np.arange(1, last + 2)[:, None, None]
         self._empty_at = np.maximum(self._empty_at, (counts * (sums[: last + 1] <= 0)).max(axis=0))
         self._sums, self._count = sums[last].copy(), self._count + last + 1
-        self._run.extend(run[last + 1 : last + 1 + RUN].tolist())
-        self._top_sum, self._top_run = int(shares[last].argmax()), int(extremes[last].argmax())
+        self._top_sum = int(shares[last].argmax())
+        self._set_latest(extremes[last : last + RUN])
         return evidence[: last + 1]
 
     def lead(self) -> Lead:
         """Say which test is nearest to its limit."""
         top = self._top_sum
-        if min(self._run) > self._sums.item(top) * self._per_sum.item(top):
+        if self._run_share > self._sums.item(top) * self._per_sum.item(top):
             return Lead("ood", self._top_run, RUN - 1)
         age = self._count - int(self._empty_at.item(top))
         return Lead("drift", top % len(self._per_run), max(age - 1, 0))
@@ -93,7 +94,7 @@ class Cusum:
     def snapshot(self) -> Any:
         """Return the sums, their ages and the run."""
         ages = self._count - self._empty_at
-        return {"sums": self._sums.tolist(), "ages": ages.tolist(), "run": list(self._run)}
+        return {"sums": self._sums.tolist(), "ages": ages.tolist(), "run": self._latest().tolist()}
 
     def restore(self, snapshot: Any) -> None:
         """Go on from a snapshot."""
@@ -102,4 +103,15 @@ class Cusum:
         self._sums[:] = snapshot["sums"]
         self._count = int(ages.max())
         self._empty_at = self._count - ages
-        self._run.extend(map(float, snapshot["run"]))
+        # The first release kept one share a row, the highest. It stands for every channel.
+        run = np.array(snapshot["run"], float).reshape(RUN, -1)
+        self._set_latest(np.where(self._per_run > 0, run, 0.0))
+        self._top_sum = int((self._sums * self._per_sum).argmax())
+
+    def _latest(self) -> Floats:
+        """Return the run's rows, oldest first."""
+        return np.roll(self._run, -1 - self._count, axis=0)
+
+    def _set_latest(self, rows: Floats) -> None:
+        self._run, runs = np.roll(rows, 1 + self._count, axis=0), rows.min(axis=0)
+        self._top_run, self._run_share = int(runs.argmax()), float(runs.max())

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ood_monitor.scoring.rules.base import Lead
 from ood_monitor.scoring.rules.cusum import RUN, STEPS, Cusum, Limits, cusum
 
 LIMITS = Limits(np.array([[2.0, 2], [8, 8]]), np.array([[60.0, 60], [400, 400]]), np.full(2, 20.0))
@@ -37,9 +38,22 @@ def until_alarm(surprise):
 
 
 def test_a_gross_fault_stops_as_ood_after_one_run():
-    assert until_alarm(np.tile([0.0, 1000], (50, 1))) == (RUN, ("ood", 1, RUN - 1))
+    assert until_alarm(np.tile([0.0, 1000], (50, 1))) == (RUN, Lead("ood", 1, RUN - 1))
 
 
 def test_a_slow_fault_stops_as_drift_and_knows_its_onset():
     surprise = np.vstack((np.ones((100, 2)), np.tile([2.5, 1], (500, 1))))
-    assert until_alarm(surprise) == (100 + 120, ("drift", 0, 119))
+    assert until_alarm(surprise) == (100 + 120, Lead("drift", 0, 119))
+
+
+def test_a_run_must_stay_in_one_channel():
+    taking_turns = np.tile([[25.0, 0], [0, 25]], (RUN, 1))
+    assert Cusum(LIMITS).scan(taking_turns, taking_turns).max() < 1
+    rule = Cusum(LIMITS)
+    assert max(rule.update(row, row) for row in taking_turns) < 1
+
+
+def test_a_snapshot_with_one_share_a_row_restores():
+    rule, zeros = Cusum(LIMITS), [[0.0, 0.0]] * 2
+    rule.restore({"sums": zeros, "ages": zeros, "run": [0.0, 2.0, 2.0, 2.0, 2.0]})
+    assert rule.update(np.zeros(2), np.array([0.0, 30.0])) == 1.5
