@@ -77,4 +77,4 @@ lock:
 		-c $(LOCK) -o requirements/kilted.txt
 	$(PIN) --universal $(SLIM) requirements/jazzy.in requirements/colcon.in \
 		-o requirements/jazzy.txt
-	$(PIN) $(SLIM) --resolution lowest-direct -o requirements/oldest.txt
+	$(PIN) --extra formats $(SLIM) --resolution lowest-direct -o requirements/oldest.txt
