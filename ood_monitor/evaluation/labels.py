@@ -1,0 +1,79 @@
+"""One more column, field or array of a recording, read beside its signals."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from ood_monitor.errors import MonitorError
+from ood_monitor.model.folder import Model
+from ood_monitor.recordings.npz import read_npz
+from ood_monitor.recordings.sources import Recording
+from ood_monitor.robot.field_paths import compile_path
+from ood_monitor.robot.schema import Condition
+from ood_monitor.robot.transitions import Flags, Floats
+
+_HEALTHY_WORDS = ("", "0", "false", "none", "ok", "normal", "nominal", "healthy")
+
+
+def read_labels(
+    recording: Recording, label: str, model: Model, msg_paths: Sequence[Path] = ()
+) -> tuple[Floats, Flags]:
+    """Return the times of a recording's labels, and which of them say that it is faulty.
+
+    `label` is a table's column, an .npz's array, or a bag's `TOPIC:FIELD`.
+    """
+    if recording.kind == "arrays":
+        times, values = _from_arrays(recording.path, label, model.layout.rate)
+    else:
+        times, values = _from_messages(recording, label, model, msg_paths)
+    try:
+        return times, np.array(list(map(_is_faulty, values)), bool)
+    except (TypeError, ValueError) as error:
+        raise MonitorError(
+            f"{recording.path}: --label {label} must give one number, flag or word at a time."
+        ) from error
+
+
+def _is_faulty(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() not in _HEALTHY_WORDS
+    return abs(float(value)) > 0  # false for a blank, which is NaN
+
+
+def _from_arrays(path: Path, label: str, rate: float) -> tuple[Floats, list[Any]]:
+    times = read_npz(path, default_rate=rate).transitions.times
+    with np.load(path) as arrays:
+        if label not in arrays or arrays[label].size != len(times):
+            raise MonitorError(
+                f"{path}: --label {label} must be an array with a value for each of its "
+                f"{len(times)} transitions. It has: {', '.join(arrays)}."
+            )
+        return times, arrays[label].ravel().tolist()
+
+
+def _from_messages(
+    recording: Recording, label: str, model: Model, msg_paths: Sequence[Path]
+) -> tuple[Floats, list[Any]]:
+    """Ask the reader for the label as it is asked for the value of `monitor_when`."""
+    description = model.description
+    try:
+        if description.tabular:
+            feed = Condition(column=label, file=description.state[0].file, above=0)
+        else:
+            topic, _, field = label.partition(":")
+            feed = Condition(topic=topic, field=field or "data", above=0)
+    except ValidationError as error:
+        raise MonitorError(
+            f"--label {label}: give a table's column, or a bag's TOPIC:FIELD, as in /fault:data."
+        ) from error
+    read = compile_path(feed.field) if feed.field else itemgetter(feed.column)
+    messages = recording.messages(description.model_copy(update={"monitor_when": feed}), msg_paths)
+    try:
+        rows = [(each.arrival, read(each.body)) for each in messages if each.topic == feed.key]
+    except (AttributeError, LookupError) as error:
+        raise MonitorError(f"{recording.path}: {feed.key} has no field `{feed.field}`.") from error
+    return np.array([time for time, _ in rows]) - recording.start, [value for _, value in rows]

@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.cli import cli, refusal
+from support.plants import CART, cart
+
+from ood_monitor import Monitor
+from ood_monitor.recordings.npz import write_npz
+
+MODEL = Path(__file__).resolve().parents[1] / "data/format-1/model"
+
+
+def save(path, run, **more):
+    write_npz(path, run, *CART[:2], False, CART[2])
+    with np.load(path) as arrays:
+        np.savez(path, **arrays, **more)
+    return path
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluate")
+    save(folder / "healthy.npz", cart(900, 11))
+    save(folder / "<b>weak.npz", cart(400, 12, at=200, gain=(0.3, 1)), fault=np.arange(400) >= 200)
+    save(folder / "early.npz", cart(400, 13, at=100, gain=(0.3, 1)), fault=np.arange(400) >= 390)
+    save(folder / "harmless.npz", cart(400, 14), fault=np.arange(400) >= 200)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def found(folder):
+    faulty = [folder / f"{name}.npz" for name in ("<b>weak", "early", "harmless")]
+    options = "--label", "fault", "--json", "--html", folder / "page.html"
+    outcome = cli("evaluate", MODEL, folder / "healthy.npz", "--faulty", *faulty, *options)
+    assert outcome.status == 0, outcome
+    return json.loads(outcome.out)
+
+
+def test_every_word_after_faulty_is_a_faulty_recording(found):
+    assert (found["healthy"]["recordings"], len(found["faulty"])) == (1, 3)
+    assert (found["healthy"]["false_stops"], found["healthy"]["hours"]) == (0, 45 / 3600)
+
+
+def test_labelled_faults_are_scored_from_their_onset(found):
+    weak, early, harmless = found["faulty"]
+    assert (weak["onset"], weak["stopped"], weak["early_stops"]) == (10.05, True, 0)
+    assert 0 <= weak["warning_delay"] <= weak["stop_delay"] < 2
+    assert early["early_stops"] > 0
+    assert not harmless["stopped"]
+    assert 0.35 < harmless["auc"] < 0.65 < 0.9 < weak["auc"]
+
+
+def test_the_smallest_weak_motor_is_near_what_the_plant_itself_needs(found, stored):
+
+    (weak,) = (f for f in found["faults"] if (f["kind"], f["signal"]) == ("weak", "left"))
+    loss = weak["stops"]["size"]
+    assert weak["warns"]["size"] <= loss
+
+    def stops(loss):
+        return bool(Monitor(stored).replay(cart(200, 20, at=100, gain=(1 - loss, 1))).alarms)
+
+    assert (stops(loss / 5), stops(2 * loss)) == (False, True)
+    assert (len(found["faults"]), found["blind"]) == (3 * 3 + 2 * 4, [])
+
+
+def test_the_page_says_that_there_is_no_feedback_and_escapes_names(found, folder):
+    page = (folder / "page.html").read_text()
+    assert "no feedback" in page
+    assert "&lt;b&gt;weak.npz" in page
+
+
+def test_another_robot_s_recording_gives_its_false_stops_and_no_sizes(tmp_path):
+    other = save(tmp_path / "other.npz", cart(600, 1, at=0, gain=(0.3, 2)))
+    outcome = cli("evaluate", MODEL, other, "--skip", "other.npz:0-10")
+    assert "false stops in 20 s" in outcome.out
+    assert "No fault was tried" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--label fault", "Give those too"),
+        ("--faulty early.npz --label broken", "--label broken must be an array"),
+        ("--faulty absent.npz", "absent.npz: no such file"),
+        ("--html healthy.npz", "would change an input"),
+    ],
+)
+def test_bad_options_are_refused(folder, monkeypatch, words, message):
+    monkeypatch.chdir(folder)
+    assert message in refusal("evaluate", MODEL, "healthy.npz", *words.split())
