@@ -47,7 +47,7 @@ class Incident(BaseModel):
 
     def obstacle(self, model: Model, rule: str | None, start: float | None) -> str:
         """Say why the live state cannot be used; nothing if it can."""
-        if self.model != model.hash:
+        if self.model not in (model.hash, model.format_1_hash):
             return f"it was recorded with another model ({self.model[:12]})"
         if rule and rule != (self.rule or model.manifest.rule):
             return "it was recorded with another rule"

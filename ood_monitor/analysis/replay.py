@@ -40,6 +40,7 @@ class Options:
     rule: str | None = None
     msg_paths: Sequence[Path] = ()
     bins: int = 0  # of the timeline, at most; 0 for none
+    residuals: bool = False  # export them too
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
 from ood_monitor.robot.encoding import Encoder, Encoding
+from ood_monitor.robot.schema import Shown
 from ood_monitor.robot.transitions import Floats
 
 _GYM_TYPE = "ood_monitor/msg/GymVector"
@@ -65,8 +66,8 @@ class Pace(_Stored):
 class Layout(_Stored):
     """The signals of a model, in the order of the columns of its transitions."""
 
-    state_names: tuple[str, ...]
-    action_names: tuple[str, ...]
+    state_names: tuple[Shown, ...]
+    action_names: tuple[Shown, ...]
     discrete: bool
     rate: float = Field(gt=0)  # transitions a second
     sources: tuple[SourceLayout, ...]  # in the order of `Description.feeds`

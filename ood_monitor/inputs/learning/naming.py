@@ -100,6 +100,7 @@ def find_encoding(signals: Sequence[Signal]) -> Encoding:
         )
     return Encoding(
         angles=tuple(sorted(angles)),
+        degrees=tuple(i for i in sorted(angles) if signals[i].source.angle_unit == "deg"),
         quaternions=tuple(quaternions),
         nullable=tuple(sorted(nullable)),
     )
@@ -133,4 +134,5 @@ def _quaternion(own: dict[int, Signal], entries: Sequence[str]) -> Quaternion:
         )
     # ROS ends with w; Unitree's and PX4's arrays begin with it.
     w, x, y, z = found[-1:] + found[:3] if own[found[-1]].path.lower().endswith("w") else found
-    return Quaternion(name="/".join(entries), wxyz=(w, x, y, z))
+    heading = not own[w].source.ignore_heading
+    return Quaternion(name="/".join(entries), wxyz=(w, x, y, z), heading=heading)
