@@ -17,6 +17,8 @@ class Controller(ABC):
         self._environment = environment
         self._rng = np.random.default_rng([seed, 2])  # apart from the plant's and the fault's
         self.halted = False  # a controller that has a task then stays where it is
+        self.wish: Floats = np.zeros(0)  # the velocity that a walking controller's script asks for
+        self.steered: Floats | None = None  # a velocity to walk at instead
 
     @classmethod
     def source(cls) -> Path:

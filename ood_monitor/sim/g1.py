@@ -95,18 +95,19 @@ class Walk(Controller):
     def new_episode(self) -> None:
         """Start from a standstill, with an empty memory."""
         self._hidden, self._cell = np.zeros((2, len(self._gate_bias) // 4))
-        self._command, self._goal = np.zeros((2, 3))
+        self.wish, self._goal = np.zeros((2, 3))
         self._output = np.zeros(len(REST))
         self._time = self._next_goal = 0.0
 
     def __call__(self, state: Floats) -> Floats:
         """Return the joints' targets."""
         self._steer()
+        command = self.wish if self.steered is None else self.steered
         phase = 2 * math.pi * self._time / _GAIT_PERIOD
         self._time += 1 / self._environment.rate
         angles, speeds, gyro, down = state[:12], state[12:24], state[24:27], state[27:]
         observation = (
-            *(0.25 * gyro, down, _COMMAND_SCALE * self._command, angles - REST, 0.05 * speeds),
+            *(0.25 * gyro, down, _COMMAND_SCALE * command, angles - REST, 0.05 * speeds),
             *(self._output, [math.sin(phase), math.cos(phase)]),
         )
         gates = self._gates @ np.concatenate((*observation, self._hidden)) + self._gate_bias
@@ -124,4 +125,4 @@ class Walk(Controller):
             self._next_goal = self._time + self._rng.uniform(2, 6)
         most = _ACCELERATION / self._environment.rate
         wanted = 0.0 if self.halted else self._goal
-        self._command += np.minimum(np.maximum(wanted - self._command, -most), most)
+        self.wish = self.wish + np.minimum(np.maximum(wanted - self.wish, -most), most)

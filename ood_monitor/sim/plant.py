@@ -19,6 +19,7 @@ class Plant(ABC):
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self.push = 0.0  # newtons along the world's x axis
+        self.limp = False  # servos only damp, and no longer pull towards their targets
         # Of each joint that has a servo: whether it is seized, and its encoder's error in radians.
         self.jammed: Flags = np.zeros(len(environment.actuators), bool)
         self.offsets: Floats = np.zeros(len(environment.actuators))

@@ -84,8 +84,8 @@ class ServoRobot(Plant):
 
     def _set_servos(self, gains: Floats | float) -> None:
         model = self._model
-        model.actuator_gainprm[:, 0] = gains * self.stiffness
-        model.actuator_biasprm[:, 1] = -gains * self.stiffness
+        model.actuator_gainprm[:, 0] = 0.0 if self.limp else gains * self.stiffness
+        model.actuator_biasprm[:, 1] = -model.actuator_gainprm[:, 0]
         model.actuator_biasprm[:, 2] = -gains * self.damping
 
     def _drive(self, age: int, ticks: int) -> None:

@@ -52,27 +52,27 @@ class Simulation:
                 f"{environment.name} cannot start at a given `{min(unknown)}`. "
                 f"Choose from: {', '.join(environment.velocities)}."
             )
-        self._policy = make_controller(environment, policy, seed)
-        self._plant = make_plant(environment)
+        self.controller = make_controller(environment, policy, seed)
+        self.plant = make_plant(environment)
         self._fault = self.fault or Fault("", (), duration=0)
         # A stream of its own, so that drawing noise does not shift the environment's draws.
         rng = np.random.default_rng([seed, 1])
-        self._injector = Injector(self._fault, environment, self._plant, rng)
+        self._injector = Injector(self._fault, environment, self.plant, rng)
         self.new_episode()
 
     def halt(self, halted: bool = True) -> None:
         """From the next `action` on, have the arm stand still or the G1 walk in place, or go on."""
-        self._policy.halted = halted
+        self.controller.halted = halted
 
     def new_episode(self) -> None:
         """Put the robot at a new start. The jump to this `state` is not a transition."""
         self._update_fault()
         self._injector.new_episode()
-        self._policy.new_episode()
+        self.controller.new_episode()
         self.episode += 1
-        state = self._plant.reset(self._seed if self.episode == 0 else None)
+        state = self.plant.reset(self._seed if self.episode == 0 else None)
         for name, value in self._start.items():
-            self._plant.set_velocity(name, value)
+            self.plant.set_velocity(name, value)
             state[self.environment.state_names.index(name)] = value
         self._last_step = self.steps + self.environment.episode_steps
         self.done, self.fell, self.episode_return = False, False, 0.0
@@ -81,7 +81,7 @@ class Simulation:
     def step(self) -> None:
         """Apply `action`, then update `state`, `action`, `done` and `fell`."""
         self._update_fault()
-        state, reward, ended = self._plant.step(*self._injector.actuate(self.action))
+        state, reward, ended = self.plant.step(*self._injector.actuate(self.action))
         self.steps += 1
         self.episode_return += reward
         self.fell = ended and self.environment.can_fall
@@ -95,4 +95,4 @@ class Simulation:
 
     def _observe(self, state: Floats) -> None:
         self.state = self._injector.sense(state)
-        self.action = self._policy(self.state)
+        self.action = self.controller(self.state)
