@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.robot.field_paths import parse_path
+from ood_monitor.robot.limits import Limit
 from ood_monitor.robot.plain_yaml import read_yaml
 from ood_monitor.robot.schema import (
     Condition,
@@ -40,6 +41,7 @@ class Description(Section):
     action: Many[Source] = ()
     monitor_when: Condition | None = None
     mode: Mode | None = None
+    limits: Many[Limit] = ()
     episode: Name | None = None
     no_transition: Name | None = None
 

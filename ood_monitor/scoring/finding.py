@@ -63,6 +63,14 @@ class Finding:
             self._explain = None
         return self.known
 
+    def escalated(self, reason: str) -> "Finding":
+        """Return this degraded stop, made critical. The fault is still the one that it names."""
+
+        def amend(found: Explanation) -> Explanation:
+            return found._replace(detail=f"{found.detail} It has become critical: {reason}.")
+
+        return Finding(self.cause, CRITICAL, amend(self.known), lambda: amend(self.explanation))
+
     def snapshot(self) -> dict[str, Any]:
         """Return the finding in a form that JSON holds."""
         detail, kind, signals, _ = self.explanation

@@ -2,54 +2,56 @@
 
 import base64
 import math
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
 from ood_monitor.scoring.detectors.base import batches, longest_window, shape_of
-from ood_monitor.scoring.diagnosis.explain import SHOWN, diagnose, symptom
-from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
+from ood_monitor.scoring.diagnosis.explain import SHOWN
+from ood_monitor.scoring.finding import CRITICAL, DEGRADED, Explanation, Finding
+from ood_monitor.scoring.guard import Guard
+from ood_monitor.scoring.judge import Judge
 from ood_monitor.scoring.past import Past
 from ood_monitor.scoring.rows import InvalidTransitionError, Rows
-from ood_monitor.scoring.rules.base import RULES, Rule
-from ood_monitor.scoring.rules.cusum import Cusum, Limits
-from ood_monitor.scoring.rules.river_rules import RiverRule
-from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Alarm, Found, Trace, Verdict
 
 _PLOTTED_ALARMS = 50  # later ones keep their words but not their series, to bound memory
+_RENEWAL = 1.0  # seconds for which a warning keeps its explanation
 
 
 class Monitor:
     """Scores transitions, accumulates evidence, and latches a stop. Not thread-safe.
 
-    `load`, `step`, `new_episode` and `reset` are public. The rest serves the node and `analyze`.
+    `load`, `save`, `step`, `new_episode` and `reset` are public. The rest serves the node and
+    `analyze`.
     """
 
     def __init__(self, model: Model, rule: str | None = None) -> None:
         self.model = model
         self.detectors = model.manifest.detectors
         self._rows = Rows(model.layout)
-        self._scorer = Scorer(model)
-        self._rule = _make_rule(rule or model.manifest.rule, model)
-        self._ood_level, self._warning_level = model.manifest.ood_level, model.warning_level
+        self._guard = Guard(model.description.limits, model.layout)
+        self._judge = Judge(model, rule)
         self._depth = max(longest_window(model.layout.rate), SHOWN)
-        self._past = Past(self._scorer, shape_of(model.layout), self._depth)
-        self.lags = self._scorer.lags
-        self._alarms = 0
-        self._stop: Finding | None = None
+        self._past = Past(self._judge.scorer, shape_of(model.layout), self._depth)
+        self.lags = self._judge.scorer.lags
+        self._count = self._alarms = 0  # transitions judged, and alarms raised
+        self._renewal = 0.0  # the count at which the warning is explained anew
         self.reset()
 
     @classmethod
     def load(cls, model: str | Path, *, rule: str | None = None) -> "Monitor":
         """Open a model folder, or a shipped model by name. `rule` replaces the model's own."""
         return cls(Model.load(model), rule)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the model to `folder`, for `load`, the command line and the node."""
+        self.model.save(Path(folder).expanduser())
 
     def step(self, state: ArrayLike, action: ArrayLike, next_state: ArrayLike) -> Verdict:
         """Judge one transition. Input that cannot be scored stops, with cause "invalid"."""
@@ -58,26 +60,32 @@ class Monitor:
         except InvalidTransitionError as error:
             return self._refuse("invalid", str(error))
 
-        scorer = self._scorer
+        judge, scorer = self._judge, self._judge.scorer
         values, whole = self._past.values(row)
         surprise = scorer.surprise(values)[0]
         weighted = surprise - scorer.handicaps
         score = weighted.item(weighted.argmax())  # argmax finds a NaN too
         if math.isnan(score):
             return self._refuse("error", self._broken(values[0]))
-        p_value = scorer.p_value(score).item()
 
+        self._count += 1
         if self._held:
             self._held -= 1
         elif not self._stop and (whole is None or whole[0]):
-            self._evidence = self._rule.update(values[0], surprise)
-            if self._evidence >= 1:
-                self._stop = self._find(self._past.recent().copy())
+            self._evidence = judge.rule.update(row, values[0], surprise)
+
+        over_limit = self._guard.step(next_state, action)
+        fired = self._evidence >= 1
+        if self._degraded or (not self._stop and (fired or over_limit)):
+            found = self._worsen(
+                self._past.recent(), fired and not self._stop, 0 if over_limit else None
+            )
+            self._stop = found or self._stop
 
         return self._verdict(
             score,
-            p_value,
-            self._rule.lead().onset,
+            scorer.p_value(score).item(),
+            judge.rule.lead().onset,
             tuple(values.take(scorer.headlines).tolist()),
             tuple(np.exp(-surprise.take(scorer.headlines)).tolist()),
         )
@@ -85,112 +93,178 @@ class Monitor:
     def new_episode(self) -> None:
         """Forget the history; keep the evidence and the latch."""
         self._past.restart()
+        self._guard.restart()
 
     def lose(self, transitions: int) -> None:
         """Note that so many transitions before the next one were lost. The episode goes on."""
         self._past.lose(transitions)
+        self._guard.lose(transitions)
 
     def reset(self) -> None:
         """Clear everything and re-arm."""
         self.new_episode()
         self._rearm(0)
+        self._degraded: Finding | None = None  # the last stop, while it can still become critical
+        self._limits_from = 0  # the count before which `replay` does not repeat a limit's alarm
 
     def hold(self, transitions: int) -> None:
-        """Score the next `transitions` but add nothing to the evidence."""
+        """Score the next `transitions` but add nothing to the evidence. Hard limits still hold."""
         self._held = transitions
 
-    def replay(self, transitions: Transitions, settle: int = 0) -> Trace:
+    def replay(self, transitions: Transitions, settle: int = 0, explain: bool = True) -> Trace:
         """Do what `step` does for each row, in batches. Every row must be valid.
 
-        An alarm does not latch: it clears the evidence, which is then held for `settle` rows.
+        An alarm does not latch: it clears the evidence, which is then held for `settle` rows. A
+        degraded one raises a further alarm where it becomes critical. Without `explain`, alarms
+        name no kind and no signals, and cost next to nothing.
         """
-        rows, scorer, count = self._rows.many(transitions), self._scorer, len(transitions)
-        score, evidence = np.empty(count), np.empty(count)
-        headlines, alarms = np.empty((count, len(self.detectors))), []
+        rows, count = self._rows.many(transitions), len(transitions)
+        trace = Trace.empty(count, len(self.detectors))
         for batch in batches(transitions.starts):
             if transitions.starts[batch.start]:
                 self.new_episode()
-            part = rows[batch]
-            past = self._past.before(part)
-            values, whole = self._past.values(part)
-            surprise = scorer.surprise(values)
-            score[batch] = (surprise - scorer.handicaps).max(axis=1)
-            headlines[batch] = values[:, scorer.headlines]
-            sound = ~np.isnan(score[batch])
-            counted, row = sound if whole is None else sound & whole, 0
-            while row < len(part):
-                shares = self._scan(values[row:], surprise[row:], counted[row:])
-                evidence[batch][row : (row := row + len(shares))] = shares
-                if self._evidence >= 1:
-                    finding = self._find(np.vstack((past, part[:row]))[-self._depth :])
-                    alarms.append(self._alarm(batch.start + row - 1, finding))
-                    self._rearm(settle)
-            if not sound.all():
-                row = int(sound.argmin())
-                alarms.append(Alarm(batch.start + row, "error", self._broken(values[row]), 0))
-                alarms.sort(key=lambda alarm: alarm.row)
-                score[batch][~sound] = headlines[batch][~sound] = math.inf
-                self.new_episode()
-        p_value, warning = scorer.p_value(score), evidence >= self._warning_level
-        return Trace(
-            score, p_value, p_value < self._ood_level, evidence, warning, headlines, alarms
-        )
+            over_limit = self._guard.update(
+                transitions.next_states[batch], transitions.actions[batch]
+            )
+            for event in self._batch(rows[batch], over_limit, trace.view(batch), settle):
+                alarm = self._alarm(batch.start + event.row, event, explain)
+                (trace.alarms if alarm.cause else trace.warnings).append(alarm)
+        trace.alarms.sort(key=lambda alarm: alarm.row)
+        trace.p_value[:] = self._judge.scorer.p_value(trace.score)
+        trace.ood[:] = trace.p_value < self._judge.ood_level
+        return trace
 
     def snapshot(self) -> dict[str, Any]:
         """Return all that `restore` needs to give the same verdicts, in a form that JSON holds."""
         return {
             "rows": base64.b64encode(self._past.recent().astype("<f8").tobytes()).decode(),
             "missing": hex(self._past.gaps.missing),
-            "rule": self._rule.snapshot(),
+            "rule": self._judge.rule.snapshot(),
+            "limits": self._guard.counts.tolist(),
             "evidence": self._evidence,
             "held": self._held,
             **(self._stop.snapshot() if self._stop else {"cause": ""}),
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        """Go on from a snapshot of a monitor with the same model. Format 1 has no `missing`."""
+        """Go on from a snapshot of the same model. Format 1 has no `missing` and no `limits`."""
+        self.reset()
         rows = np.frombuffer(base64.b64decode(snapshot["rows"]), "<f8")
         missing = int(snapshot["missing"], 16) if "missing" in snapshot else None
         self._past.restore(rows.reshape(-1, len(self._rows.labels)), missing)
-        self._rule.restore(snapshot["rule"])
+        self._judge.rule.restore(snapshot["rule"])
+        self._guard.counts[:] = snapshot.get("limits", 0)
         self._evidence, self._held = snapshot["evidence"], snapshot["held"]
         self._stop = Finding.restore(snapshot) if snapshot["cause"] else None
+        self._degraded = self._stop if self._stop and self._stop.severity == DEGRADED else None
 
-    def _scan(self, values: Floats, surprise: Floats, counted: Flags) -> Floats:
-        """Return the evidence after each of the first rows: at least one, and up to an alarm."""
-        if held := min(self._held, len(values)):
+    def _worsen(self, rows: Floats, fired: bool, over_limit: int | None) -> Finding | None:
+        """Return the stop that the last of `rows` brings, or what it makes of a degraded one."""
+        ranges = self._judge.ranges
+        if over_limit is not None:
+            found = Finding("limit", CRITICAL, self._guard.explain(over_limit))
+        elif fired:
+            found = self._judge.stop(rows)
+        elif self._degraded and ranges.left(rows[-1:])[0]:
+            found = self._degraded.escalated(ranges.describe(rows[-1]))
+        else:
+            return None
+        self._degraded = found if found.severity == DEGRADED else None
+        return found
+
+    def _warn(self, rows: Floats) -> Finding:
+        if not self._warning or self._count >= self._renewal:
+            self._warning = self._judge.warning(rows)
+            self._renewal = self._count + _RENEWAL * self.model.layout.rate
+        return self._warning
+
+    def _batch(
+        self, rows: Floats, over_limit: Flags, out: Trace, settle: int
+    ) -> Iterator["_Event"]:
+        """Score rows of one episode into `out`, and yield their stops and warnings."""
+        judge, before = self._judge, self._past.before(rows)
+        history = np.vstack((before, rows))
+        values, whole = self._past.values(rows)
+        surprise = judge.scorer.surprise(values)
+        out.score[:] = (surprise - judge.scorer.handicaps).max(axis=1)
+        out.detector_scores[:] = values[:, judge.scorer.headlines]
+        sound, far, row = ~np.isnan(out.score), judge.ranges.left(rows), 0
+        counted = sound if whole is None else sound & whole
+        while row < len(rows):
+            over_limit[row : row + max(self._limits_from - self._count, 0)] = False
+            due = over_limit[row:] | (far[row:] & bool(self._degraded))
+            ahead = slice(row, row + int(due.argmax()) + 1 if due.any() else None)
+            warned = judge.rule.warning
+            shares, warnings = self._scan(
+                rows[ahead], values[ahead], surprise[ahead], counted[ahead]
+            )
+            done = slice(row, row := row + len(shares))
+            out.evidence[done], out.warning[done] = shares, warnings
+            self._count += len(shares)
+            recent, last = history[: len(before) + row][-self._depth :], row - 1
+            for at in np.flatnonzero(warnings & ~np.append(warned, warnings[:-1]) & (shares < 1)):
+                yield _Event(done.start + int(at), self._warn(recent))
+            fired, watching = self._evidence >= 1, self._degraded is not None
+            if found := self._worsen(recent, fired, last if over_limit[last] else None):
+                if found.cause == "limit":
+                    self._limits_from = self._count + settle
+                    yield _Event(last, found, self._guard.onset(last))
+                else:
+                    yield _Event(
+                        last, found, judge.rule.lead().onset * fired, watching and not fired
+                    )
+                self._rearm(settle)
+        if not sound.all():
+            row = int(sound.argmin())
+            yield _Event(row, Finding("error", CRITICAL, Explanation(self._broken(values[row]))))
+            out.score[~sound] = out.detector_scores[~sound] = math.inf
+            self._degraded = None
+            self.new_episode()
+
+    def _scan(
+        self, rows: Floats, values: Floats, surprise: Floats, counted: Flags
+    ) -> tuple[Floats, Flags]:
+        """Return the evidence and warning after the first rows: at least one, up to an alarm."""
+        rule, held = self._judge.rule, min(self._held, len(rows))
+        if held or not counted[0]:
             self._held -= held
-            return np.full(held, self._evidence)
-        if not counted[0]:
-            return np.full(1, self._evidence)
+            return np.full(held or 1, self._evidence), np.full(held or 1, rule.warning)
         end = int(counted.argmin()) or len(counted)
-        shares = self._rule.scan(values[:end], surprise[:end])
+        shares, warnings = rule.scan(rows[:end], values[:end], surprise[:end])
         self._evidence = shares.item(-1)
-        return shares
+        return shares, warnings
 
-    def _find(self, rows: Floats) -> Finding:
-        """Return the rule's stop, to be explained later from the episode's latest `rows`."""
-        facts = self._scorer, self.model.layout, (lead := self._rule.lead())
-        known = Explanation(symptom(*facts))
-        return Finding(lead.cause, CRITICAL, known, partial(diagnose, *facts, rows))
-
-    def _alarm(self, row: int, finding: Finding) -> Alarm:
-        detail, kind, signals, suspects = finding.explanation
-        self._alarms += 1
-        plotted = suspects if self._alarms <= _PLOTTED_ALARMS else ()
-        onset = self._rule.lead().onset
-        return Alarm(row, finding.cause, detail, onset, plotted, finding.severity, kind, signals)
+    def _alarm(self, row: int, event: "_Event", explain: bool) -> Alarm:
+        found = event.finding
+        detail, kind, signals, suspects = found.explanation if explain else found.known
+        self._alarms += bool(found.cause)
+        plotted = suspects if found.cause and self._alarms <= _PLOTTED_ALARMS else ()
+        return Alarm(
+            row,
+            found.cause,
+            detail,
+            event.onset,
+            plotted,
+            found.severity,
+            kind,
+            signals,
+            event.escalation,
+        )
 
     def _rearm(self, held: int) -> None:
-        self._rule.clear()
-        self._evidence, self._held, self._stop = 0.0, held, None
+        self._judge.rule.clear()
+        self._evidence, self._held = 0.0, held
+        self._stop: Finding | None = None
+        self._warning: Finding | None = None
 
     def _broken(self, values: Floats) -> str:
-        name, channel = self._scorer.channels[int(np.isnan(values).argmax())]
+        name, channel = self._judge.scorer.channels[int(np.isnan(values).argmax())]
         return f"the monitor failed: the {name} detector ({channel.name}) gave NaN"
 
     def _refuse(self, cause: str, detail: str) -> Verdict:
         self.new_episode()
+        if self._degraded:
+            self._stop, self._degraded = self._degraded.escalated(detail), None
         self._stop = self._stop or Finding(cause, CRITICAL, Explanation(detail))
         count = len(self.detectors)
         return self._verdict(math.inf, 0.0, 0, (math.inf,) * count, (0.0,) * count)
@@ -203,28 +277,28 @@ class Monitor:
         scores: tuple[float, ...],
         p_values: tuple[float, ...],
     ) -> Verdict:
-        stop = self._stop
-        cause, detail = (stop.cause, stop.known.detail) if stop else ("", "")
+        warning = self._judge.rule.warning or self._evidence >= 1
+        found = self._stop or (self._warn(self._past.recent()) if warning else None)
+        cause, detail = (found.cause, found.known.detail) if found else ("", "")
         verdict = Verdict(
             score,
             p_value,
-            p_value < self._ood_level,
+            p_value < self._judge.ood_level,
             cause == "drift",
-            stop is not None,
+            bool(cause),
             cause,
             detail,
-            self._evidence >= self._warning_level,
+            warning,
             self._evidence,
             onset,
             scores,
             p_values,
         )
-        return Found.of(verdict, stop) if stop else verdict
+        return Found.of(verdict, found) if found else verdict
 
 
-def _make_rule(name: str, model: Model) -> Rule:
-    if name not in RULES:
-        raise MonitorError(f"rule: there is no `{name}`. Choose from: {', '.join(RULES)}.")
-    if name == "cusum":
-        return Cusum(Limits(*(model.calibration[field] for field in Limits._fields)))
-    return RiverRule(name, model.calibration["standard"])
+class _Event(NamedTuple):
+    row: int  # in its batch
+    finding: Finding
+    onset: int = 0
+    escalation: bool = False

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.finding import CRITICAL, Finding, Suspect
 
@@ -16,7 +18,7 @@ class Verdict(NamedTuple):
     ood: bool  # p_value is under the model's level
     drift: bool  # accumulated evidence has passed its threshold
     stop: bool  # latched until a reset
-    cause: str  # "", "ood", "drift", "invalid" or "error"
+    cause: str  # "", "ood", "drift", "limit", "invalid" or "error"
     detail: str
     warning: bool
     evidence: float  # as a share of the stop threshold: 1 stops
@@ -93,7 +95,7 @@ _DETAIL = Verdict._fields.index("detail")
 
 @dataclass(frozen=True)
 class Alarm:
-    """A stop within a batch."""
+    """A stop within a batch or, with no cause and no severity, the start of a warning."""
 
     row: int
     cause: str
@@ -103,6 +105,7 @@ class Alarm:
     severity: str = CRITICAL
     kind: str = "unknown"
     signals: tuple[str, ...] = ()
+    escalation: bool = False  # no new stop: an earlier, degraded one has become critical
 
 
 @dataclass(frozen=True)
@@ -116,3 +119,18 @@ class Trace:
     warning: Flags
     detector_scores: Floats  # (n, detectors)
     alarms: list[Alarm] = field(default_factory=list)
+    warnings: list[Alarm] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, count: int, detectors: int) -> "Trace":
+        """Return room for `count` transitions."""
+        score, p_value, evidence = np.zeros((3, count))
+        ood, warning = np.zeros((2, count), bool)
+        return cls(score, p_value, ood, evidence, warning, np.zeros((count, detectors)))
+
+    def view(self, rows: slice) -> "Trace":
+        """Return some rows, without alarms. Writing to them writes to this trace."""
+        arrays: dict[str, Any] = {
+            name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)
+        }
+        return Trace(**{name: array[rows] for name, array in arrays.items()})
