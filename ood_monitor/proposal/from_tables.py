@@ -21,8 +21,9 @@ from ood_monitor.proposal.evidence import (
     rate_of,
     words_of,
 )
-from ood_monitor.recordings.tables.cells import clock_time, is_text
-from ood_monitor.recordings.tables.csv import Table
+from ood_monitor.recordings.tables.cells import is_text
+from ood_monitor.recordings.tables.csv import Csv as Table
+from ood_monitor.recordings.tables.rows import Rows, Timing
 from ood_monitor.robot.transitions import Floats
 
 _MOST_CELLS = 5_000_000
@@ -45,7 +46,15 @@ def draft_from_tables(paths: Sequence[Path], rate: float | None) -> tuple[Draft,
     for table, family in zip(run, families, strict=True):
         columns = _usable_columns(draft, table, family, time_column)
         rows = list(
-            islice(table.rows(time_column, columns, 1.0), _MOST_CELLS // len(table.columns))
+            (
+                (t, list(c.values()))
+                for t, c in islice(
+                    Rows(table, Timing([time_column] if time_column else [], 1.0, None)).whole(
+                        columns, ()
+                    ),
+                    _MOST_CELLS // len(table.columns),
+                )
+            )
         )
         if len(rows) < 3:
             raise MonitorError(f"{table.path}: it has only {len(rows)} rows of numbers.")
@@ -119,8 +128,8 @@ def _patterns(paths: Sequence[Path]) -> list[str | None]:
 
 def _time_column(run: Sequence[Table], rate: float | None) -> str | None:
     table = run[0]
-    shared = [name for name in table.columns if all(name.casefold() in _keys(t) for t in run)]
-    clocks = [name for name in shared if any(map(clock_time, table.cells(name)[:5]))]
+    shared = [name for name in table.head.cells if all(name.casefold() in _keys(t) for t in run)]
+    clocks = [name for name in shared if _is_clock(table, name)]
     named = [name for name in shared if mentions(name, _TIME) and _numeric(table, name)]
     # `time` and `t_s` before `motor_time_constant`.
     found = sorted([*named, *clocks], key=lambda name: len(words_of(name)) > 2)
@@ -133,22 +142,24 @@ def _time_column(run: Sequence[Table], rate: float | None) -> str | None:
 
 
 def _numeric(table: Table, name: str) -> bool:
-    cells = [cell for cell in table.cells(name)[:200] if cell.strip()]
-    return sum(map(is_text, cells)) <= len(cells) / 2
+    cells = [cell for cell in table.head.cells[name] if cell == cell]
+    return sum(is_text(str(cell)) for cell in cells) <= len(cells) / 2
+
+
+def _is_clock(table: Table, name: str) -> bool:
+    return any(":" in str(cell) for cell in table.head.cells[name][:5])
 
 
 def _usable_columns(
     draft: Draft, table: Table, family: Sequence[Table], time_column: str | None
 ) -> list[str]:
-    time = time_column and table.columns[table.index(time_column)]
+    time = time_column and table.find(time_column)
     names = [name for name in dict.fromkeys(table.columns) if name and name != time]
     others = list(map(_keys, family))
     reasons: dict[str, Callable[[str], bool]] = {
         "two columns have the name": lambda name: table.columns.count(name) > 1,
         "not in every file": lambda name: any(name.casefold() not in keys for keys in others),
-        "text": lambda name: (
-            not _numeric(table, name) or any(map(clock_time, table.cells(name)[:5]))
-        ),
+        "text": lambda name: not _numeric(table, name) or _is_clock(table, name),
     }
     for reason, applies in reasons.items():
         if unusable := list(filter(applies, names)):
@@ -160,7 +171,7 @@ def _usable_columns(
 def _settle_time(draft: Draft, table: Table, column: str, times: Floats) -> str:
     draft.settings["time_column"] = column, "When each row was measured."
     words = [_SPELLINGS.get(word, word) for word in words_of(re.sub("[µμ]", "u", column))]
-    if any(map(clock_time, table.cells(column)[:5])):
+    if _is_clock(table, column):
         return "s"
     unit, reason = next((word for word in words if word in _UNITS), None), "From the column's name."
     if unit is None:

@@ -9,7 +9,6 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.proposal.draft import Draft
 from ood_monitor.proposal.from_bag import draft_from_bag
 from ood_monitor.proposal.from_tables import draft_from_tables
-from ood_monitor.recordings.bags.gym import gym_signals
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.recordings.recording import Recording
 from ood_monitor.robot.description import dump_description, gym_description, parse_description
@@ -39,7 +38,7 @@ def propose(
     if recordings[0].kind == "table":
         tables = [recording.path for recording in recordings if recording.kind == "table"]
         draft, path = draft_from_tables(tables, rate)
-    elif signals := gym_signals(recordings[0].bag(msg_paths)):
+    elif signals := recordings[0].bag(msg_paths).signals():
         text = "# The Gymnasium bridge's topics.\n" + dump_description(gym_description(*signals))
     else:
         draft = draft_from_bag(recordings[0].bag(msg_paths), report)
@@ -55,7 +54,7 @@ def propose(
             [path], description, end=_TRIAL_SECONDS, msg_paths=msg_paths, report=report
         )
     except MonitorError as error:
-        raise MonitorError(f"{error}\nThis was the proposal, to edit by hand:\n\n{text}") from error
+        raise MonitorError(str(error)) from error
     layout = trial.layout
     if draft and not description.tabular:
         _explain_clocks(draft, layout.sources)

@@ -9,22 +9,27 @@ from pathlib import Path
 
 import numpy as np
 
-from ood_monitor.errors import MonitorError
+from ood_monitor.errors import MonitorError, printable
 from ood_monitor.inputs.counts import counted
 from ood_monitor.inputs.learning.layout import learn_layout
 from ood_monitor.inputs.learning.source import UnheardError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import align, between
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.bags.gym import GymSignals, gym_signals
-from ood_monitor.recordings.npz import Arrays, read_npz
+from ood_monitor.recordings.npz import Arrays, check_arrays, read_npz
+from ood_monitor.recordings.reader import Signals
 from ood_monitor.recordings.sources import Recording, find_recordings
-from ood_monitor.robot.description import GYM_STATE, Description, gym_description
+from ood_monitor.robot.description import (
+    GYM_STATE,
+    Description,
+    columns_description,
+    gym_description,
+)
 from ood_monitor.robot.layout import Layout, gym_layout
 from ood_monitor.robot.sizes import MAX_MAGNITUDE, MAX_RATE
 from ood_monitor.robot.transitions import Flags, Transitions
 
-_RATE_TOLERANCE = 0.02
+__all__ = ["Dataset", "check_arrays", "check_rate", "load_dataset"]
 
 
 @dataclass(frozen=True)
@@ -61,8 +66,7 @@ def load_dataset(
         if recording.kind == "arrays"
     }
     if description is None:
-        signals = _gym_signals(recordings, arrays, msg_paths, rate)
-        description, layout = gym_description(*signals), gym_layout(*signals)
+        description, layout = _undescribed(recordings, arrays, msg_paths, rate)
     elif layout is None and len(arrays) == len(recordings):
         layout = _layout_for_arrays(description, arrays)
     elif layout is None and rate is not None:
@@ -98,8 +102,8 @@ def load_dataset(
     runs = {}
     for name, recording in recordings.items():
         if name in arrays:
-            check_arrays(name, arrays[name], layout)
-            run, remarks = _trim(arrays[name].transitions, start, end), arrays[name].notes
+            fitted = check_arrays(name, arrays[name], layout)
+            run, remarks = _trim(fitted.transitions, start, end), fitted.notes
         else:
             run, remarks = aligned[name].transitions, aligned[name].notes
         runs[name], dropped = _finite(run, layout)
@@ -107,19 +111,7 @@ def load_dataset(
         if not len(runs[name]):
             raise MonitorError(" ".join([f"{name}: no usable transition{window}.", *remarks]))
         notes += [f"{name}: {remark}" for remark in remarks]
-    return Dataset(description, layout, runs, notes)
-
-
-def check_arrays(name: str, arrays: Arrays, layout: Layout) -> None:
-    """Refuse an npz whose signals or rate are not those of `layout`."""
-    found = len(arrays.state_names), len(arrays.action_names), arrays.rate
-    wanted = len(layout.state_names), len(layout.action_names), layout.rate
-    if found[:2] != wanted[:2] or not math.isclose(found[2], wanted[2], rel_tol=_RATE_TOLERANCE):
-        shape = "{} states and {} actions at {:g} Hz"
-        raise MonitorError(
-            f"{name}: it has {shape.format(*found)}, but the model has {shape.format(*wanted)}. "
-            "Use recordings of one robot, at one rate."
-        )
+    return Dataset(description, layout, runs, list(map(printable, notes)))
 
 
 def _check_options(start: float | None, end: float | None, rate: float | None) -> None:
@@ -152,28 +144,40 @@ def _distinct(found: Sequence[Recording]) -> tuple[dict[str, Recording], list[st
     return {str(each.path): each for each in first.values()}, notes
 
 
-def _gym_signals(
+def _own_signals(
+    name: str, recording: Recording, msg_paths: Sequence[Path], rate: float | None
+) -> Signals:
+    """Return the states and actions that a recording names itself, or say how to name them."""
+    signals = recording.open(msg_paths).signals(rate)
+    if not signals:
+        raise MonitorError(
+            f"{name}: say which of its signals to use with --config robot.yaml. "
+            f"`ood-monitor init {name} -o robot.yaml` proposes that file."
+        )
+    if not signals.rate:
+        raise MonitorError(
+            f"{name}: it does not state its rate. Give the steps a second with --rate."
+        )
+    return signals
+
+
+def _undescribed(
     recordings: dict[str, Recording],
     arrays: dict[str, Arrays],
     msg_paths: Sequence[Path],
     rate: float | None,
-) -> GymSignals:
-    first = None
-    for name, recording in recordings.items():
-        if each := arrays.get(name):
-            signals = GymSignals(each.state_names, each.action_names, each.discrete, each.rate)
-        elif recording.kind == "bag" and (found := gym_signals(recording.bag(msg_paths))):
-            signals = found
-            if rate and not math.isclose(rate, found.rate, rel_tol=_RATE_TOLERANCE):
-                raise MonitorError(f"{name}: it runs at {found.rate:g} Hz. Leave out --rate.")
-        else:
-            raise MonitorError(
-                f"{name}: say which of its signals to use with --config robot.yaml. "
-                f"`ood-monitor init {name} -o robot.yaml` proposes that file."
-            )
-        first = first or signals
-    assert first is not None  # there is always a recording
-    return first
+) -> tuple[Description, Layout | None]:
+    """Describe recordings that name their own signals. A table's layout is still to be learnt."""
+    name, first = next(iter(recordings.items()))
+    if each := arrays.get(name):
+        signals = Signals(each.state_names, each.action_names, each.discrete, each.rate)
+    else:
+        signals = _own_signals(name, first, msg_paths, rate)
+    if first.kind == "table":
+        return columns_description(*signals), None
+    for other in recordings.keys() - arrays.keys() - {name}:
+        _own_signals(other, recordings[other], msg_paths, rate or signals.rate)
+    return gym_description(*signals), gym_layout(*signals)
 
 
 def _layout_for_arrays(description: Description, arrays: dict[str, Arrays]) -> Layout:

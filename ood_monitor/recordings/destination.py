@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import check_plain
-from ood_monitor.recordings.sources import kind_of
+from ood_monitor.recordings.reader import format_of
 
 
 def check_writable(option: str, path: Path) -> None:
@@ -27,7 +27,7 @@ def check_text_file(option: str, path: Path, opening: str = "") -> None:
     check_writable(option, path)
     if path.is_dir():
         raise MonitorError(f"{option} {path}: that is a folder. Give a file name.")
-    if path.is_file() and kind_of(path) and not _starts_with(path, opening):
+    if path.is_file() and format_of(path) and not _starts_with(path, opening):
         raise recording_at(option, path)
 
 

@@ -1,20 +1,27 @@
 """Transitions in an `.npz` file, with the keys of offline reinforcement-learning data sets."""
 
+import math
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.errors import MonitorError
+from ood_monitor.errors import MonitorError, printable
 from ood_monitor.files import atomic_output
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.sizes import MAX_SIGNALS
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
 
+RATE_TOLERANCE = 0.02
+
 _REQUIRED = ("observations", "actions", "next_observations")
+_UNNAMED = re.compile(r"^(state|action)_\d+$|\[\d+\]$")
 _ENDINGS = ("terminals", "timeouts")
 _OPTIONAL = (*_ENDINGS, "dt", "state_names", "action_names")
 
@@ -91,6 +98,53 @@ def read_npz(path: Path, rate: float | None = None, default_rate: float | None =
     )
 
 
+def check_arrays(name: str, arrays: Arrays, layout: Layout) -> Arrays:
+    """Refuse arrays of another robot or rate than `layout`'s, and return them in its order."""
+    found = len(arrays.state_names), len(arrays.action_names), arrays.rate
+    wanted = len(layout.state_names), len(layout.action_names), layout.rate
+    if found[:2] != wanted[:2] or not math.isclose(found[2], wanted[2], rel_tol=RATE_TOLERANCE):
+        shape = "{} states and {} actions at {:g} Hz"
+        raise MonitorError(
+            f"{name}: it has {shape.format(*found)}, but the model has {shape.format(*wanted)}. "
+            "Use recordings of one robot, at one rate."
+        )
+    own, known = ((each.state_names, each.action_names) for each in (arrays, layout))
+    (states, actions), notes = match_signals(name, own, known)
+    run = arrays.transitions
+    if states != sorted(states) or actions != sorted(actions):
+        before, after = run.states[:, states], run.next_states[:, states]
+        run = replace(run, states=before, actions=run.actions[:, actions], next_states=after)
+    return replace(arrays, transitions=run, notes=[*arrays.notes, *notes])
+
+
+def match_signals(
+    name: str, found: Sequence[Sequence[str]], wanted: Sequence[Sequence[str]]
+) -> tuple[list[list[int]], list[str]]:
+    """Say which of the `found` states and actions is each of a model's: by name, or by place."""
+    orders, notes = [], []
+    for role, own, known in zip(("state", "action"), found, wanted, strict=True):
+        if len(own) != len(known):
+            raise MonitorError(
+                f"{name}: it has {len(own)} {role}s, but the model has {len(known)}. "
+                "Use recordings of one robot."
+            )
+        # A data set's `action.elbow` is a model's `elbow`.
+        places = {key: i for i, n in enumerate(own) for key in (n.rpartition(".")[2], printable(n))}
+        order = [places.get(each, -1) for each in known]
+        if sorted(order) != list(range(len(own))):
+            order = list(range(len(own)))
+            if not any(all(map(_UNNAMED.search, names)) for names in (own, known)):
+                ours, theirs = next(
+                    pair for pair in zip(own, known, strict=True) if pair[0] != pair[1]
+                )
+                notes.append(
+                    f"Warning: its {role}s are not the model's, and are taken in order: "
+                    f"`{printable(ours)}` as `{theirs}`. For another robot, use `ood-monitor adapt`."
+                )
+        orders.append(order)
+    return orders, notes
+
+
 def _load(path: Path) -> dict[str, NDArray[Any]]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -100,15 +154,31 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
                     f"{path}: it needs the arrays {', '.join(missing)}. "
                     f"It has: {', '.join(archive) or 'none'}."
                 )
+            _check_size(path, archive)
             wanted = [key for key in (*_REQUIRED, *_OPTIONAL) if key in archive]
             return {key: np.asarray(archive[key]) for key in wanted}
     except OSError as error:
         raise MonitorError(f"{path}: cannot read it ({error.strerror or error}).") from error
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise MonitorError(
             f"{path}: not a readable .npz ({error}). "
             "Save it again with numpy.savez, as plain arrays of numbers."
         ) from error
+
+
+def _check_size(path: Path, archive: Any) -> None:
+    """Refuse too many signals from the arrays' headers, before anything is unpacked."""
+    signals = 0
+    for key in _REQUIRED[:2]:
+        with archive.zip.open(f"{key}.npy") as member:
+            newer = np.lib.format.read_magic(member) > (1, 0)
+            read = getattr(np.lib.format, f"read_array_header_{1 + newer}_0")
+            signals += math.prod(read(member)[0][1:2])
+    if signals > MAX_SIGNALS:
+        raise MonitorError(
+            f"{path}: it has {signals:,} states and actions, and the limit is {MAX_SIGNALS}. "
+            "Save fewer columns."
+        )
 
 
 def _matrix(path: Path, key: str, array: NDArray[Any]) -> Floats:

@@ -1,73 +1,97 @@
-"""From the paths that a user gives to recordings: bags, runs of tables, and arrays."""
+"""From the paths that a user gives to recordings: bags, runs of tables, episodes and arrays."""
 
 import glob
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-import yaml
-
-from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.recording import Kind, Recording
+from ood_monitor.errors import MonitorError, printable
+from ood_monitor.recordings.bags.folders import METADATA, listed_parts, numbered_parts
+from ood_monitor.recordings.reader import BAG, CSV, FORMATS, NPZ, PARQUET, READABLE, format_of
+from ood_monitor.recordings.recording import Recording
+from ood_monitor.recordings.tables import lerobot
 from ood_monitor.robot.description import Description
 
-__all__ = ["Recording", "find_recordings", "kind_of"]
+__all__ = ["Recording", "find_recordings"]
 
-_SUFFIXES: dict[Kind, tuple[str, ...]] = {
-    "bag": (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd"),
-    "table": (".csv", ".tsv"),
-    "arrays": (".npz",),
-}
-_PART = re.compile(r"(.*)_(\d+)\.(mcap|db3)(\.zstd)?")  # how rosbag2 names a bag's files
-_METADATA = "metadata.yaml"
+_CHOICE = re.compile(r"(.+?)/?@(\d+(?:-\d*)?(?:,\d+(?:-\d*)?)*)", re.DOTALL)  # `data@0-9,12,90-`
 _MODEL = {"manifest.json", "robot.yaml"}  # such a folder's arrays are no recording
 
 
 def find_recordings(
     paths: Iterable[Path | str], description: Description | None = None
 ) -> list[Recording]:
-    """Expand folders and globs, and pair the tables of a run.
+    """Expand folders, globs and data sets, and pair the tables of a run.
 
     A bad path still gives a recording, which raises when it is read, and so loses no other.
     """
-    found = [each for path in paths for each in _expand(Path(path), description)]
+    tabular = bool(description and description.tabular)
+    found = [each for path in paths for each in _expand(Path(path), tabular)]
     if not found:
-        raise MonitorError("Give at least one recording: a bag, a CSV or an .npz.")
-    if description and description.state[0].file:
-        return _pair(found, description.topics)
-    return found
+        raise MonitorError(f"Give at least one recording. {READABLE}")
+    return _pair(found, description.files) if description and description.files else found
 
 
-def kind_of(path: Path) -> Kind | None:
-    """Tell a recording's kind by its name."""
-    name = path.name.lower()
-    return next((kind for kind, ends in _SUFFIXES.items() if name.endswith(ends)), None)
-
-
-def _expand(path: Path, description: Description | None) -> list[Recording]:
+def _expand(path: Path, tabular: bool) -> list[Recording]:
     try:
-        if path.name == _METADATA and path.is_file():
+        if path.name == METADATA and path.is_file():
             path = path.parent
         if path.is_dir():
-            return _in_folder(path, description)
+            return _in_folder(path, tabular)
         if path.exists():
             # Bags are told by their first bytes, so any other name may be one.
-            tabular = path.suffix.lower() == ".txt" or bool(description and description.tabular)
-            return [Recording(path, kind_of(path) or ("table" if tabular else "bag"), (path,))]
+            form = format_of(path) or (CSV if tabular or path.suffix.lower() == ".txt" else BAG)
+            return _episodes(Recording(path, form, (path,)))
+        if choice := _CHOICE.fullmatch(str(path)):
+            return _chosen(path, _expand(Path(choice[1]), tabular), choice[2])
         matches = _in_order(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        found = [
-            each for match in matches if match.exists() for each in _expand(match, description)
-        ]
+        found = [each for match in matches if match.exists() for each in _expand(match, tabular)]
         return found or [_bad(path, "no such file or folder.")]
     except OSError as error:
         return [_bad(path, f"cannot read it ({error.strerror}).")]
 
 
 def _bad(path: Path, problem: str) -> Recording:
-    return Recording(path, "bag", (), problem=problem)
+    return Recording(path, BAG, (), problem=problem)
+
+
+def _episodes(whole: Recording) -> list[Recording]:
+    """Split a file that holds numbered episodes."""
+    if whole.kind != "table":
+        return [whole]
+    try:
+        numbers = whole.format.load().episodes(whole.files[0])
+    except MonitorError:
+        numbers = []  # reading it will say why
+    return [
+        replace(whole, path=Path(f"{whole.path}@{n}"), episode=n, notes=whole.notes * (not i))
+        for i, n in enumerate(numbers)
+    ] or [replace(whole, path=whole.files[0])]
+
+
+def _chosen(path: Path, found: Sequence[Recording], choice: str) -> list[Recording]:
+    """Keep the numbered episodes. A file of one episode has the last number in its name."""
+    numbers = [_number(each) for each in found]
+    known = [number for number in numbers if number is not None]
+    kept: dict[Path, Recording] = {}
+    for span in choice.split(","):
+        first, dash, last = span.partition("-")
+        wanted = range(int(first), int(last or (max(known, default=0) if dash else first)) + 1)
+        if not any(number in wanted for number in known):
+            held = f"Its episodes run from {min(known)} to {max(known)}." if known else ""
+            return [_bad(path, found[0].problem or f"it has no episode {span}. {held}".rstrip())]
+        pairs = zip(found, numbers, strict=True)
+        kept |= {each.path: each for each, n in pairs if n is not None and n in wanted}
+    return list(kept.values())
+
+
+def _number(recording: Recording) -> int | None:
+    digits = re.findall(r"\d+", recording.path.name.partition(".")[0])
+    if recording.episode is None and digits and not recording.problem:
+        return int(digits[-1])
+    return recording.episode
 
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:
@@ -75,22 +99,26 @@ def _in_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
-def _in_folder(folder: Path, description: Description | None) -> list[Recording]:
+def _in_folder(folder: Path, tabular: bool) -> list[Recording]:
     found = list(_walk(folder, set()))
     if not found:
-        endings = ", ".join(end for ends in _SUFFIXES.values() for end in ends)
-        return [_bad(folder, f"that folder holds no recording ({endings}).")]
-    tabular = bool(description and description.tabular)
-    fitting = [each for each in found if (each.kind == "table") == tabular]
-    if not fitting or len(fitting) == len(found):
-        return found
-    others = [each.path.name for each in found if (each.kind == "table") != tabular]
-    fitting[0].notes.append(f"Left out of {folder}, as another kind of recording: {_some(others)}.")
-    return fitting
+        return [_bad(folder, f"that folder holds no recording. {READABLE}")]
+
+    def rank(each: Recording) -> tuple[bool, int]:
+        form = BAG if each.format == NPZ else each.format  # `record` writes either
+        return (each.kind == "table") != tabular, FORMATS.index(form)
+
+    best = min((rank(each) for each in found if not each.problem), default=None)
+    fitting = [each for each in found if each.problem or rank(each) == best]
+    if others := [each.path.name for each in found if not each.problem and rank(each) != best]:
+        note = f"Left out of {folder}, as another kind of recording: {_some(others)}."
+        fitting[0].notes.append(printable(note))
+    return [episode for each in fitting for episode in _episodes(each)]
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return printable(", ".join(names[:5]) + more)
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Recording]:
@@ -100,63 +128,61 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Recording]:
     if not os.access(folder, os.R_OK | os.X_OK):
         yield _bad(folder, "cannot read it (Permission denied).")
         return
+    if (folder / lerobot.INFO).is_file():
+        files = _in_order((folder / "data").rglob("*.parquet"))
+        yield from (Recording(folder, PARQUET, (file,)) for file in files)
+        return
     entries = _in_order(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     if {entry.name for entry in entries} >= _MODEL:
         return
-    files = [entry for entry in entries if kind_of(entry) and not entry.is_dir()]
+    files = [entry for entry in entries if format_of(entry) and not entry.is_dir()]
     # A crash during compression leaves both forms of a file, and only the plain one is whole.
     plain = {file.name for file in files}
-    files = [file for file in files if not (file.suffix == ".zstd" and file.stem in plain)]
-    for bag in _bags(folder, files):
-        files = [file for file in files if file not in bag.files]
-        yield bag
-    yield from (Recording(file, kind_of(file) or "bag", (file,)) for file in files)
+    files = [file for file in files if not (file.suffix in (".zstd", ".gz") and file.stem in plain)]
+    bags = _bags(folder, files)
+    yield from bags
+    parts = {file for bag in bags for file in bag.files}
+    yield from (Recording(f, format_of(f) or BAG, (f,)) for f in files if f not in parts)
     for entry in filter(Path.is_dir, entries):
         yield from _walk(entry, visited)
 
 
 def _bags(folder: Path, files: Sequence[Path]) -> list[Recording]:
     """Group files into bags: as `metadata.yaml` lists them, or else as rosbag2 numbers them."""
-    metadata, listed = folder / _METADATA, _listed(folder)
-    numbered: dict[str, list[Path]] = defaultdict(list)
-    for file in files:
-        if part := _PART.fullmatch(file.name):
-            numbered[part[1]].append(file)
+    listed = listed_parts(folder)
     by_name = {file.name.removesuffix(".zstd"): file for file in files}
     if present := [by_name[name] for name in listed if name in by_name]:
         lost = [name for name in listed if name not in by_name]
-        notes = [f"Warning: files that {_METADATA} lists are missing: {_some(lost)}."] * bool(lost)
-        return [Recording(folder, "bag", (*present, metadata), notes)]
+        notes = [f"Warning: files that {METADATA} lists are missing: {_some(lost)}."] * bool(lost)
+        return [Recording(folder, BAG, (*present, folder / METADATA), notes)]
     if listed and not files:
-        return [_bad(folder, f"the files that {_METADATA} lists are missing: {_some(listed)}.")]
+        return [_bad(folder, f"the files that {METADATA} lists are missing: {_some(listed)}.")]
     bags = []
-    for stem, parts in numbered.items():
-        if parts[0].name.startswith(f"{stem}_0."):
-            note = f"No usable {_METADATA}: its {len(parts)} numbered files are read as one bag."
-            path = folder if len(parts) == len(files) else parts[0]
-            bags.append(Recording(path, "bag", tuple(parts), [note] * (len(parts) > 1)))
+    for parts in numbered_parts(files):
+        note = f"No usable {METADATA}: its {len(parts)} numbered files are read as one bag."
+        path = folder if len(parts) == len(files) else parts[0]
+        bags.append(Recording(path, BAG, tuple(parts), [note] * (len(parts) > 1)))
     return bags
-
-
-def _listed(folder: Path) -> list[str]:
-    with suppress(OSError, yaml.YAMLError, TypeError, KeyError, ValueError):
-        metadata = yaml.safe_load((folder / _METADATA).read_bytes())
-        paths = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
-        return [Path(path).name.removesuffix(".zstd") for path in paths]
-    return []
 
 
 def _pair(found: Sequence[Recording], patterns: Sequence[str]) -> list[Recording]:
     """Turn each table into its whole run, once, with a file for each of `patterns`."""
     runs: dict[object, Recording] = {}
+    strays = []
     for index, recording in enumerate(found):
         if recording.kind == "table":
             recording.files = _run_of(recording.path, patterns)
             if not recording.files:
                 recording.problem = f"its name fits no `file` of robot.yaml: {', '.join(patterns)}."
+                strays.append(index)
             elif lost := [str(file) for file in recording.files if not file.exists()]:
                 recording.problem = f"the rest of its run is missing: {', '.join(lost)}."
         runs.setdefault(tuple(map(Path.resolve, recording.files)) or index, recording)
+    # A log that was split by topic has many files that the description has no use for.
+    beside = {each.path.parent: each for each in runs.values() if each.files}
+    for folder, run in beside.items():
+        if unused := [runs.pop(i).path.name for i in strays if found[i].path.parent == folder]:
+            run.notes.append(f"Left out, as no `file` of robot.yaml fits: {_some(unused)}.")
     return list(runs.values())
 
 

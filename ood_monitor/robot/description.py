@@ -195,6 +195,18 @@ def gym_description(
         "episode": "episode",
         "no_transition": "no_transition",
     }
+    return _built(given)
+
+
+def columns_description(
+    state_names: Sequence[str], action_names: Sequence[str], discrete: bool, rate: float
+) -> Description:
+    """Describe a data set that has a row for each step."""
+    action = [{"columns": list(action_names), "discrete": discrete}] if action_names else []
+    return _built({"rate": rate, "state": [{"columns": list(state_names)}], "action": action})
+
+
+def _built(given: dict[str, Any]) -> Description:
     try:
         return Description.model_validate(given)
     except ValidationError as error:

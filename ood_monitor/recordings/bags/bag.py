@@ -23,22 +23,22 @@ from ood_monitor.recordings.bags.decoder import (
     make_decoder,
     type_of,
 )
+from ood_monitor.recordings.bags.gym import gym_signals
 from ood_monitor.recordings.bags.message_types import check_msg_paths
 from ood_monitor.recordings.bags.storage import Channel, Storage
+from ood_monitor.recordings.reader import BAG, READABLE, Signals, format_of
+from ood_monitor.recordings.topics import TopicReader
 
 _REPORT_EVERY = 4096  # messages
 _SHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-class Bag:
+class Bag(TopicReader):
     """Reads files in turn, one open at a time. Only the topics asked for are ever decoded."""
 
     def __init__(self, path: Path, files: Sequence[Path], msg_paths: Sequence[Path] = ()) -> None:
         check_msg_paths(msg_paths)
-        self.path = path
-        self.start: float | None = None  # the first message on any topic, once reading has begun
-        self.notes: list[str] = []
-        self._files, self._msg_paths = files, msg_paths
+        super().__init__(path, files, msg_paths)
         self._decoders: dict[Channel, Decoder] = {}
         self._unreadable: dict[Path, str] = {}
 
@@ -46,21 +46,19 @@ class Bag:
         """Return each topic's type. Later files stay closed once all of `enough` are found."""
         types: dict[str, str] = {}
         for _, storage in self._storages():
-            types |= {_absolute(each.topic): type_of(each) for each in storage.channels.values()}
-            if enough is not None and all(_absolute(topic) in types for topic in enough):
+            types |= {self.own_name(c.topic): type_of(c) for c in storage.channels.values()}
+            if enough is not None and all(self.own_name(topic) in types for topic in enough):
                 break
         return types
 
+    def signals(self, rate: float | None = None) -> Signals | None:
+        """Return the states and actions of a bag of the Gymnasium bridge's topics."""
+        return gym_signals(self, rate)
+
     def contents(self) -> str:
         """List the topics for a person, with any damage that may have hidden some."""
-        listed = f"Its topics: {', '.join(sorted(self.topics())) or 'none'}."
         cut = [file.name for file, storage in self._storages() if storage.truncated]
-        return f"{listed} {cut[0]} is truncated or damaged." if cut else listed
-
-    def missing(self, topics: Collection[str]) -> list[str]:
-        """Return those of `topics` that the bag lacks."""
-        present = self.topics(topics)
-        return [topic for topic in topics if _absolute(topic) not in present]
+        return super().contents() + (f" {cut[0]} is truncated or damaged." if cut else "")
 
     def messages(
         self,
@@ -69,14 +67,11 @@ class Bag:
         optional: Collection[str] = (),
         largest: int = sys.maxsize,
     ) -> Iterator[Message]:
-        """Yield messages by log time, of up to `largest` bytes.
-
-        An `optional` topic that cannot be decoded is only noted.
-        """
-        names = {_absolute(topic): topic for topic in (*topics, *optional)}
+        """Yield messages by log time, skipping and noting what is damaged."""
+        names = {self.own_name(topic): topic for topic in (*topics, *optional)}
         decoded: set[str] = set()
         failed: Counter[str] = Counter()
-        stage, total = f"Reading {self.path}", len(self._files)
+        stage, total = f"Reading {self.path}", len(self.files)
         report(stage, 0, total)
         for index, (file, storage) in enumerate(self._storages()):
             wanted = self._select(storage, names, optional)
@@ -117,11 +112,11 @@ class Bag:
     ) -> dict[int, tuple[str, Decoder]]:
         wanted = {}
         for key, channel in storage.channels.items():
-            if (topic := names.get(_absolute(channel.topic))) is None:
+            if (topic := names.get(self.own_name(channel.topic))) is None:
                 continue
             try:
                 if channel not in self._decoders:
-                    self._decoders[channel] = make_decoder(channel, self._msg_paths)
+                    self._decoders[channel] = make_decoder(channel, self.msg_paths)
                 wanted[key] = topic, self._decoders[channel]
             except MonitorError as error:
                 note = f"{topic} cannot be decoded: {error}"
@@ -144,7 +139,7 @@ class Bag:
             )
 
     def _storages(self) -> Iterator[tuple[Path, Storage]]:
-        for file in self._files:
+        for file in self.files:
             try:
                 with _open(file) as storage:
                     yield file, storage
@@ -152,18 +147,16 @@ class Bag:
                 self._unreadable[file] = f"it cannot be read ({error.strerror or error})."
             except (sqlite3.Error, _NotABagError) as error:
                 self._unreadable[file] = f"it is not a readable MCAP, db3 or ROS 1 bag ({error})."
-        if len(self._unreadable) == len(self._files):
+        if len(self._unreadable) == len(self.files):
             file, why = next(iter(self._unreadable.items()))
+            if format_of(file) != BAG and "not a readable" in why:
+                why = f"its kind of file is unknown. {READABLE}"
             remedy = " Save a table as `CSV UTF-8`." if file.suffix.lower() in _SHEETS else ""
             raise MonitorError(f"{file}: {why}{remedy}")
 
 
 class _NotABagError(Exception):
     pass
-
-
-def _absolute(topic: str) -> str:
-    return topic if topic.startswith("/") else f"/{topic}"
 
 
 @contextmanager

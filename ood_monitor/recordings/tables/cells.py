@@ -9,8 +9,11 @@ from datetime import datetime, timezone
 _BLANK = ("", "-", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#num!", "#value!")
 _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(_BLANK, math.nan)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u2019"))
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
-_DATE = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ]([\d:]{8})([.,]\d+)? ?(Z|[-+]\d\d:\d\d)?")
+_WHOLE_OR_POINT = re.compile(r"-?\d+(\.\d*)?", re.ASCII)
+_MOMENT = re.compile(
+    r"(?=.)(?:(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T /]|$)|(\d+) days? )?"
+    r"(?:(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?) ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?)?"
+)
 
 
 def _written_with(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -23,12 +26,14 @@ _PATTERNS = {".": _written_with(".", ","), ",": _written_with(",", ".")}
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the decimal mark that most of `cells` leave no doubt about, if any do."""
-    votes = [marks[0] for cell in cells if len(marks := _marks(_plain(cell))) == 1]
+    votes = [marks[0] for cell in set(cells) if len(marks := _marks(_plain(cell))) == 1]
     return max(".,", key=votes.count) if votes else None
 
 
 def number(cell: str, decimal: str | None) -> float:
     """Read a cell. A blank is NaN. Raises ValueError, with the reason, for anything else."""
+    if _WHOLE_OR_POINT.fullmatch(cell) and decimal != ",":
+        return float(cell)
     text = _plain(cell)
     if text in _WORDS:
         return _WORDS[text]
@@ -49,24 +54,22 @@ def is_text(cell: str) -> bool:
     try:
         number(cell, ".")
     except ValueError:
-        return clock_time(cell) is None
+        return math.isnan(clock_time(cell))
     return False
 
 
-def clock_time(cell: str) -> float | None:
-    """Return the seconds in `10:15:02.5` or `2024-03-01 10:15:02.5`, and None for anything else."""
-    if clock := _CLOCK.fullmatch(cell.strip()):
-        hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
-        return hours * 3600 + minutes * 60 + seconds
-    if date := _DATE.fullmatch(cell.strip()):
-        year, month, day, time, fraction, zone = date.groups("")
-        try:
-            moment = datetime.fromisoformat(f"{year}-{month}-{day}T{time}{zone.strip('Z')}")
-        except ValueError:
-            return None
-        moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc)
-        return moment.timestamp() + float(f"0.{fraction[1:]}")
-    return None
+def clock_time(cell: str) -> float:
+    """Return the seconds in `10:15:02.5`, `2024-03-01` or both, and NaN for anything else."""
+    if not (match := _MOMENT.fullmatch(cell.strip())):
+        return math.nan
+    year, month, day, days, hours, minutes, seconds, sign, ahead, more = match.groups("0")
+    try:
+        date = datetime(int(year), int(month), int(day), tzinfo=timezone.utc) if match[1] else None
+    except ValueError:
+        return math.nan
+    zone = int(f"{sign}1") * (60 * int(ahead) + int(more))
+    whole = 60 * (60 * (24 * int(days) + int(hours)) + int(minutes) - zone)
+    return (date.timestamp() if date else 0) + whole + float(seconds.replace(",", "."))
 
 
 def _plain(cell: str) -> str:

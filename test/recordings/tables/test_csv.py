@@ -1,3 +1,4 @@
+import gzip
 import math
 
 import pytest
@@ -6,7 +7,8 @@ from hypothesis import strategies as st
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.tables.cells import clock_time, number
-from ood_monitor.recordings.tables.csv import Table
+from ood_monitor.recordings.tables.csv import Csv
+from ood_monitor.recordings.tables.rows import Rows, Timing
 
 CLEAN = "t,speed,motor\n0,1.5,1200\n0.25,-2.25,1300\n0.5,0.125,1400\n"
 ROWS = [(0, [1.5, 1200]), (0.25, [-2.25, 1300]), (0.5, [0.125, 1400])]
@@ -31,8 +33,13 @@ SAVED = {
 
 def read(tmp_path, text, expected=("t", "speed", "motor"), encoding="utf-8"):
     (path := tmp_path / "log.csv").write_bytes(text.encode(encoding))
-    table = Table(path, expected)
-    return list(table.rows("t", ["speed", "motor"], 1.0)), table.notes
+    return rows_of(path, expected)
+
+
+def rows_of(path, expected=()):
+    table = Csv(path, expected=expected)
+    rows = Rows(table, Timing(["t"], 1.0, None)).whole(["speed", "motor"], ())
+    return [(time, list(cells.values())) for time, cells in rows], list(dict.fromkeys(table.notes))
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -63,6 +70,18 @@ def test_a_stray_quote_does_not_swallow_rows(tmp_path, later):
         read(tmp_path, start + '"' + "1,2,3\n" * later)
 
 
+def test_a_gzipped_table_is_read_as_far_as_it_goes(tmp_path):
+    text = CLEAN + "".join(f"{i},{i * i},{i**3}\n" for i in range(1, 9000))
+    (path := tmp_path / "log.csv.gz").write_bytes(packed := gzip.compress(text.encode()))
+    whole, notes = rows_of(path)
+    assert (whole[:3], len(whole), notes) == (ROWS, 9002, [])
+    path.write_bytes(packed[: len(packed) // 2])
+    rows, notes = rows_of(path)
+    assert len(rows) > 3000
+    assert rows == whole[: len(rows)]
+    assert "truncated" in notes[0]
+
+
 def test_a_remark_may_have_several_lines(tmp_path):
     text = CLEAN.replace("motor", "motor,remark").replace("1300", '1300,"slips,\nthen grips"')
     assert read(tmp_path, text.replace("1400", "1400,")) == (ROWS, [])
@@ -78,6 +97,7 @@ def test_a_blank_is_nan_and_never_zero(tmp_path):
     [
         ("", "no row of column names"),
         ("0,1,2\n1,2,3\n", "no row of column names"),
+        ("0,imu_link,2\n1,imu_link,3\n", "Add a header"),
         (CLEAN.replace("speed", "sped"), "no column `speed`. Did you mean `sped`.*t, sped, motor"),
         (CLEAN.replace("motor", "speed"), "2 columns are `speed`"),
         (CLEAN.replace("1300", "fast"), "line 3, column `motor`: `fast` is not a number"),
@@ -102,7 +122,9 @@ def test_clock_times():
     assert clock_time("15:02.5") == 902.5
     assert clock_time("1970-01-02 00:00:01.25") == 86401.25
     assert clock_time("1970-01-02T01:00:01+01:00") == clock_time("1970-01-02T00:00:01Z") == 86401
-    assert clock_time("1970-13-02 00:00:01") is None
+    assert clock_time("1970/01/02/00:00:01.5") == clock_time("1 days 00:00:01.5") == 86401.5
+    assert clock_time("1970-01-02") == 86400
+    assert all(math.isnan(clock_time(cell)) for cell in ("1970-13-02 00:00:01", "", "12", "x"))
 
 
 @settings(derandomize=True, deadline=None)

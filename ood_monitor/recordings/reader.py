@@ -1,0 +1,77 @@
+"""What every reader of recordings offers, and the list of formats."""
+
+from collections.abc import Collection, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ood_monitor.inputs.messages import Message
+from ood_monitor.progress import Report
+from ood_monitor.robot.description import Description
+
+Kind = Literal["bag", "table", "arrays"]  # topics, columns, or transitions ready made
+
+
+class Signals(NamedTuple):
+    """The states and actions of a recording that names them itself."""
+
+    state_names: Sequence[str]
+    action_names: Sequence[str]
+    discrete: bool
+    rate: float  # steps a second; 0 if it does not say
+
+
+class Reader(Protocol):
+    """One open recording. Bad data raises `MonitorError`."""
+
+    notes: list[str]  # what was skipped or assumed; complete once it has been read
+    start: float | None  # on the clock of `Message.arrival`; set before the first message
+
+    def signals(self, rate: float | None = None) -> Signals | None:
+        """Return its own states and actions, if it names them. `rate` is the user's."""
+
+    def contents(self) -> str:
+        """List its topics or columns for a person."""
+
+    def read(
+        self, description: Description, report: Report, extra_topics: Collection[str]
+    ) -> Iterator[Message]:
+        """Stream what the description needs, in the order of arrival."""
+
+
+class Format(NamedTuple):
+    """A kind of file, and where the class that reads it is."""
+
+    name: str
+    kind: Kind
+    endings: tuple[str, ...]
+    module: str = ""
+    reader: str = ""
+
+    def load(self) -> Any:
+        """Import the class only now, since its library may be an extra."""
+        return getattr(import_module(f"{__package__}.{self.module}"), self.reader)
+
+
+_BAGS = (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd")
+BAG = Format("ROS bags", "bag", _BAGS, "bags.bag", "Bag")
+NPZ = Format("NumPy arrays", "arrays", (".npz",))
+CSV = Format("CSV", "table", (".csv", ".tsv", ".csv.gz", ".tsv.gz"), "tables.csv", "Csv")
+PARQUET = Format("Parquet", "table", (".parquet", ".pq"), "tables.parquet", "Parquet")
+# Where a folder holds several formats, the earliest that fits is read.
+FORMATS = (
+    BAG,
+    NPZ,
+    Format("PX4 logs", "bag", (".ulg", ".ulog"), "ulog", "ULog"),
+    CSV,
+    PARQUET,
+    Format("HDF5", "table", (".hdf5", ".h5"), "tables.hdf5", "Hdf5"),
+)
+READABLE = "These can be read: {}, and the folders of LeRobot data sets.".format(
+    ", ".join(f"{each.name} ({' '.join(each.endings[:3])})" for each in FORMATS)
+)
+
+
+def format_of(path: Path) -> Format | None:
+    """Tell a file's format by its name."""
+    return next((each for each in FORMATS if path.name.lower().endswith(each.endings)), None)

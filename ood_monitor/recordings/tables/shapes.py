@@ -1,0 +1,152 @@
+"""Tables that are not simply a column for each signal: telling them, and naming their signals."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ood_monitor.recordings.tables.table import Block, Cells, Table, is_blank
+from ood_monitor.robot.sizes import MAX_SIGNALS
+from ood_monitor.robot.transitions import Flags, Floats
+
+_NUMBERED = re.compile(r"(.*?)[._\[ /]*(\d+)\]?")
+_LABELS = re.compile(
+    r"(^|[^a-z])(id|i|instance|topic|name|signal|variable|series|field|channel|sensor|source|"
+    r"device|joint|motor|wheel|leg|axis|imu|robot)s?$"
+)
+
+
+class ByJoint(Table):
+    """Adds `elbow.position` to a table with `name0`, `name1`, `position0`, `position1` and so on."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table.path, table.episode)
+        self._table, self.ROW = table, table.ROW
+        self.notes, self.rate, self.decimal = table.notes, table.rate, table.decimal
+        stems: dict[str, dict[str, str]] = {}
+        for match in filter(None, map(_NUMBERED.fullmatch, table.head.cells)):
+            stems.setdefault(match[1], {})[match[2]] = match[0]
+        # For each new column: its joint, and the (name, value) columns that may hold it.
+        self.joints: dict[str, tuple[str, list[tuple[str, str]]]] = {}
+        for stem, names in stems.items():
+            if match := re.fullmatch(r"(.*?)(joint_?)?names?", stem, re.IGNORECASE):
+                self._add(match[1], names, {s: own for s, own in stems.items() if s != stem})
+        self.columns = [*table.columns, *self.joints]
+
+    def _add(self, start: str, names: dict[str, str], stems: dict[str, dict[str, str]]) -> None:
+        cells = np.transpose([self.values(self._table.head.cells[n]) for n in names.values()])
+        joints = dict.fromkeys(cell for cell in cells.ravel().tolist() if isinstance(cell, str))
+        for stem, own in stems.items():
+            if stem.startswith(start) and own.keys() == names.keys() and len(joints) <= MAX_SIGNALS:
+                pairs = [(names[number], own[number]) for number in names]
+                field = stem.removeprefix(start)
+                self.joints |= {f"{start}{joint}.{field}": (joint, pairs) for joint in joints}
+
+    def blocks(self, columns: Sequence[str], rows: int) -> Iterator[Block]:
+        """Yield the rows, with each joint's values taken from wherever the row names it."""
+        own = {name: self.joints[name] for name in columns if name in self.joints}
+        needed = [column for _, pairs in own.values() for pair in pairs for column in pair]
+        plain = [name for name in columns if name not in own]
+        for block in self._table.blocks(list(dict.fromkeys([*plain, *needed])), rows):
+            values = {column: self.values(block.cells[column]) for column in set(needed)}
+            for name, (joint, pairs) in own.items():
+                places = [values[label].astype(object) == joint for label, _ in pairs]
+                block.cells[name] = np.select(places, [values[v] for _, v in pairs], np.nan)
+            yield block
+
+
+def with_joints(table: Table) -> Table:
+    """Add columns by joint, if the table names its joints in cells."""
+    if table.signals or not any(re.search(r"(?i)names?\W*_?\d+\]?$", c) for c in table.columns):
+        return table
+    return named if (named := ByJoint(table)).joints else table
+
+
+def labels_of(table: Table, block: Block, columns: Sequence[str]) -> Cells:
+    """Give each row's label: its cells in `columns`, joined by dots."""
+    parts = [table.values(block.cells[column]).tolist() for column in columns]
+    words = (
+        (x if isinstance(x, str) else f"{x:.15g}" for x in row if not is_blank(x))
+        for row in zip(*parts, strict=True)
+    )
+    return np.array(list(map(".".join, words)), dtype=object)
+
+
+def labelled(label: str, column: str) -> str:
+    """Name the signal that a column holds in the rows with this label."""
+    return label if column.casefold() == "value" else f"{label}.{column}"
+
+
+def find_labels(table: Table, block: Block, times: Floats) -> list[str]:
+    """Find the columns that say which signal or sensor each row belongs to."""
+    block, times = block.take(timed := np.isfinite(times)), times[timed]
+    values = {name: table.values(cells) for name, cells in block.cells.items()}
+    numbers = [each for each in values.values() if each.dtype != object]
+    found: list[str] = []
+    for name, own in values.items():
+        named = bool(_LABELS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
+        if (named or own.dtype == object) and len(times) > 20:
+            before = labels_of(table, block, found) if found else np.zeros(len(times))
+            after = labels_of(table, block, [*found, name])
+            fits = len(set(before)) < len(set(after)) <= len(times) / 3 and not blanks(own).any()
+            if fits and _separates(before, after, times, numbers, named):
+                found.append(name)
+    return found
+
+
+def _separates(
+    before: Cells, after: Cells, times: Floats, numbers: Sequence[Floats], named: bool
+) -> bool:
+    """Tell whether a further label untangles series that ran over the same time."""
+    (old, joined), (new, still) = _neighbours(before), _neighbours(after)
+    taking_turns = np.mean(after[old] != after[joined])
+    if taking_turns < 0.05:  # sorted by label, or a label that says what the robot is doing
+        changes = after[old] != after[joined]
+        return bool(named and (times[joined] < times[old])[changes].all())
+    steps = times[still] - times[new]
+    if (
+        np.mean(times[joined] == times[old]) > 0.5 * taking_turns
+        and np.mean(steps == 0) < 0.9 * np.mean(times[joined] == times[old])
+        and _steady(after[new], steps)
+    ):
+        return True
+    with np.errstate(invalid="ignore"):
+        smoother = (
+            np.nansum(np.abs(x[still] - x[new])) < 0.5 * np.nansum(np.abs(x[joined] - x[old]))
+            for x in numbers
+            if len(np.unique(x)) > 2 * len(set(after))
+        )
+        return _steady(after[new], steps) and (named or any(smoother))
+
+
+def _steady(labels: Cells, steps: Floats) -> bool:
+    """Tell whether each label's rows come at a pace of their own, with no long absences."""
+    spans = [steps[(labels == label) & (steps >= 0)] for label in set(labels)]
+    return bool(
+        np.mean(
+            [
+                len(x) and np.mean(x[x < 2.5 * x.mean()].sum() >= 0.75 * x.sum())
+                for x in spans
+                if len(x)
+            ]
+        )
+        > 0.7
+    )
+
+
+def _neighbours(labels: Cells) -> tuple[Cells, Cells]:
+    """Pair each row with the next that has the same label."""
+    order = np.argsort(labels, kind="stable")
+    same = labels[order[:-1]] == labels[order[1:]]
+    return order[:-1][same], order[1:][same]
+
+
+def blanks(values: Cells) -> Flags:
+    """Mark the blank ones among `Table.values`."""
+    return np.asarray(values != values)  # noqa: PLR0124  only NaN differs from itself
+
+
+def is_sparse(filled: Flags) -> bool:
+    """Tell a column that is filled only in its own topic's rows from one with spells of NaN."""
+    edges = np.flatnonzero(np.diff(filled, prepend=False, append=False))
+    return len(edges) >= 20 and float(np.median(edges[1::2] - edges[::2])) <= 2
