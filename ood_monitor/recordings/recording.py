@@ -56,15 +56,15 @@ class Recording:
     ) -> Iterator[Message]:
         """Stream the description's topics or columns, and any `extra_topics`, as they arrived."""
         columns = [column for feed in description.inputs for column in feed.cells]
-        reader = self.open(msg_paths, [*columns, *description.time_column])
         vectors = description.state[0].topic == GYM_STATE and self.kind == "table"
-        if not (vectors and reader.signals()):
+        if not (vectors and self.open().signals()):
             wanted = "the columns of a table" if description.tabular else "the topics of a bag"
             self._check(
                 "table" if description.tabular else "bag",
                 f"the robot description names {wanted}, which this kind of recording does not "
                 f"have. `ood-monitor init {self.path} -o robot.yaml` writes one for it.",
             )
+        reader = self.open(msg_paths, [*columns, *description.time_column])
         return self._stream(reader, reader.read(description, report, extra_topics))
 
     def _check(self, kind: Kind, otherwise: str) -> None:

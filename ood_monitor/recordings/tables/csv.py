@@ -79,7 +79,6 @@ class Csv(Table):
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                float_precision="round_trip",
                 low_memory=False,
             )
         except ValueError as error:
