@@ -38,10 +38,19 @@ def published_types(node: Node, topic: str) -> list[str]:
 
 def message_class(type_name: str) -> Any:
     """Import the class of a type such as `std_msgs/msg/Bool`."""
+    return _interface(type_name, "msg", "message")
+
+
+def service_class(type_name: str) -> Any:
+    """Import the class of a type such as `std_srvs/srv/Trigger`."""
+    return _interface(type_name, "srv", "service")
+
+
+def _interface(type_name: str, folder: str, noun: str) -> Any:
     package, *_, name = type_name.split("/")
     try:
-        return getattr(import_module(f"{package}.msg"), name)
+        return getattr(import_module(f"{package}.{folder}"), name)
     except (ImportError, AttributeError) as error:
         raise MonitorError(
-            f"The message type {type_name} is not installed. Source the workspace that builds it."
+            f"The {noun} type {type_name} is not installed. Source the workspace that builds it."
         ) from error

@@ -1,117 +1,121 @@
 """The gate's two command topics, whose types come from the graph."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import Twist, TwistStamped, Vector3
-from rclpy.node import Node
-from std_msgs.msg import Header
+from geometry_msgs.msg import Twist, TwistStamped
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.ros.graph import OVERRIDABLE, best_effort, published_types
+from ood_monitor.ros.gate.joints import Arrays, JointStates
+from ood_monitor.ros.gate.kinds import BadCommandError, Commands, Wiring
+from ood_monitor.ros.gate.trajectories import Trajectories
+from ood_monitor.ros.gate.twists import Twists
+from ood_monitor.ros.graph import OVERRIDABLE, best_effort, message_class, published_types
 from ood_monitor.ros.process import deliver
-from ood_monitor.safety.gate import GateSettings
 
-_TYPES = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
+_TWISTS = ["geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"]  # either becomes the other
+_KINDS: dict[str, Callable[[Wiring], Commands]] = {
+    _TWISTS[0]: partial(Twists, kind=Twist),
+    _TWISTS[1]: partial(Twists, kind=TwistStamped),
+    "sensor_msgs/msg/JointState": JointStates,
+    "std_msgs/msg/Float64MultiArray": Arrays,
+    "trajectory_msgs/msg/JointTrajectory": Trajectories,
+}
 _HEAD_START = 1.0  # seconds for the robot's subscriber to appear before the input's type is taken
 
 
 class CommandPath:
-    """Republishes each command as `admit` returns it: linear x, y, z, then angular x, y, z."""
+    """Carries commands from `command_in` to `command_out`, through the rules of their kind."""
 
-    def __init__(
-        self,
-        node: Node,
-        settings: GateSettings,
-        admit: Callable[[Sequence[float]], Sequence[float] | None],
-    ) -> None:
-        self._node, self._admit = node, admit
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring, self._node, settings = wiring, wiring.node, wiring.settings
         self._input, self._output = settings.command_in, settings.command_out
-        if node.resolve_topic_name(self._input) == node.resolve_topic_name(self._output):
+        self.input, self.output = map(self._node.resolve_topic_name, (self._input, self._output))
+        if self.input == self.output:
             raise MonitorError(
-                f"`command_in` and `command_out` are both {node.resolve_topic_name(self._input)}. "
-                "Send the controller's commands to a topic of their own, and name it in "
-                "`command_in`."
+                f"`command_in` and `command_out` are both {self.input}. Send the controller's "
+                "commands to a topic of their own, and name it in `command_in`."
             )
+        self._commands: Commands | None = None
         self._subscription: Any = None
         self._publisher: Any = None
-        self._frame = ""
+        self._heard = self._sent = ""  # the two types
         self._started = time.monotonic()
-        if settings.output_type != "auto":
-            self._advertise(_TYPES[f"geometry_msgs/msg/{settings.output_type}"])
+        for name in _KINDS:
+            if name.endswith(f"/{settings.output_type}"):
+                self._advertise(name)
 
     def connect(self) -> list[str]:
         """Follow the graph, and return what is wrong with it."""
-        node = self._node
-        output = node.resolve_topic_name(self._output)
-        offered = published_types(node, self._input)
-        readers = node.get_subscriptions_info_by_topic(self._output)
+        offered = published_types(self._node, self._input)
+        readers = self._node.get_subscriptions_info_by_topic(self._output)
         wanted = sorted({reader.topic_type for reader in readers})
-        usable = [_TYPES[name] for name in offered if name in _TYPES]
-        if usable and getattr(self._subscription, "msg_type", None) not in usable:
+        choices = wanted + offered if time.monotonic() - self._started > _HEAD_START else wanted
+        if not self._sent and (known := [name for name in choices if name in _KINDS]):
+            self._advertise(known[0])
+        accepted = _TWISTS if self._sent in _TWISTS else [self._sent]
+        usable = [name for name in offered if name in accepted]
+        if usable and self._heard not in usable:
             self._subscribe(usable[0])
-        choices = [_TYPES[name] for name in wanted if name in _TYPES]
-        if time.monotonic() - self._started > _HEAD_START:
-            choices += usable
-        if choices and self._publisher is None:
-            self._advertise(choices[0])
+        takes = " or ".join(name.rpartition("/")[2] for name in (self._sent and accepted) or _KINDS)
         return [
             *(
-                f"{node.resolve_topic_name(self._input)} has a publisher of {name}, which is "
-                "ignored. Publish either Twist or TwistStamped there."
-                for name in _others(offered, self._subscription)
+                f"{self.input} has a publisher of {name}, which is ignored. Publish {takes} there."
+                for name in offered
+                if name != self._heard
             ),
             *(
-                f"{output} has a subscriber of {name}, which hears nothing from the gate. "
-                "Set `output_type` to Twist or TwistStamped, as the robot needs."
-                for name in _others(wanted, self._publisher)
+                f"{self.output} has a subscriber of {name}, which hears nothing from the gate. "
+                "Set `output_type` to what the robot needs, or stop it with `reactions`."
+                for name in wanted
+                if name != self._sent
             ),
+            *(self._commands.problems() if self._commands else ()),
         ]
 
-    def send_zero(self) -> None:
-        """Command a standstill."""
-        self._publish(Twist())
+    def tick(self, now: float) -> None:
+        """Send the stop command, if it is due."""
+        if self._commands:
+            self._publish(self._commands.tick(now))
 
     def flush(self) -> None:
         """Wait a moment for the last command to arrive."""
         if self._publisher is not None:
             deliver(self._publisher)
 
-    def _subscribe(self, kind: Any) -> None:
+    def _advertise(self, type_name: str) -> None:
+        commands = _KINDS[type_name](self._wiring)
+        self._publisher = self._node.create_publisher(
+            message_class(type_name), self._output, 10, qos_overriding_options=OVERRIDABLE
+        )
+        self._commands, self._sent = commands, type_name
+
+    def _subscribe(self, type_name: str) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
-        # A depth of one: a command that has been superseded must not move the robot.
+        # A superseded velocity must not move the robot. An arm and a gripper may share a topic.
+        qos = best_effort(1 if type_name in _TWISTS else 5)
         self._subscription = self._node.create_subscription(
-            kind, self._input, self._forward, best_effort(1), qos_overriding_options=OVERRIDABLE
+            message_class(type_name),
+            self._input,
+            self._forward,
+            qos,
+            qos_overriding_options=OVERRIDABLE,
         )
+        self._heard = type_name
 
-    def _advertise(self, kind: Any) -> None:
-        self._publisher = self._node.create_publisher(
-            kind, self._output, 10, qos_overriding_options=OVERRIDABLE
-        )
-
-    def _forward(self, message: Any) -> None:
-        twist, header = getattr(message, "twist", message), getattr(message, "header", None)
-        self._frame = header.frame_id if header else ""
-        values = self._admit([n for v in (twist.linear, twist.angular) for n in (v.x, v.y, v.z)])
-        if values is not None:
-            linear, angular = (Vector3(x=x, y=y, z=z) for x, y, z in (values[:3], values[3:]))
-            self._publish(Twist(linear=linear, angular=angular), header)
-
-    def _publish(self, twist: Twist, header: Header | None = None) -> None:
-        if self._publisher is None:
-            return
-        if self._publisher.msg_type is TwistStamped:
-            header = header or Header(
-                stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame
+    def _forward(self, command: Any) -> None:
+        assert self._commands
+        try:
+            self._publish(self._commands.forward(time.monotonic(), command))
+        except BadCommandError as error:
+            self._wiring.gate.drop()
+            self._node.get_logger().error(
+                f"Dropped a command that {error}.", throttle_duration_sec=5
             )
-            twist = TwistStamped(header=header, twist=twist)
-        self._publisher.publish(twist)
 
-
-def _others(type_names: list[str], endpoint: Any) -> list[str]:
-    """Return the types that `endpoint`, which may be None, cannot talk to."""
-    return [
-        name for name in type_names if not endpoint or _TYPES.get(name) is not endpoint.msg_type
-    ]
+    def _publish(self, message: Any) -> None:
+        if message is not None:
+            self._publisher.publish(message)

@@ -1,113 +1,178 @@
 """The gate: a process of its own, so that it outlives the monitor."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.msg import MonitorStatus
+from ood_monitor.msg import Finding, MonitorStatus
 from ood_monitor.ros.gate.commands import CommandPath
-from ood_monitor.ros.gate.service import StopService
+from ood_monitor.ros.gate.diagnostics import Diagnostics
+from ood_monitor.ros.gate.kinds import Wiring
+from ood_monitor.ros.gate.service import HAZARD, StopService
+from ood_monitor.ros.gate.stamps import Stamps
 from ood_monitor.ros.parameters import Parameters
 from ood_monitor.ros.process import ros_session, spin
+from ood_monitor.ros.reactions.delivery import Delivery
+from ood_monitor.ros.reactions.reactor import Reactor
 from ood_monitor.safety.gate import Gate, GateSettings
 
 _GRAPH_PERIOD = 0.1  # seconds
+_REACTION_PERIOD = 0.02  # seconds
 _DISCOVERY = 3.0  # seconds that the graph may take to appear before we complain of it
-_LAST_CALL = 2.0  # seconds to wait for the stop service at exit
+_LAST_CALL = 2.0  # seconds to wait for the reactions at exit
 
 
 class GateNode(Node):  # type: ignore[misc]
-    """Wires a `Gate` to the monitor's status, the command topics and the stop service."""
+    """Wires a `Gate` to the monitor's topics, the command topics and the reactions."""
 
     def __init__(self) -> None:
         super().__init__("ood_gate")
         settings = Parameters(self, GateSettings).read()
-        if not (settings.command_in or settings.stop_service):
-            raise MonitorError("The gate has nothing to stop. Set `command_in` or `stop_service`.")
-        self._gate = Gate(settings)
+        if not (settings.command_in or settings.reactions or settings.stop_service):
+            raise MonitorError("The gate has nothing to stop. Set `command_in` or `reactions`.")
+        self._gate, self._stamps = Gate(settings), Stamps(self)
+        self._diagnostics = Diagnostics(self)
+        self._build_outputs(settings)
+        self._discovered = time.monotonic() + _DISCOVERY  # the end of start-up
+        self._reason: str | None = None
+        self._anonymous = False  # a monitor was heard that cannot be told from another
+        # Both volatile: a stored last word would pass for a fresh one.
+        hear = self._hear_from if hasattr(Subscription, "CallbackType") else self._hear  # Humble
+        self._status = self.create_subscription(MonitorStatus, "ood_monitor/status", hear, 10)
+        finding = f"{self._status.topic_name.rpartition('/')[0]}/finding"
+        self.create_subscription(Finding, finding, self._hear_finding, 10)
+        # Simulated time stops with the simulator, and the watchdog must not.
+        every = partial(self.create_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        every(1 / settings.rate, self._tick)
+        every(_GRAPH_PERIOD, self._connect)
+        every(1.0, self._report)
+        if self._deliveries:
+            every(_REACTION_PERIOD, self._react)
+
+    def _build_outputs(self, settings: GateSettings) -> None:
+        stamp = self._stamps.now
         try:
-            self._path = CommandPath(self, settings, self._admit) if settings.command_in else None
-            self._service = StopService(self, settings) if settings.stop_service else None
+            self.resolve_topic_name(settings.joint_states)
+            wiring = Wiring(self, settings, self._gate, stamp)
+            self._path = CommandPath(wiring) if settings.command_in else None
+            if settings.stop_service:
+                self.resolve_service_name(settings.stop_service)
         except (NameValidationException, RuntimeError) as error:
             raise MonitorError(
-                f"`command_in`, `command_out` and `stop_service` must be ROS names: {error}"
+                "`command_in`, `command_out`, `joint_states` and `stop_service` must be ROS names: "
+                f"{error}"
             ) from error
-        self._started = time.monotonic()
-        self._leaving = False
-        self._reason: str | None = None
-        self._problems: list[str] = []
-        # Volatile: a stored last word would pass for a fresh heartbeat.
-        self._status = self.create_subscription(MonitorStatus, "ood_monitor/status", self._hear, 10)
-        # Simulated time stops with the simulator, and the watchdog must not.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(1 / settings.rate, self._tick, clock=steady)
-        self.create_timer(_GRAPH_PERIOD, self._connect, clock=steady)
+        self._reactor = Reactor(self, settings.reactions, stamp) if settings.reactions else None
+        self._service = StopService(self, settings, stamp) if settings.stop_service else None
+        self._deliveries: list[Delivery] = [*self._reactor.deliveries] if self._reactor else []
+        if self._service:
+            self._deliveries.append(self._service)
+            self.get_logger().warning(HAZARD)
 
     def leave(self) -> None:
         """Stop the robot: without the gate, nothing else could."""
-        self._leaving = True
-        self._gate.close("the gate is shutting down", alarm=not self._gate.reason)
+        self._gate.shut("the gate is shutting down")
         self._tick()
-        if self._path:
-            self._path.flush()
-        if (service := self._service) and self._gate.alarm:
-            deadline = time.monotonic() + _LAST_CALL
-            spin(self, lambda: service.accepted or time.monotonic() > deadline)
+        due = [each for each in self._deliveries if each.active]
+        deadline = time.monotonic() + _LAST_CALL
+        self._discovered = 0.0  # from here on, a misfit must not cut the others short
+        spin(self, lambda: all(each.finished for each in due) or time.monotonic() > deadline)
+        for each in due:
+            if not each.done:
+                self.get_logger().error(f"{each.label} did not succeed before the gate ended.")
+        for output in (self._path, *due):
+            if output:
+                output.flush()
 
-    def _hear(self, status: MonitorStatus) -> None:
-        if self._leaving:
-            return
-        gate = self._gate
-        gate.hear(time.monotonic(), status.state, safe_stop=status.safe_stop, shadow=status.shadow)
-        if gate.reason != self._reason:
+    def _hear_from(self, status: MonitorStatus, info: Mapping[str, Any]) -> None:
+        self._hear(status, (info.get("publisher_gid") or {}).get("data"))
+
+    def _hear(self, status: MonitorStatus, publisher: bytes | None = None) -> None:
+        self._anonymous |= not (status.header.frame_id or publisher)
+        self._gate.hear(
+            time.monotonic(),
+            status.state,
+            safe_stop=status.safe_stop,
+            shadow=status.shadow,
+            monitor=status.header.frame_id,
+            publisher=publisher,
+        )
+        if self._gate.reason != self._reason:
             self._tick()
 
-    def _admit(self, command: Sequence[float]) -> Sequence[float] | None:
-        admitted = self._gate.admit(time.monotonic(), command)
-        if admitted is None and not self._gate.reason:
-            self.get_logger().error(
-                f"Dropped a command that is not finite: {command}", throttle_duration_sec=5
-            )
-        return admitted
+    def _hear_finding(self, finding: Finding) -> None:
+        self._gate.hear_finding(time.monotonic(), finding.severity, finding.header.frame_id)
 
     def _tick(self) -> None:
         now, gate = time.monotonic(), self._gate
         gate.advance(now)
-        if self._path and gate.holding:
-            self._path.send_zero()
-        if self._service:
-            self._service.update(now, alarm=gate.alarm)
+        if self._path:
+            self._path.tick(now)
+        self._react()
         if gate.reason != self._reason:
             self._reason = gate.reason
-            self.get_logger().info(f"Closed: {gate.reason}." if gate.reason else "Open.")
+            self.get_logger().info(self._headline())
+
+    def _react(self) -> None:
+        now, gate = time.monotonic(), self._gate
+        gate.advance(now)
+        if self._reactor:
+            self._reactor.update(now, gate.severity)
+        if self._service:
+            self._service.follow(now, alarm=gate.alarm)
 
     def _connect(self) -> None:
-        ends = (self._path, self._service)
+        now = time.monotonic()
+        self._stamps.connect()
+        problems = self._follow(self._path.connect) if self._path else []
+        for delivery in self._deliveries:
+            problems += self._follow(partial(delivery.connect, now))
+        if now >= self._discovered:
+            self._diagnostics.note(list(dict.fromkeys([*problems, *self._check_monitors()])))
+
+    def _follow(self, connect: Callable[[], list[str]]) -> list[str]:
+        """Connect one part. If its settings misfit the graph, end at start-up, and later shut."""
         try:
-            problems = [each for end in ends if end for each in end.connect()]
-        except (RuntimeError, ParameterException) as error:  # such as a misspelt QoS override
-            raise MonitorError(f"ROS cannot connect the gate: {error}") from error
-        if time.monotonic() - self._started < _DISCOVERY:
-            return
-        monitors = self.count_publishers(self._status.topic_name)
+            return connect()
+        except (MonitorError, RuntimeError, ParameterException) as error:
+            known = isinstance(error, MonitorError)  # or such as a misspelt QoS override
+            problem = str(error) if known else f"ROS cannot connect the gate: {error}"
+            if time.monotonic() < self._discovered:
+                raise MonitorError(problem) from error
+            self._gate.shut("its settings do not fit the robot. Mend them, and restart it")
+            return [problem]
+
+    def _check_monitors(self) -> list[str]:
+        topic = self._status.topic_name
+        monitors = self.count_publishers(topic)
         if monitors > 1:
-            problems.append(
-                f"Several monitors publish {self._status.topic_name}. Any of them closes the gate, "
-                "but one hides another's death. Give each a name or a namespace of its own."
-            )
-        elif not monitors:
-            problems.append(
-                f"No monitor publishes {self._status.topic_name}. Start one in this namespace, or "
-                "remap ood_monitor/status."
-            )
-        for problem in problems:
-            if problem not in self._problems:
-                self.get_logger().warning(problem)
-        self._problems = problems
+            risk = "one hides another's death" if self._anonymous else "so does the end of any"
+            return [
+                f"Several monitors publish {topic}. Any of them closes the gate, and {risk}. "
+                "Give each a name or a namespace of its own."
+            ]
+        hint = "Start one in this namespace, or remap ood_monitor/status."
+        return [] if monitors else [f"No monitor publishes {topic}. {hint}"]
+
+    def _headline(self) -> str:
+        return f"Closed: {self._gate.reason}." if self._gate.reason else "Open."
+
+    def _report(self) -> None:
+        if time.monotonic() >= self._discovered:
+            facts = {
+                "severity": self._gate.severity,
+                "command_out": self._path.output if self._path else "",
+                "reactions": str(len(self._deliveries)),
+            }
+            failures = [each.failure for each in self._deliveries if each.failure]
+            self._diagnostics.publish(self._headline(), facts, failures)
 
 
 def run_gate() -> None:

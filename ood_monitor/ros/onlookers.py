@@ -1,0 +1,10 @@
+"""Nodes that listen to topics, and act on none. This needs no ROS."""
+
+DOCTOR = "ood_doctor"
+
+_PREFIXES = (DOCTOR, "rosbag2_", "_ros2cli_", "foxglove_bridge", "rqt_", "plotjuggler", "rviz")
+
+
+def is_onlooker(node: str) -> bool:
+    """Tell whether a node's name, with or without its namespace, is a recorder's or a viewer's."""
+    return node.rpartition("/")[2].startswith(_PREFIXES)

@@ -1,0 +1,1 @@
+"""The services that the gate calls, and the messages that it publishes, to stop a robot."""

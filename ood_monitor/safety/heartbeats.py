@@ -1,0 +1,56 @@
+"""The monitors that a gate has heard, each timed out by itself."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+
+@dataclass
+class _Monitor:
+    first: float  # when it, or the monitor that it replaced, was first heard
+    last: float
+    shadow: bool
+
+
+class Heartbeats:
+    """A silent monitor is missed until one that started after its silence takes its place.
+
+    So a restart is accepted, and a monitor that ran alongside cannot hide the death.
+    """
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._monitors: dict[Hashable, _Monitor] = {}
+
+    @property
+    def any_heard(self) -> bool:
+        """Whether a monitor has ever been heard."""
+        return bool(self._monitors)
+
+    def hear(self, now: float, name: Hashable, *, shadow: bool) -> None:
+        """Take one heartbeat."""
+        monitor = self._monitors.setdefault(name, _Monitor(now, now, shadow))
+        monitor.last, monitor.shadow = now, shadow
+
+    def missing(self, now: float) -> str:
+        """Return a phrase that says who is silent, or an empty one if nobody is."""
+        monitors = self._monitors
+        silent = [name for name, each in monitors.items() if now - each.last > self._timeout]
+        if not silent:
+            return ""
+        live = [each for name, each in monitors.items() if name not in silent]
+        if not live:
+            return f"no heartbeat from the monitor for {self._timeout:g} s"
+        # The latest death first, so that one newcomer can follow a whole series of restarts.
+        for name in sorted(silent, key=lambda name: -monitors[name].last):
+            dead = monitors[name]
+            heirs = [each for each in live if each.first > dead.last]
+            if dead.shadow:  # it guarded nothing
+                del monitors[name]
+            elif heirs:
+                min(heirs, key=lambda each: each.first).first = monitors.pop(name).first
+        if len(monitors) == len(live):
+            return ""
+        return (
+            f"no heartbeat from one of several monitors for {self._timeout:g} s. "
+            "Start it again, or restart the gate to go on without it"
+        )
