@@ -6,7 +6,7 @@ from tempfile import NamedTemporaryFile
 
 import yaml
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.conditions import IfCondition
 from launch_ros.actions import Node
 
@@ -18,6 +18,7 @@ ARGUMENTS = {
     "shadow": ("", "true: report everything, and never ask for a stop."),
     "state_dir": ("", "The folder for the latch and the incidents."),
     "gate": ("false", "true: start the gate too."),
+    "reactions": ("", "The gate's reactions file. It starts the gate too."),
 }
 FLAGS = ("use_sim_time", "shadow")
 
@@ -55,9 +56,9 @@ def nodes(context: LaunchContext) -> list[Node]:
         executable="gate",
         name="ood_gate",
         namespace=given["namespace"],
-        parameters=[*files, overrides("use_sim_time")],
+        parameters=[*files, overrides("reactions", "use_sim_time")],
         output="screen",
-        condition=IfCondition(given["gate"]),
+        condition=IfCondition("true" if given["reactions"] else given["gate"]),
     )
     return [monitor, gate]
 
@@ -68,4 +69,5 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])
+    # In a scope of their own, or these defaults would replace those of every later include.
+    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=nodes)])])

@@ -21,7 +21,10 @@ def command(
     ] = None,
     steps: Annotated[int | None, typer.Option(help="Exit after this many steps.")] = None,
 ) -> None:
-    """Publish a simulated robot on /gym/state and /gym/action. It halts on a stop."""
+    """Publish a simulated robot on /gym/state and /gym/action. It halts on a stop.
+
+    The arm and the G1 obey a gate instead, if there is one: see docs/gate.md.
+    """
     from ood_monitor.ros.bridge.node import run_bridge
 
     options = {

@@ -4,7 +4,7 @@
 def command() -> None:
     """Pass commands to the robot only while the monitor says go.
 
-    Settings are ROS parameters: ood-monitor gate --ros-args -p command_in:=cmd_vel_nav
+    Settings are ROS parameters: ood-monitor gate --ros-args -p reactions:=my_reactions.yaml
     """
     from ood_monitor.ros.gate.node import run_gate
 

@@ -15,6 +15,7 @@ from std_msgs.msg import Header
 
 from ood_monitor.msg import GymVector, MonitorStatus, OodStatus
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.ros.bridge.links import LINKS
 from ood_monitor.ros.graph import OVERRIDABLE, latched
 from ood_monitor.ros.parameters import Parameters
 from ood_monitor.ros.process import deliver, ros_session
@@ -24,6 +25,7 @@ from ood_monitor.sim.simulation import Simulation
 
 _DEPTH = 1000
 _VERDICT_WAIT = 5  # heartbeats, after which a live monitor has no verdict to give
+_GATE_WAIT = 2.0  # seconds for a gate to pass one command
 
 
 class Bridge:
@@ -31,6 +33,8 @@ class Bridge:
 
     Stamps advance by one period a state at any speed, so the monitor sees the rate it was trained
     at. While the simulation stands still, its state is repeated and marked as no transition.
+
+    A stop freezes the simulation, unless the robot obeys a gate: then the gate must stop it.
     """
 
     def __init__(self, node: Node, settings: BridgeSettings, interrupted: Event) -> None:
@@ -40,6 +44,8 @@ class Bridge:
         self._simulation = Simulation(
             environment, policy, settings.seed, settings.fault or None, settings.fault_at
         )
+        link = LINKS.get(environment.name)
+        self._link = link(node, self._simulation) if link else None
         self._period = 1 / environment.rate
         self._due = time.monotonic()
         self._nanoseconds = time.time_ns()
@@ -68,7 +74,7 @@ class Bridge:
             if self._halted():
                 self._log.warning(f"Halted after {simulation.steps} steps.")
                 self._stand_still(until=lambda: not self._halted())
-            elif simulation.done:
+            elif simulation.fell if self._gated else simulation.done:
                 self._pace(settings.speed)
                 simulation.new_episode()
                 self._publish_state()
@@ -79,6 +85,8 @@ class Bridge:
 
     def _step(self) -> None:
         simulation = self._simulation
+        if self._link:
+            self._link.command(self._header, self._await_gate)
         self._publish(self._actions, simulation.action)
         self._pace(self._settings.speed)
         if self._halted():
@@ -86,10 +94,15 @@ class Bridge:
         if simulation.fault and simulation.steps == simulation.fault_at:
             self._log.info(f"Fault `{simulation.fault}` from step {simulation.steps}.")
         simulation.step()
+        if simulation.fell:
+            self._log.warning(f"Fell after {simulation.steps} steps.")
         self._publish_state()
         if self._settings.lockstep:
             self._heartbeats = 0
             self._listen(math.inf, self._answered)
+
+    def _await_gate(self, until: Callable[[], bool]) -> None:
+        self._listen(time.monotonic() + _GATE_WAIT, until)
 
     def _answered(self) -> bool:
         scored = self._scored == self._header.stamp
@@ -116,14 +129,21 @@ class Bridge:
         self._nanoseconds += round(self._period * 1e9)
         self._header.stamp.sec, self._header.stamp.nanosec = divmod(self._nanoseconds, 10**9)
         self._publish(self._states, self._simulation.state, no_transition=no_transition)
+        if self._link:
+            self._link.sense(self._header)
 
     def _publish(self, publisher: Any, values: Floats, *, no_transition: bool = False) -> None:
         message = GymVector(header=self._header, episode=self._simulation.episode)
         message.no_transition, message.data = no_transition, array.array("d", values.tolist())
         publisher.publish(message)
 
+    @property
+    def _gated(self) -> bool:
+        return bool(self._link and self._link.gated)
+
     def _halted(self) -> bool:
-        return bool(self._monitor_state == MonitorStatus.STOPPED)
+        stopped = bool(self._monitor_state == MonitorStatus.STOPPED)
+        return stopped and (self._simulation.fell or not self._gated)
 
     def _on_status(self, status: MonitorStatus) -> None:
         self._heartbeats += 1

@@ -1,12 +1,13 @@
-"""The bridge and the monitor as two processes, narrated from their topics."""
+"""The bridge, the monitor and perhaps a gate as processes, narrated from their topics."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from ood_monitor.msg import DriftStatus, GymVector, MonitorStatus, OodStatus
 from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
 from ood_monitor.ros.children import Sandbox, sandbox
+from ood_monitor.ros.demo.hold import HoldWatch
 from ood_monitor.ros.graph import latched
 from ood_monitor.ros.process import spin
 from ood_monitor.sim.environments import Environment
@@ -25,6 +26,7 @@ class Scenario:
     fault: str
     fault_at: int
     seed: int
+    gate: Mapping[str, str] | None = None  # the parameters of a gate that holds the joints
 
 
 class _Narrator:
@@ -43,6 +45,9 @@ class _Narrator:
         node.create_subscription(DriftStatus, "ood_monitor/drift", self._on_drift, latched())
         node.create_subscription(MonitorStatus, "ood_monitor/status", self._on_status, latched())
 
+    def stopped(self) -> bool:
+        return bool(self.status.state == MonitorStatus.STOPPED)
+
     def line(self) -> None:
         if verdict := self._verdict:
             bar = "#" * round(20 * min(self._evidence, 1.0))
@@ -54,8 +59,8 @@ class _Narrator:
     def _on_state(self, state: GymVector) -> None:
         stepped = state.episode == self._episode and not state.no_transition
         self._episode = state.episode
-        self.halted = state.no_transition and self.status.state == MonitorStatus.STOPPED
-        if not stepped:
+        self.halted = state.no_transition and self.stopped()
+        if not stepped or (self._scenario.gate and self.stopped()):
             return
         if self.steps == self._scenario.fault_at:
             self._say(f"--- Fault injected at step {self.steps}: {self._scenario.fault}")
@@ -85,7 +90,7 @@ def run_demo(scenario: Scenario, say: Callable[[str], None]) -> bool:
         keep = f"qos_overrides.{box.namespace}/gym/state.publisher.durability"
         options = {"fault": scenario.fault, "fault-at": scenario.fault_at, "seed": scenario.seed}
         timeouts = [f"{topic}={_SLACK}" for topic in (GYM_STATE, GYM_ACTION)]
-        children = (
+        children = [
             box.start_monitor(environment.name, timeouts=timeouts, max_lag=_SLACK),
             box.start(
                 *("ood_monitor", "bridge", environment.name),
@@ -93,18 +98,24 @@ def run_demo(scenario: Scenario, say: Callable[[str], None]) -> bool:
                 wait_for_monitor="true",
                 **{keep: "transient_local"},
             ),
-        )
+        ]
+        hold = None
+        if scenario.gate:
+            children.append(box.start("ood_monitor", "gate", timeout=_SLACK, **scenario.gate))
+            hold = HoldWatch(box.node, scenario.gate, environment.rate, narrator.stopped)
 
         def over() -> bool:
             if box.interrupted.is_set():
                 raise KeyboardInterrupt
             for child in children:
                 child.check()
-            return narrator.halted or narrator.steps >= last_step or time.monotonic() > deadline
+            ended = hold.complete if hold else narrator.halted
+            return ended or narrator.steps >= last_step or time.monotonic() > deadline
 
         spin(box.node, over)
         narrator.line()
-    return conclude(scenario, narrator.status, narrator.steps, say)
+    stopped = conclude(scenario, narrator.status, narrator.steps, say)
+    return stopped and (hold is None or hold.conclude(say))
 
 
 def conclude(
