@@ -23,6 +23,11 @@ class Stop:
     signals: tuple[str, ...] = ()  # to blame, likeliest first
     end: float | None = None  # when a warning was lifted, or input was good again
 
+    @property
+    def length(self) -> float:
+        """Seconds until its `end`, if it has one."""
+        return 0.0 if self.end is None else self.end - self.time
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -49,6 +54,11 @@ class Summary:
     means: Floats  # (2, columns): of each residual's size ("error"), and of itself ("bias")
     standard_errors: Floats  # of `means`
 
+    def by_signal(self) -> list[tuple[str, float, float]]:
+        """Return each column's name, error and bias, largest error first."""
+        names = [column.name for column in self.columns]
+        return sorted(zip(names, *self.means.tolist(), strict=True), key=lambda row: -row[1])
+
 
 @dataclass(frozen=True)
 class Result:
@@ -67,3 +77,4 @@ class Result:
     coverage: float = 1.0  # the share of monitored time that was scored
     summary: Summary | None = None  # if anything was scored
     began: float = 0.0  # the recording's start, in seconds on its own clock
+    episode: int | None = None  # its number, if it is an episode of a data set

@@ -8,37 +8,52 @@ from typing import Any
 import numpy as np
 
 from ood_monitor.analysis.result import Result, Stop, Timeline
+from ood_monitor.analysis.stop_episodes import StopEpisode, label, lone_warnings
 from ood_monitor.report.html import numbers, page_bytes
+from ood_monitor.robot.transitions import Floats
 
 # For the whole page. With four detectors a point takes at most 130 bytes.
 POINTS = 32_000
 FEWEST_POINTS = 200  # of one recording, however many there are
-STOP_BYTES, DETAIL_BYTES, SUSPECT_BYTES = 1_500_000, 1_800_000, 2_000_000
+FINDING_BYTES, DETAIL_BYTES, SUSPECT_BYTES, SPAN_BYTES = 1_000_000, 1_800_000, 2_000_000, 200_000
 
 
-def plot_data(results: Sequence[Result], rate: float) -> list[dict[str, Any]]:
-    """Return each recording's timeline and stops, as the page's script reads them."""
-    stops = _ration([map(_stop_row, result.stops) for result in results], STOP_BYTES)
-    details = _ration([(stop.detail for stop in result.stops) for result in results], DETAIL_BYTES)
-    suspects = _ration(
-        [
-            map(_suspects, result.stops[: len(kept)])
-            for result, kept in zip(results, details, strict=True)
-        ],
-        SUSPECT_BYTES,
-    )
-    bins = sum(len(result.timeline.end) for result in results if result.timeline)
-    share = POINTS / max(bins, 1)
+def recording_plots(
+    results: Sequence[Result], episodes: Sequence[list[StopEpisode]], rate: float
+) -> list[dict[str, Any]]:
+    """Return each recording's timeline and findings, as the page's script reads them."""
+    found = list(map(_findings, results, episodes))
+    rows = _ration([map(_row, each) for each in found], FINDING_BYTES)
+    details = _ration([map(_details, each) for each in _as_far_as(found, rows)], DETAIL_BYTES)
+    suspects = _ration([map(_suspects, each) for each in _as_far_as(found, details)], SUSPECT_BYTES)
+    stopped = _ration([map(_span, each) for each in episodes], SPAN_BYTES)
+    warned = _ration([map(_span, map(_alone, result.warnings)) for result in results], SPAN_BYTES)
+    share = POINTS / max(sum(len(result.timeline.end) for result in results if result.timeline), 1)
     return [
         {
-            "duration": max([result.duration, *(stop.time for stop in result.stops)]),
-            "timeline": _thin(result.timeline, share, rate) if result.timeline else None,
-            "stops": stops[index],
+            "duration": max([result.duration, *(episode.end for episode in episodes[index])]),
+            "timeline": result.timeline and _thin(result.timeline, episodes[index], share, rate),
+            "stopped": stopped[index],
+            "warned": warned[index],
+            "findings": rows[index],
             "details": details[index],
             "suspects": suspects[index],
         }
         for index, result in enumerate(results)
     ]
+
+
+def _findings(result: Result, episodes: list[StopEpisode]) -> list[StopEpisode]:
+    """List the stop episodes, then the warnings that came to no stop, as episodes of their own."""
+    return [*episodes, *map(_alone, lone_warnings(result, episodes))]
+
+
+def _alone(warning: Stop) -> StopEpisode:
+    return StopEpisode([warning], warning.time + warning.length)
+
+
+def _as_far_as(found: list[list[StopEpisode]], kept: list[list[Any]]) -> list[list[StopEpisode]]:
+    return [each[: len(taken)] for each, taken in zip(found, kept, strict=True)]
 
 
 def _ration(queues: Sequence[Iterable[Any]], budget: int) -> list[list[Any]]:
@@ -54,30 +69,54 @@ def _ration(queues: Sequence[Iterable[Any]], budget: int) -> list[list[Any]]:
     return taken
 
 
-def _stop_row(stop: Stop) -> tuple[float, float, int, str]:
-    return round(stop.time, 3), round(stop.onset, 3), int(stop.step), stop.cause
+def _span(episode: StopEpisode) -> tuple[float, float]:
+    return round(episode.stops[0].time, 3), round(episode.end, 3)
 
 
-def _suspects(stop: Stop) -> list[dict[str, Any]]:
+def _row(episode: StopEpisode) -> tuple[float, float, float, str, str]:
+    severity = episode.severity or "warning"
+    return *_span(episode), round(episode.stops[0].onset, 3), severity, label(episode.typical)
+
+
+def _details(episode: StopEpisode) -> tuple[str, str]:
+    """Return the episode's course, and its explanation."""
+    first, critical, course = episode.stops[0], episode.critical, []
+    if first.onset < first.time:
+        course.append(f"It began to show at {first.onset:.2f} s.")
+    if episode.severity:
+        course.append(f"The stop came at step {first.step}, with cause `{first.cause}`.")
+    if critical and critical is not first:
+        course.append(f"It became critical at {critical.time:.2f} s.")
+    if episode.length:
+        course.append(f"It lasted {episode.length:,.1f} s.")
+    return " ".join(course), episode.typical.detail
+
+
+def _suspects(episode: StopEpisode) -> dict[str, Any]:
+    stop = episode.typical
     if stop.suspect_times is None:
-        return []
+        return {"signals": []}
     # Enough rows before the onset to see what normal looks like, and no more.
     rows = max(30, 2 * int(np.sum(stop.suspect_times >= stop.onset)))
-    return [
+    times = np.maximum.accumulate(stop.suspect_times)
+    signals = [
         {
             "name": suspect.name,
             "kind": suspect.kind,
             "finding": suspect.finding,
-            "time": stop.suspect_times[-len(suspect.measured) :][-rows:].round(3).tolist(),
+            "time": times[-len(suspect.measured) :][-rows:].round(4).tolist(),
             "measured": numbers(suspect.measured[-rows:], 6),
             "expected": numbers(suspect.expected[-rows:], 6),
             "spread": numbers(suspect.spread[-rows:], 2),
         }
         for suspect in stop.suspects
     ]
+    return {"onset": round(stop.onset, 4), "signals": signals}
 
 
-def _thin(timeline: Timeline, share: float, rate: float) -> dict[str, Any]:
+def _thin(
+    timeline: Timeline, episodes: list[StopEpisode], share: float, rate: float
+) -> dict[str, Any]:
     """Merge neighbouring bins, by their extremes, down to about `share` of them."""
     bins = len(timeline.end)
     width = max(1, math.ceil(bins / max(share * bins, FEWEST_POINTS)))
@@ -85,13 +124,29 @@ def _thin(timeline: Timeline, share: float, rate: float) -> dict[str, Any]:
     time = np.maximum.accumulate(np.maximum.reduceat(timeline.end, firsts))
     low, high = np.fmin.reduceat(timeline.low, firsts), np.fmax.reduceat(timeline.high, firsts)
     columns = {name: column for column, name in enumerate(timeline.names) if name != "p_value"}
+    evidence = _held(time, high[:, columns.pop("evidence")], episodes)
+
+    # A missing value breaks the line wherever nothing was scored for a while.
     spacing = float(np.median(np.diff(time))) if len(time) > 1 else 0.0
+    breaks = 1 + np.flatnonzero(np.diff(time) > 4 * max(spacing, 1 / rate))
+
+    def broken(values: Floats) -> list[float | None]:
+        return numbers(np.insert(values, breaks, np.nan))
+
+    sides = (high,) if np.array_equal(low, high, equal_nan=True) else (high, low)
     return {
-        "time": time.round(3).tolist(),
-        "gap": 4 * max(spacing, 1 / rate),  # points further apart are not joined by a line
-        "evidence": numbers(high[:, columns.pop("evidence")]),
-        "scores": {
-            name: [numbers(low[:, column]), numbers(high[:, column])]
-            for name, column in columns.items()
-        },
+        "time": np.insert(time, breaks, (time[breaks - 1] + time[breaks]) / 2).round(4).tolist(),
+        "evidence": broken(evidence),
+        "scores": {name: [broken(side[:, at]) for side in sides] for name, at in columns.items()},
     }
+
+
+def _held(time: Floats, evidence: Floats, episodes: list[StopEpisode]) -> Floats:
+    """Keep the evidence up through each episode: the replay's clearing of it is no recovery."""
+    evidence = evidence.copy()
+    for episode in (episode for episode in episodes if episode.stops[0].end is None):
+        # A bin's time is that of its last transition.
+        first, last = np.searchsorted(time, (episode.stops[0].time, episode.end))
+        held = evidence[first : last + 1]
+        np.fmax(held, held[:1], out=held)
+    return evidence

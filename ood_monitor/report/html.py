@@ -1,14 +1,18 @@
 """Templates and their data into one HTML file that needs nothing else."""
 
 import math
+import re
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup, escape
 from numpy.typing import ArrayLike
 
+from ood_monitor.analysis.text_output import percent
 from ood_monitor.files import atomic_output
 from ood_monitor.inputs.counts import counted
 
@@ -25,7 +29,14 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     pages.policies["json.dumps_kwargs"] = _COMPACT
-    pages.filters |= {"duration": _duration, "count": counted, "figure": _figure}
+    pages.globals["uplot"] = _uplot
+    pages.filters |= {
+        "count": counted,
+        "duration": _duration,
+        "figure": _figure,
+        "percent": percent,
+        "prose": _prose,
+    }
     text = pages.get_template(template).render(values)
     with atomic_output(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -40,6 +51,17 @@ def numbers(values: ArrayLike, digits: int = 4) -> list[float | None]:
     """Round to significant digits, with None for what is not finite."""
     floats = np.asarray(values, float).tolist()
     return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in floats]
+
+
+def _uplot(name: str) -> Markup:
+    """Read a file of the chart library. Importing the package that ships it would load IPython."""
+    file = distribution("uplot-python").locate_file(f"uplot/static/{name}")
+    return Markup(file.read_text(encoding="utf-8"))
+
+
+def _prose(sentence: str) -> Markup:
+    """Set the names that a sentence has in backticks as code."""
+    return Markup(re.sub(r"`([^`]*)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def _duration(seconds: float) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ood_monitor.model.folder import DESCRIPTION, Model
 from ood_monitor.model.summary import describe
+from ood_monitor.report.detectors import explain_scores
 from ood_monitor.report.html import write_page
 
 
@@ -19,10 +20,10 @@ def write_model_page(path: Path, model: Model) -> None:
         "model.html",
         model=model,
         sentences=describe(model),
+        scores=explain_scores(model.manifest.detectors),
         description=model.files[DESCRIPTION].decode(),
         data={
             "budget": calibration.false_stops_per_hour,
-            "warning": model.warning_level,
             # A rate of zero has no place on a logarithmic axis.
             **{name: [point for point in curve if point[1] > 0] for name, curve in curves.items()},
         },

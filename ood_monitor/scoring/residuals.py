@@ -5,17 +5,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from ood_monitor.model.arrays import unpack
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.encoding import Encoding
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.scoring.detectors.base import shape_of
-from ood_monitor.scoring.detectors.dynamics import FILE
-from ood_monitor.scoring.detectors.motion import Motion, Taps
+from ood_monitor.scoring.detectors.dynamics import Dynamics
 from ood_monitor.scoring.rows import Rows
 
+_DEGREES = 180 / np.pi
 _ROTATION = ("xx", "xy", "xz", "zx", "zy", "zz")  # the matrix entries that stand for a quaternion
 
 
@@ -35,6 +33,7 @@ class Column(NamedTuple):
     command: bool
     feature: int  # its column among the encoded states and commands
     cosine: int | None = None  # for an angle, whose `feature` is its sine
+    radian: float = 1.0  # in an angle's own unit
 
 
 class Predictor:
@@ -47,7 +46,8 @@ class Predictor:
         layout = model.layout
         self._rows = Rows(layout)
         self._earlier: Floats = np.empty((0, len(self._rows.labels)))
-        self._dynamics = _Dynamics(model) if "dynamics" in model.manifest.detectors else None
+        predicts = "dynamics" in model.manifest.detectors
+        self._dynamics = Dynamics(model.files, shape_of(layout)) if predicts else None
         columns = _columns(layout.state_features, layout.state_encoding, 0)
         if not layout.discrete:
             first = len(layout.state_features)
@@ -57,6 +57,7 @@ class Predictor:
         self._features = [column.feature for column in self.columns]
         self._angles = [at for at, column in enumerate(self.columns) if column.cosine is not None]
         self._cosines = [column.cosine for column in self.columns if column.cosine is not None]
+        self._radians = np.array([column.radian for column in self.columns])
 
     def predict(self, batch: Transitions) -> Residuals:
         """Return the residuals of valid transitions that continue those given before."""
@@ -80,22 +81,27 @@ class Predictor:
         measured[:, self._angles] = seen
         expected[:, self._angles] = seen - (seen - foreseen + np.pi) % (2 * np.pi) + np.pi
         usual[:, self._angles] = np.hypot(sines[2], cosines[2])
-        return Residuals(measured, expected, (measured - expected) / np.maximum(usual, 1e-300))
+        residuals = (measured - expected) / np.maximum(usual, 1e-300)
+        return Residuals(measured * self._radians, expected * self._radians, residuals)
 
 
 def _columns(features: tuple[str, ...], encoding: Encoding, first: int) -> list[Column]:
     """Name encoded features: plain signals, sines, cosines, then rotations. Flags are left out."""
-    angles, rotations = len(encoding.angles), len(_ROTATION) * len(encoding.quaternions)
-    plain = len(features) - 2 * angles - rotations - len(encoding.nullable)
+    entries = [entry for q in encoding.quaternions for entry in _ROTATION[0 if q.heading else 3 :]]
+    angles = len(encoding.angles)
+    plain = len(features) - 2 * angles - len(entries) - len(encoding.nullable)
     columns = [Column(name, name, first > 0, first + at) for at, name in enumerate(features)]
-    return [
-        *columns[:plain],
-        *(sine._replace(cosine=sine.feature + angles) for sine in columns[plain : plain + angles]),
-        *(
-            entry._replace(name=f"{entry.name}.{_ROTATION[at % len(_ROTATION)]}")
-            for at, entry in enumerate(columns[plain + 2 * angles :][:rotations])
-        ),
+    sines = [
+        sine._replace(
+            cosine=sine.feature + angles, radian=_DEGREES if at in encoding.degrees else 1
+        )
+        for at, sine in zip(encoding.angles, columns[plain:], strict=False)
     ]
+    rotations = [
+        column._replace(name=f"{column.name}.{entry}")
+        for entry, column in zip(entries, columns[plain + 2 * angles :], strict=False)
+    ]
+    return [*columns[:plain], *sines, *rotations]
 
 
 def _unique(columns: list[Column]) -> tuple[Column, ...]:
@@ -106,26 +112,3 @@ def _unique(columns: list[Column]) -> tuple[Column, ...]:
         else column
         for column in columns
     )
-
-
-class _Dynamics:
-    def __init__(self, model: Model) -> None:
-        arrays, self._shape = unpack(model.files[FILE]), shape_of(model.layout)
-        states = self._shape.states
-        self._taps = Taps(arrays, 2 * states + self._shape.actions)
-        self._motion, self.depth = Motion(arrays), self._taps.depth
-        self._commands = slice(*arrays["command_taps"])
-        inverse = arrays["linear"][self._commands, states : self._motion.size]
-        inverse = inverse[: inverse.shape[1]]
-        self._to_units = block_diag(arrays["to_states"], np.linalg.pinv(inverse))
-
-    def expect(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        taps, states = self._taps.read_episode(rows), self._shape.states
-        residuals, scales = self._motion.predict(taps)[:2]
-        sent = taps[:, self._commands][:, : residuals.shape[1] - states]
-        measured = np.hstack((self._shape.split(rows)[2], sent))
-        return (
-            measured,
-            measured - residuals @ self._to_units,
-            np.sqrt(scales**2 @ self._to_units**2),
-        )

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from support.pages import cut_off, painted, readout
 
 from ood_monitor.model.summary import describe
 from ood_monitor.report.model_page import write_model_page
@@ -16,7 +17,7 @@ def page_of(model, visit, tmp_path):
         }
         changed = replace(model, manifest=manifest.model_copy(update=changes))
         write_model_page(tmp_path / "model.html", changed)
-        return visit(tmp_path / "model.html")
+        return visit(tmp_path / "model.html", "phone")
 
     return open_page
 
@@ -25,20 +26,27 @@ def test_the_page_describes_the_model_and_plots_its_calibration(page_of, model):
     page = page_of()
     assert len(page.locator("#summary li").all()) == len(describe(model))
     assert "pole_angle" in page.inner_text("#details")
-    assert page.locator("#curve .dots").get_attribute("d").count("M") > 3
-    assert page.locator("#curve .expected").get_attribute("d").count("L") > 3
+    assert "`" not in page.inner_text("body")
+    chart = page.locator("#curve .chart")
+    assert min(painted(chart, "blue"), painted(chart, "violet")) > 100
+    chart.press("Home")
+    _, rate = min(model.manifest.calibration.observed_curve)
+    assert float(readout(chart)["counted"]) == pytest.approx(rate, rel=1e-4)
+    assert not cut_off(page)
 
 
-@pytest.mark.parametrize(("bound", "words"), [(0.05, "supported by"), (5, "extrapolated beyond")])
-def test_the_verdict_says_whether_the_data_supports_the_budget(page_of, bound, words):
+@pytest.mark.parametrize(("bound", "step"), [(0.05, "shadow mode"), (5, "calibrate")])
+def test_the_next_step_comes_first(page_of, bound, step):
     page = page_of(false_stops_per_hour=0.1, supported_per_hour=bound)
-    assert page.inner_text("h1") == f"False-stop budget: 0.1 an hour, {words} the data"
+    first = page.inner_text("body").splitlines()[0]
+    assert first.startswith("Next: ")
+    assert step in first
 
 
 def test_names_stay_text_and_empty_curves_are_drawn(page_of):
     name = '</td><i class="intruder">&amp;'
     layout = {"action_names": (name,)}
     page = page_of(layout, observed_curve=[], extrapolated_curve=[(1.0, 0.0)], notes=[name])
-    page.locator("#curve").get_by_text("budget").wait_for()
+    assert painted(page.locator("#curve .chart"), "good") > 50  # the budget's line
     assert page.locator(".intruder").count() == 0
     assert name in page.inner_text("#details")

@@ -47,17 +47,19 @@ def test_batches_do_not_matter_and_episodes_do(size):
     assert Predictor(model).predict(run[20:]).residuals == pytest.approx(whole[20:])
 
 
-def test_an_angle_is_one_column_that_does_not_wrap_between_measured_and_expected():
+@pytest.mark.parametrize(("half_turn", "degrees"), [(np.pi, ()), (180, (0,))])
+def test_an_angle_is_one_column_that_does_not_wrap_between_its_two_values(half_turn, degrees):
     pendulum = Model.load("pendulum")  # its three states stand in for the encoded ones
-    names = {"state_names": ("angle", "speed"), "state_encoding": Encoding(angles=(0,))}
-    angles = np.linspace(-3.14, 3.14, 50)
+    encoding = Encoding(angles=(0,), degrees=degrees)
+    names = {"state_names": ("angle", "speed"), "state_encoding": encoding}
+    angles = np.linspace(-0.999, 0.999, 50) * half_turn
     states = np.column_stack((angles, 0 * angles))
-    run = Transitions(states, np.zeros((50, 1)), states, angles, angles < -3.1)
+    run = Transitions(states, np.zeros((50, 1)), states, angles, angles == angles[0])
     predictor = Predictor(with_layout(pendulum, **names))
     measured, expected, _ = predictor.predict(run)
     assert predictor.names[:2] == ["speed", "angle"]
     assert measured[:, 1] == pytest.approx(angles)
-    assert np.abs(measured - expected)[:, 1].max() <= np.pi
+    assert np.abs(measured - expected)[:, 1].max() <= half_turn
 
 
 def test_every_column_has_a_name_of_its_own():

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ood_monitor.errors import MonitorError
+from ood_monitor.errors import MonitorError, printable
 
 _BINS = 32_768  # of a page's timelines together, while each keeps at least the next number
 _LEAST_BINS = 512
@@ -15,11 +15,18 @@ _LEAST_BINS = 512
 
 def command(
     model: Annotated[str, typer.Argument(help="A model folder, or a shipped model's name.")],
-    recordings: Annotated[list[Path], typer.Argument(help="Bags, CSVs, .npz files, or folders.")],
+    recordings: Annotated[
+        list[Path],
+        typer.Argument(help="Bags, logs, tables or data sets; DATASET@0-79 chooses episodes."),
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     scores: Annotated[Path | None, typer.Option(help="Write a CSV, a row a transition.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write a report that works offline.")] = None,
     bag: Annotated[Path | None, typer.Option(help="Write the status topics as MCAP.")] = None,
+    group_by: Annotated[
+        str | None,
+        typer.Option(help="Compare robots: `folder`, or a pattern for a robot's name in a path."),
+    ] = None,
     start: Annotated[float | None, typer.Option(min=0, help="Skip to this second.")] = None,
     end: Annotated[float | None, typer.Option(help="End at this second.")] = None,
     rule: Annotated[
@@ -34,9 +41,10 @@ def command(
     ] = None,
 ) -> None:
     """Replay recordings through a model. Exit status 0: no stop; 1: a stop; 2: an error."""
-    from ood_monitor.analysis import printing as summary
+    from ood_monitor.analysis import json_output, text_output
     from ood_monitor.analysis.fleet import analyze_all
     from ood_monitor.analysis.outputs import check_outputs, plan_jobs
+    from ood_monitor.analysis.overview import overview_of, robot_names
     from ood_monitor.analysis.replay import Options
     from ood_monitor.analysis.scores_file import join_scores
     from ood_monitor.model.folder import find_model
@@ -53,6 +61,7 @@ def command(
     monitor = Monitor.load(model, rule=rule)
     found = find_recordings(recordings, monitor.model.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))
+    robots = robot_names([each.path for each in found], group_by) if group_by else ()
     bins = max(_BINS // len(found), _LEAST_BINS) if html else 0
     options = Options(start, end, rule, msg_path or (), bins)
 
@@ -62,16 +71,19 @@ def command(
                 planned, monitor.model, options, processes=jobs, scheduler=scheduler, report=report
             )
         done = [job for job, result in zip(planned, results, strict=True) if not result.error]
+        overview = overview_of(results, robots)
         try:  # files first, since the reader of standard output may have left
             if scores and done:
                 join_scores(
                     scores, monitor.detectors, (), (job.scores for job in done if job.scores)
                 )
             if html and done:
-                write_analysis_page(html, monitor.model, results, rule)
+                write_analysis_page(html, monitor.model, overview, rule)
         finally:
-            lines = [json.dumps(summary.as_json(results))] if as_json else summary.as_lines(results)
-            typer.echo("".join(f"{line}\n" for line in lines), nl=False)
+            if as_json:
+                typer.echo(json.dumps(json_output.as_json(overview)))
+            elif done:
+                typer.echo("\n".join(text_output.as_lines(overview)))
             for result in (result for result in results if result.error):
-                typer.echo(f"error: {result.path}: {result.error}", err=True)
-    raise typer.Exit(summary.exit_status(results))
+                typer.echo(printable(f"error: {result.path}: {result.error}"), err=True)
+    raise typer.Exit(overview.exit_status)

@@ -1,22 +1,25 @@
 // False stops an hour against the threshold: counted in the data, and extrapolated beyond it.
 
-const curveSvg = document.getElementById("curve");
+const levels = [...new Set([...DATA.observed, ...DATA.extrapolated].map(([level]) => level))].sort((a, b) => a - b);
+const ratesOf = (curve, rates = new Map(curve)) => levels.map((level) => rates.get(level) ?? null);
 
-whenSized(curveSvg.parentNode, () => {
-  const column = (points, index) => points.map((point) => point[index]);
-  const rates = [DATA.budget, ...column(DATA.observed, 1), ...column(DATA.extrapolated, 1)];
-  const chart = new Chart(curveSvg, {
-    height: 300,
-    scale: LOGARITHMIC,
-    xRange: [0, 1.05 * Math.min(3, Math.max(1.1, ...column(DATA.observed, 0)))],
-    yRange: [Math.min(DATA.budget, ...column(DATA.observed, 1)) / 10, Math.max(...rates) * 3],
-  });
-  for (const [style, level, label] of [["warn", DATA.warning, "warning"], ["stop", 1, "stop threshold"]]) {
-    chart.path(`line thin dashed ${style}`, `M${chart.x(level)},${chart.top}V${chart.bottom}`);
-    chart.text(label, chart.x(level) - 5, chart.top + 12, "end", `label ${style}`);
-  }
-  chart.level("good", DATA.budget, "budget");
-  chart.line("expected dashed", column(DATA.extrapolated, 0), column(DATA.extrapolated, 1));
-  const dots = DATA.observed.map(([level, rate]) => `M${chart.point(level, rate)}h0`);
-  chart.path("line dots measured", dots.join(""));
+new Chart(document.getElementById("curve"), {
+  title: "False stops an hour against the threshold",
+  x: levels,
+  whole: [0, 1.05 * Math.min(3, Math.max(1.1, ...DATA.observed.map(([level]) => level)))],
+  tick: (level) => short(level),
+  at: (i) => `Evidence of ${short(levels[i], 3)}, times an hour`,
+  panes: [
+    {
+      height: 280,
+      scale: "log",
+      holds: [DATA.budget],
+      series: [
+        { label: "counted", tone: "blue", style: "dots", values: ratesOf(DATA.observed) },
+        { label: "estimated upper bound", tone: "violet", spanGaps: true, values: ratesOf(DATA.extrapolated) },
+      ],
+      levels: [{ label: "budget", tone: "good", value: DATA.budget }],
+      marks: [{ label: "stop threshold", tone: "stop", value: 1 }],
+    },
+  ],
 });
