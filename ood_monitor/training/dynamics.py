@@ -1,5 +1,6 @@
 """Fit the dynamics detector: the motion models, then what their symptoms are on nominal data."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,12 +13,13 @@ from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors.base import Shape
 from ood_monitor.scoring.detectors.dynamics import FILE, Symptoms
 from ood_monitor.scoring.detectors.history import WindowSums
-from ood_monitor.scoring.detectors.motion import Motion
+from ood_monitor.scoring.detectors.motion import REACH, Motion
 from ood_monitor.training import motion
 from ood_monitor.training.data import Data, Fitter, robust_scale
 from ood_monitor.training.motion_inputs import Plan, Table, choose_plan
 from ood_monitor.training.networks import BATCH, seed_torch
 from ood_monitor.training.settings import Settings
+from ood_monitor.training.warm_start import Start
 
 _FORWARD, _INVERSE = (128, 128), (32, 32)
 _LEAST_WEIGHT = 0.005
@@ -31,8 +33,26 @@ def prepare(data: Data, settings: Settings) -> Fitter:
     return partial(fit, plan=choose_plan(data), settings=settings)
 
 
-def fit(data: Data, plan: Plan, settings: Settings) -> Files:
-    """Train both models, and measure their symptoms."""
+def starts_from(arrays: Mapping[str, NDArray[Any]], taps: Floats) -> list[Start]:
+    """Split an earlier detector's network into its models, as they act on new rows' `taps`."""
+    # The stored layers are halved: see `motion.export`.
+    (weight, bias), (middle, middle_bias) = (
+        (2.0 * arrays[f"weight{depth}"], 2.0 * arrays[f"bias{depth}"]) for depth in (0, 1)
+    )
+    columns = len(arrays["floor"]) + np.arange(len(weight))
+    inputs = taps @ arrays["linear"][:, columns] + arrays["offset"][columns]
+    first = np.clip(inputs, -REACH, REACH) @ weight + bias
+    models = slice(_FORWARD[0]), slice(_FORWARD[0], None)
+    return [
+        Start(first[:, units], [(middle[units, units], middle_bias[units])])
+        for units in models
+        if len(bias[units])
+    ]
+
+
+def fit(data: Data, plan: Plan, settings: Settings, starts: Sequence[Start] = ()) -> Files:
+    """Train both models, afresh or from `starts`, and measure their symptoms."""
+    forward, inverse, *_ = *starts, None, None
     table = Table(data, plan)
     # A row whose taps read a glitch, or a left-out row, is not fitted on either.
     clean = np.all([data.fit[data.earlier(lag)] for lag in np.unique(table.arrays["lags"])], axis=0)
@@ -43,7 +63,11 @@ def fit(data: Data, plan: Plan, settings: Settings) -> Files:
     changing = (table.values[data.fit] @ table.step != 0).mean(axis=0)
     weights = np.maximum((changing / max(changing.max(), 1e-9)) ** 2, _LEAST_WEIGHT)
     seed_torch(settings.seed)
-    models = [train(table.forward, table.step, hidden=_FORWARD, steps=steps, weights=weights)]
+    models = [
+        train(
+            table.forward, table.step, hidden=_FORWARD, steps=steps, weights=weights, start=forward
+        )
+    ]
     if data.shape.actions and not data.shape.discrete:
         models.append(
             train(
@@ -52,6 +76,7 @@ def fit(data: Data, plan: Plan, settings: Settings) -> Files:
                 hidden=_INVERSE,
                 steps=steps // 4,
                 weights=np.ones(data.shape.actions),
+                start=inverse,
             )
         )
     sample = data.fit & (np.arange(len(held)) // 1000 % (1 + data.fit.sum() // _SAMPLE) == 0)

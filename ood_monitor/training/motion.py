@@ -22,7 +22,9 @@ from ood_monitor.training.networks import (
     to_numpy,
     to_tensor,
 )
+from ood_monitor.training.warm_start import Start
 
+_RATE, _WARM_RATE = 1e-2, 2e-3
 _DEGREES = 4.0  # of the Student-t loss: impacts and glitches must not steer the fit
 _RESOLUTION = 1e-3  # of a target's own spread: no finer error counts
 _STILL = 0.01  # of the usual squared step
@@ -76,8 +78,9 @@ def fit_model(
     hidden: tuple[int, ...],
     steps: int,
     weights: Floats,
+    start: Start | None = None,
 ) -> Fitted:
-    """Learn `taps @ targets` from `taps @ inputs`."""
+    """Learn `taps @ targets` from `taps @ inputs`, afresh or from a `start`."""
     known = taps[training]
     centre, scale = robust_scale(known @ inputs)
     inputs, input_offset = inputs / scale, -centre / scale
@@ -93,6 +96,10 @@ def fit_model(
     x = to_tensor(np.clip(taps @ inputs + input_offset, -REACH, REACH))
     y = to_tensor(taps @ targets + target_offset)
     density = Density(x.shape[1], hidden, np.maximum(_SHARPEST, 1 / factor.diagonal()))
+    if start:
+        layers, mixing = start.parameters(to_numpy(x), to_numpy(y), training)
+        density.network.assign(layers)
+        density.coupling.data = to_tensor(mixing)
 
     shares = to_tensor(weights / weights.sum())
 
@@ -102,7 +109,8 @@ def fit_model(
         total: Tensor = (scales.log() + (_DEGREES + 1) / 2 * tails).mean(0) @ shares
         return total
 
-    optimise(density, loss, indices(training), indices(held), steps, rate=1e-2, decay=0.05)
+    rate = _WARM_RATE if start else _RATE
+    optimise(density, loss, indices(training), indices(held), steps, rate=rate, decay=0.05)
     return Fitted(density, (inputs, input_offset), (targets, target_offset))
 
 

@@ -42,6 +42,11 @@ class Stack(nn.Module):
         """Return each layer's (members, in, out) weights and (members, 1, out) biases."""
         return [(to_numpy(weight), to_numpy(bias)) for weight, bias in self._layers]
 
+    def assign(self, layers: Sequence[tuple[Floats, Floats]]) -> None:
+        """Give every member these (in, out) weights and (out,) biases."""
+        for (weight, bias), (new_weight, new_bias) in zip(self._layers, layers, strict=True):
+            weight.data[:], bias.data[:] = to_tensor(new_weight), to_tensor(new_bias)
+
 
 def seed_torch(seed: int) -> None:
     """Make the next fit repeatable. One thread, since sums depend on how they are shared out."""
