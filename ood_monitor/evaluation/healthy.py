@@ -47,8 +47,12 @@ def replay_healthy(monitor: Monitor, runs: Mapping[str, Transitions], report: Re
     rate, stops, traces = monitor.model.layout.rate, [], []
     for name, run in runs.items():
         monitor.reset()
-        traces.append(trace := monitor.replay(run, settle=round(SETTLE * rate)))
-        stops += [FalseStop(name, float(run.times[a.row]), a.detail) for a in trace.alarms]
+        traces.append(trace := monitor.replay(run, settle=round(SETTLE * rate), explain=False))
+        stops += [
+            FalseStop(name, float(run.times[a.row]), a.detail)
+            for a in trace.alarms
+            if not a.escalation
+        ]
         report("Replaying the healthy recordings", len(traces), len(runs))
     scores = np.concatenate([trace.score for trace in traces])
     warned = sum(int(trace.warning.sum()) for trace in traces)

@@ -95,10 +95,10 @@ class Trials:
         """Run the unedited excerpt. One that stops by itself can show nothing."""
         monitor, after = self._monitor, excerpt.run[excerpt.onset :]
         monitor.reset()
-        if monitor.replay(excerpt.run[: excerpt.onset]).alarms:
+        if monitor.replay(excerpt.run[: excerpt.onset], excerpt.onset, explain=False).alarms:
             return None
         before = monitor.snapshot()
-        trace = monitor.replay(after)
+        trace = monitor.replay(after, len(after), explain=False)
         return None if trace.alarms else _Place(before, after, trace.warning)
 
     def _try(self, place: _Place, fault: Fault, amount: float) -> Outcome:
@@ -106,7 +106,7 @@ class Trials:
         self._monitor.restore(place.before)
         stop, cut = None, int(_FIRST_LOOK * len(run))
         for rows in (slice(0, cut), slice(cut, len(run))):
-            trace = self._monitor.replay(run[rows], settle=len(run))
+            trace = self._monitor.replay(run[rows], len(run), explain=False)
             warning[rows] = trace.warning & ~place.warned[rows]
             if trace.alarms:
                 stop = rows.start + trace.alarms[0].row

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.scoring.conditions import Conditions
 from ood_monitor.scoring.detectors.base import batches, longest_window, shape_of
 from ood_monitor.scoring.diagnosis.explain import SHOWN
 from ood_monitor.scoring.finding import CRITICAL, DEGRADED, Explanation, Finding
@@ -36,9 +37,9 @@ class Monitor:
         self.detectors = model.manifest.detectors
         self._rows = Rows(model.layout)
         self._guard = Guard(model.description.limits, model.layout)
-        self._judge = Judge(model, rule)
+        self._conditions, self._mode = Conditions(model, rule), ""
         self._depth = max(longest_window(model.layout.rate), SHOWN)
-        self._past = Past(self._judge.scorer, shape_of(model.layout), self._depth)
+        self._take_up(self._conditions.judge)
         self.lags = self._judge.scorer.lags
         self._count = self._alarms = 0  # transitions judged, and alarms raised
         self._renewal = 0.0  # the count at which the warning is explained anew
@@ -52,6 +53,18 @@ class Monitor:
     def save(self, folder: str | Path) -> None:
         """Write the model to `folder`, for `load`, the command line and the node."""
         self.model.save(Path(folder).expanduser())
+
+    @property
+    def condition(self) -> str:
+        """The accepted condition that the robot is taken to be in; empty if the model has none."""
+        return self._conditions.name
+
+    def set_mode(self, mode: str) -> None:
+        """Say which condition holds from now on. Empty: the monitor finds that out itself."""
+        if mode != self._mode:
+            self._mode = mode
+            self._conditions.tell(mode)
+            self._follow_conditions()
 
     def step(self, state: ArrayLike, action: ArrayLike, next_state: ArrayLike) -> Verdict:
         """Judge one transition. Input that cannot be scored stops, with cause "invalid"."""
@@ -74,6 +87,10 @@ class Monitor:
         elif not self._stop and (whole is None or whole[0]):
             self._evidence = judge.rule.update(row, values[0], surprise)
 
+        p_value = scorer.p_value(score).item()
+        if not self._stop and (self._evidence >= 1 or self._count >= self._review_at):
+            self._reconsider(self._past.recent())
+
         over_limit = self._guard.step(next_state, action)
         fired = self._evidence >= 1
         if self._degraded or (not self._stop and (fired or over_limit)):
@@ -84,8 +101,8 @@ class Monitor:
 
         return self._verdict(
             score,
-            scorer.p_value(score).item(),
-            judge.rule.lead().onset,
+            p_value,
+            self._judge.rule.lead().onset,
             tuple(values.take(scorer.headlines).tolist()),
             tuple(np.exp(-surprise.take(scorer.headlines)).tolist()),
         )
@@ -102,6 +119,8 @@ class Monitor:
 
     def reset(self) -> None:
         """Clear everything and re-arm."""
+        self._conditions.reset()
+        self._follow_conditions()
         self.new_episode()
         self._rearm(0)
         self._degraded: Finding | None = None  # the last stop, while it can still become critical
@@ -126,12 +145,17 @@ class Monitor:
             over_limit = self._guard.update(
                 transitions.next_states[batch], transitions.actions[batch]
             )
-            for event in self._batch(rows[batch], over_limit, trace.view(batch), settle):
-                alarm = self._alarm(batch.start + event.row, event, explain)
-                (trace.alarms if alarm.cause else trace.warnings).append(alarm)
+            first = batch.start
+            while first < batch.stop:  # a change of condition ends `_batch` early
+                rest, before, name = slice(first, batch.stop), self._count, self.condition
+                out = trace.view(rest)
+                for event in self._batch(rows[rest], over_limit, out, settle):
+                    alarm = self._alarm(first + event.row, event, explain)
+                    (trace.alarms if alarm.cause else trace.warnings).append(alarm)
+                first += self._count - before
+                if self.condition != name:
+                    trace.conditions.append((first - 1, self.condition))
         trace.alarms.sort(key=lambda alarm: alarm.row)
-        trace.p_value[:] = self._judge.scorer.p_value(trace.score)
-        trace.ood[:] = trace.p_value < self._judge.ood_level
         return trace
 
     def snapshot(self) -> dict[str, Any]:
@@ -140,6 +164,9 @@ class Monitor:
             "rows": base64.b64encode(self._past.recent().astype("<f8").tobytes()).decode(),
             "missing": hex(self._past.gaps.missing),
             "rule": self._judge.rule.snapshot(),
+            "conditions": self._conditions.snapshot(),
+            "mode": self._mode,
+            "review": self._review_at - self._count,
             "limits": self._guard.counts.tolist(),
             "evidence": self._evidence,
             "held": self._held,
@@ -147,8 +174,12 @@ class Monitor:
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        """Go on from a snapshot of the same model. Format 1 has no `missing` and no `limits`."""
+        """Go on from a snapshot of the same model. Format 1 lacks the later keys."""
         self.reset()
+        if "conditions" in snapshot:
+            self._conditions.restore(snapshot["conditions"])
+            self._follow_conditions()
+            self._mode, self._review_at = snapshot["mode"], self._count + snapshot["review"]
         rows = np.frombuffer(base64.b64decode(snapshot["rows"]), "<f8")
         missing = int(snapshot["missing"], 16) if "missing" in snapshot else None
         self._past.restore(rows.reshape(-1, len(self._rows.labels)), missing)
@@ -157,6 +188,27 @@ class Monitor:
         self._evidence, self._held = snapshot["evidence"], snapshot["held"]
         self._stop = Finding.restore(snapshot) if snapshot["cause"] else None
         self._degraded = self._stop if self._stop and self._stop.severity == DEGRADED else None
+
+    def _reconsider(self, rows: Floats) -> None:
+        """Let another accepted condition take over, now and then and before a stop."""
+        if self._evidence >= 1:
+            rows = rows[-1 - self._judge.rule.lead().onset :]
+            self._conditions.excuse(rows)
+        else:
+            self._conditions.review(rows)
+        self._follow_conditions(rows)
+
+    def _follow_conditions(self, rows: Floats | None = None) -> None:
+        self._review_at = self._count + self._conditions.period
+        if self._conditions.judge is not self._judge:
+            self._take_up(self._conditions.judge)
+            if rows is not None:
+                self._past.restore(rows, None)
+
+    def _take_up(self, judge: Judge) -> None:
+        self._judge, self._evidence = judge, 0.0
+        self._past = Past(judge.scorer, shape_of(self.model.layout), self._depth)
+        self._past.restart()
 
     def _worsen(self, rows: Floats, fired: bool, over_limit: int | None) -> Finding | None:
         """Return the stop that the last of `rows` brings, or what it makes of a degraded one."""
@@ -181,18 +233,26 @@ class Monitor:
     def _batch(
         self, rows: Floats, over_limit: Flags, out: Trace, settle: int
     ) -> Iterator["_Event"]:
-        """Score rows of one episode into `out`, and yield their stops and warnings."""
+        """Score rows of one episode into `out`, and yield their stops and warnings.
+
+        `over_limit` is the guard's whole batch, which ends with `rows`.
+        """
+        skipped = len(over_limit) - len(rows)
+        over_limit = over_limit[skipped:]
         judge, before = self._judge, self._past.before(rows)
         history = np.vstack((before, rows))
         values, whole = self._past.values(rows)
         surprise = judge.scorer.surprise(values)
         out.score[:] = (surprise - judge.scorer.handicaps).max(axis=1)
         out.detector_scores[:] = values[:, judge.scorer.headlines]
+        out.p_value[:] = judge.scorer.p_value(out.score)
+        out.ood[:] = out.p_value < judge.ood_level
         sound, far, row = ~np.isnan(out.score), judge.ranges.left(rows), 0
         counted = sound if whole is None else sound & whole
-        while row < len(rows):
+        while row < len(rows) and judge is self._judge:
             over_limit[row : row + max(self._limits_from - self._count, 0)] = False
             due = over_limit[row:] | (far[row:] & bool(self._degraded))
+            due[max(self._review_at - self._count - 1, 0) :] = True
             ahead = slice(row, row + int(due.argmax()) + 1 if due.any() else None)
             warned = judge.rule.warning
             shares, warnings = self._scan(
@@ -204,20 +264,24 @@ class Monitor:
             recent, last = history[: len(before) + row][-self._depth :], row - 1
             for at in np.flatnonzero(warnings & ~np.append(warned, warnings[:-1]) & (shares < 1)):
                 yield _Event(done.start + int(at), self._warn(recent))
+            if self._evidence >= 1 or self._count >= self._review_at:
+                self._reconsider(recent)
+                out.evidence[last], out.warning[last] = self._evidence, self._judge.rule.warning
             fired, watching = self._evidence >= 1, self._degraded is not None
-            if found := self._worsen(recent, fired, last if over_limit[last] else None):
+            if found := self._worsen(recent, fired, skipped + last if over_limit[last] else None):
                 if found.cause == "limit":
                     self._limits_from = self._count + settle
-                    yield _Event(last, found, self._guard.onset(last))
+                    yield _Event(last, found, self._guard.onset(skipped + last))
                 else:
                     yield _Event(
                         last, found, judge.rule.lead().onset * fired, watching and not fired
                     )
                 self._rearm(settle)
-        if not sound.all():
+        if not sound[:row].all():
             row = int(sound.argmin())
             yield _Event(row, Finding("error", CRITICAL, Explanation(self._broken(values[row]))))
             out.score[~sound] = out.detector_scores[~sound] = math.inf
+            out.p_value[~sound], out.ood[~sound] = judge.scorer.p_value(math.inf), True
             self._degraded = None
             self.new_episode()
 
@@ -252,7 +316,7 @@ class Monitor:
         )
 
     def _rearm(self, held: int) -> None:
-        self._judge.rule.clear()
+        self._conditions.clear()
         self._evidence, self._held = 0.0, held
         self._stop: Finding | None = None
         self._warning: Finding | None = None

@@ -120,6 +120,7 @@ class Trace:
     detector_scores: Floats  # (n, detectors)
     alarms: list[Alarm] = field(default_factory=list)
     warnings: list[Alarm] = field(default_factory=list)
+    conditions: list[tuple[int, str]] = field(default_factory=list)  # each change: row, new name
 
     @classmethod
     def empty(cls, count: int, detectors: int) -> "Trace":

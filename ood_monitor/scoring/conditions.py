@@ -1,0 +1,134 @@
+"""Which of a model's accepted conditions the robot is in.
+
+One condition judges at a time. The others are asked about the latest rows only at a review: now
+and then, and before a stop. Nothing is learned here.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ood_monitor.inputs.fields import as_number
+from ood_monitor.model.conditions import ORIGINAL, read_conditions
+from ood_monitor.model.folder import Model
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import longest_window
+from ood_monitor.scoring.judge import Judge
+from ood_monitor.scoring.scorer import Scorer
+
+NEVER = 2**62  # transitions
+# A misfit is the mean of -log p over some rows. It is about 1 in the right condition.
+_FITS = 3.0
+_BETTER = 1.0  # by which another condition must beat one that still fits
+
+
+def mode_key(value: object) -> str:
+    """Write a mode's value so that `1`, `1.0` and `true` agree, as do `Ice` and `ice`."""
+    text = str(value).strip().lower()
+    return text if (number := as_number(text)) is None else f"{number:.17g}"
+
+
+class Conditions:
+    """Holds a judge for each condition, and chooses the active one.
+
+    Another condition may excuse a stop, on probation: if no condition fits at the next review,
+    the one that wanted to stop takes over again, with its evidence.
+    """
+
+    def __init__(self, model: Model, rule: str | None) -> None:
+        accepted = read_conditions(model)
+        models = [model, *(each.model for each in accepted)]
+        self._names = [ORIGINAL if accepted else "", *(each.name for each in accepted)]
+        self._by_mode = {
+            mode_key(value): index
+            for index, each in enumerate(accepted, 1)
+            for value in (each.name, each.mode or each.name)
+        }
+        self._judges = [Judge(each, rule or model.manifest.rule) for each in models]
+        self._scorers = [Scorer(each) for each in models] if accepted else []  # for reviews only
+        self._window = longest_window(model.layout.rate)
+        self._told = False  # by a mode, which leaves nothing to review
+        self._active = 0
+        self.reset()
+
+    @property
+    def judge(self) -> Judge:
+        """The active condition's judge."""
+        return self._judges[self._active]
+
+    @property
+    def name(self) -> str:
+        """The active condition's name; empty if the model has only one."""
+        return self._names[self._active]
+
+    @property
+    def period(self) -> int:
+        """Transitions from one review to the next."""
+        if self._told or not self._scorers:
+            return NEVER
+        return self._window if self._excused is None else max(self._window // 2, 1)
+
+    def reset(self) -> None:
+        """Drop all evidence and, unless a mode says otherwise, take up the original condition."""
+        self.clear()
+        self._active *= self._told
+
+    def clear(self) -> None:
+        """Drop all evidence."""
+        self._excused: int | None = None  # the condition whose stop is put off
+        for judge in self._judges:
+            judge.rule.clear()
+
+    def tell(self, mode: str) -> None:
+        """Take up the condition that `mode` selects, or else the original. Empty: choose freely."""
+        self._told = bool(mode)
+        if mode:
+            self._active, self._excused = self._by_mode.get(mode_key(mode), 0), None
+
+    def excuse(self, rows: Floats) -> None:
+        """Take up another condition, if it fits the `rows` on which the active one would stop."""
+        if self.period == NEVER or self._excused is not None:
+            return
+        misfits = self._misfits(rows)
+        if misfits.min() < min(_FITS, misfits[self._active]):
+            self._excused, self._active = self._active, int(misfits.argmin())
+
+    def review(self, rows: Floats) -> None:
+        """Take up the condition that fits the episode's latest `rows` best, if any fits."""
+        misfits = self._misfits(rows[-self._window :])
+        if misfits.min() < _FITS:
+            if misfits[self._active] > min(misfits.min() + _BETTER, _FITS):
+                self._active = int(misfits.argmin())
+            self._excused = None
+            for judge in self._judges:
+                if judge is not self.judge:
+                    judge.rule.clear()
+        elif self._excused is not None:
+            self._active = self._excused
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return the choice and the waiting judges' evidence, in a form that JSON holds."""
+        waiting = [judge.rule.snapshot() for judge in self._judges if judge is not self.judge]
+        return {
+            "active": self._active,
+            "excused": self._excused,
+            "told": self._told,
+            "waiting": waiting,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Go on from a snapshot."""
+        self._active, self._excused, self._told = saved["active"], saved["excused"], saved["told"]
+        waiting = (judge for judge in self._judges if judge is not self.judge)
+        for judge, evidence in zip(waiting, saved["waiting"], strict=True):
+            judge.rule.restore(evidence)
+
+    def _misfits(self, rows: Floats) -> Floats:
+        return np.array([misfit(scorer, rows) for scorer in self._scorers])
+
+
+def misfit(scorer: Scorer, rows: Floats) -> float:
+    """Return the mean of -log p over `rows`, scored as an episode of their own."""
+    scorer.forget()
+    scores = (scorer.surprise(scorer.values(rows)) - scorer.handicaps).max(axis=1)
+    return float(np.nan_to_num(-np.log(scorer.p_value(scores)), nan=np.inf).mean())
