@@ -85,7 +85,7 @@ class Monitor:
         if self._held:
             self._held -= 1
         elif not self._stop and (whole is None or whole[0]):
-            self._evidence = judge.rule.update(row, values[0], surprise)
+            self._evidence = judge.rule.update(self._past.recent()[-2:], values[0], surprise)
 
         p_value = scorer.p_value(score).item()
         if not self._stop and (self._evidence >= 1 or self._count >= self._review_at):
@@ -241,6 +241,7 @@ class Monitor:
         over_limit = over_limit[skipped:]
         judge, before = self._judge, self._past.before(rows)
         history = np.vstack((before, rows))
+        padded = np.vstack((before[-1:] if len(before) else rows[:1], rows))
         values, whole = self._past.values(rows)
         surprise = judge.scorer.surprise(values)
         out.score[:] = (surprise - judge.scorer.handicaps).max(axis=1)
@@ -256,7 +257,7 @@ class Monitor:
             ahead = slice(row, row + int(due.argmax()) + 1 if due.any() else None)
             warned = judge.rule.warning
             shares, warnings = self._scan(
-                rows[ahead], values[ahead], surprise[ahead], counted[ahead]
+                padded[row:], values[ahead], surprise[ahead], counted[ahead]
             )
             done = slice(row, row := row + len(shares))
             out.evidence[done], out.warning[done] = shares, warnings
@@ -289,12 +290,12 @@ class Monitor:
         self, rows: Floats, values: Floats, surprise: Floats, counted: Flags
     ) -> tuple[Floats, Flags]:
         """Return the evidence and warning after the first rows: at least one, up to an alarm."""
-        rule, held = self._judge.rule, min(self._held, len(rows))
+        rule, held = self._judge.rule, min(self._held, len(values))
         if held or not counted[0]:
             self._held -= held
             return np.full(held or 1, self._evidence), np.full(held or 1, rule.warning)
         end = int(counted.argmin()) or len(counted)
-        shares, warnings = rule.scan(rows[:end], values[:end], surprise[:end])
+        shares, warnings = rule.scan(rows[: end + 1], values[:end], surprise[:end])
         self._evidence = shares.item(-1)
         return shares, warnings
 
