@@ -1,6 +1,6 @@
 """Training as a whole: fit in folds, score each row with the fit that left it out, calibrate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import NamedTuple
@@ -19,8 +19,9 @@ from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors.base import Detector, score_episodes
 from ood_monitor.scoring.detectors.catalog import DETECTORS
+from ood_monitor.scoring.guard import check_limits
 from ood_monitor.scoring.rules.base import RULES
-from ood_monitor.training import cotd, dynamics, edsvm, regime
+from ood_monitor.training import cotd, dynamics, edsvm, ranges, regime
 from ood_monitor.training.calibration import check_budget, fit_calibration, joint_channels
 from ood_monitor.training.data import Data, Fitter, folds
 from ood_monitor.training.nominal import gather, sketch, standstill_notes
@@ -53,10 +54,12 @@ def fit_model(
     settings: Settings,
     report: Report = silent,
     notes: Sequence[str] = (),
+    trainers: Mapping[str, Trainer] = TRAINERS,
 ) -> Model:
     """Fit and calibrate a model on nominal `runs`. The same seed gives the same model."""
     check_settings(settings)
     runs = list(named(runs).values())
+    notes = [*notes, *check_limits(description.limits, layout, runs)]
     data, glitches = gather(runs, layout)
     if settings.cotd_step > data.window:
         raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")
@@ -67,7 +70,7 @@ def fit_model(
     files, columns = {DESCRIPTION: dump_description(description).encode()}, []
     with threadpool_limits(1):  # sums, and so the model, depend on the number of threads
         for name in names:
-            fitted, held_out = _fit_detector(name, data, lengths, settings, report)
+            fitted, held_out = _fit_detector(name, trainers[name], data, lengths, settings, report)
             files |= fitted
             columns.append(held_out)
         report("Calibrating", 0, 1)
@@ -79,6 +82,7 @@ def fit_model(
     report("Calibrating", 1, 1)
 
     files[CALIBRATION] = pack({**arrays, "sketch": sketch(data)})
+    files |= ranges.fit(data)
     own = settings.edsvm_pipeline
     manifest = Manifest(
         files={name: digest(content) for name, content in files.items()},
@@ -114,16 +118,21 @@ def check_settings(settings: Settings) -> None:
 
 
 def _fit_detector(
-    name: str, data: Data, lengths: Sequence[int], settings: Settings, report: Report
+    name: str,
+    trainer: Trainer,
+    data: Data,
+    lengths: Sequence[int],
+    settings: Settings,
+    report: Report,
 ) -> tuple[Files, Floats]:
     """Return one fold's fit, and each row's channels from the fit that left it out.
 
     A refit on all rows would be sharper than the fits that the thresholds come from, and would stop
     too often. So one of those is kept: the one that misses its left-out rows least.
     """
-    parts, stage = folds(lengths, TRAINERS[name].folds, data.window), f"Fitting {name}"
+    parts, stage = folds(lengths, trainer.folds, data.window), f"Fitting {name}"
     report(stage, 0, 1)
-    fit, fits, scored = TRAINERS[name].prepare(data, settings), [], []
+    fit, fits, scored = trainer.prepare(data, settings), [], []
     for held in parts:
         fits.append(fit(data.without(held)))
         scored.append(_score_left_out(DETECTORS[name](fits[-1], data.shape), data, held))
