@@ -42,7 +42,7 @@ class Overview:
     def trends(self) -> list[tuple[str, Trend]]:
         """Every robot's, with its name, strongest first."""
         named = [(robot.name, trend) for robot in self.robots for trend in robot.trends]
-        return sorted(named, key=lambda pair: -pair[1].strength)
+        return sorted(named, key=lambda pair: -pair[1].size)
 
     @property
     def compared(self) -> bool:

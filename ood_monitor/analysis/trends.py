@@ -5,11 +5,11 @@ over the latest runs, or 1 for one robot's runs. Its slope is held against how m
 scatter around that fit, by a Student-t test with a Bonferroni correction.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri, stdtrit
+from scipy.special import stdtrit
 
 from ood_monitor.analysis.result import Summary
 from ood_monitor.robot.transitions import Floats
@@ -18,8 +18,9 @@ from ood_monitor.scoring.residuals import Column
 FEWEST_RUNS = 4
 _LEVEL = 0.02  # the chance of naming anything in runs that only scatter
 _BORROWED = 6  # degrees of freedom that a signal's scatter takes from that of the others
+_CAUTION = 0.8  # the quantile of the others' scatter that it takes them from
 _LEAST_ERROR = 0.1  # added before the logarithm
-_LEAST_CHANGE = 0.05  # in the log error, or in the bias: anything less is of no interest
+_LEAST_CHANGE = 0.1  # usual errors: anything less is of no interest
 _LISTED = 5
 
 
@@ -30,13 +31,13 @@ class Trend(NamedTuple):
     detail: str
     column: int  # of the summaries
     bias: bool  # the change is in the residual's mean; else in its size
-    strength: float  # the test's statistic over its threshold
+    size: float  # of the change, in usual errors
 
 
 class _Change(NamedTuple):
     column: int
     bias: bool
-    strength: float
+    size: float
     pattern: int
     before: float  # fitted, where the pattern is 0
     after: float  # and where it is 1
@@ -58,7 +59,7 @@ def find_trends(runs: Sequence[Summary], robots: int = 1) -> list[Trend]:
             f"{_named(column)} {what}, more and more over the last {spans[change.pattern]} runs: "
             f"from {change.before:.2f} to {change.after:.2f} {unit}."
         )
-        trends.append(Trend(column.signal, detail, change.column, change.bias, change.strength))
+        trends.append(Trend(column.signal, detail, change.column, change.bias, change.size))
     return trends
 
 
@@ -75,39 +76,38 @@ def find_differences(own: Sequence[Summary], others: Sequence[Summary], robots: 
             f"{_named(column)} {what}: {change.after:.2f} {unit}, "
             f"against {change.before:.2f} on the other robots."
         )
-        trends.append(Trend(column.signal, detail, change.column, change.bias, change.strength))
+        trends.append(Trend(column.signal, detail, change.column, change.bias, change.size))
     return trends
 
 
-def _changes(runs: Sequence[Summary], patterns: Floats, repeats: int) -> Iterator[_Change]:
-    """Yield the strongest change of each signal, for the few that stand out most."""
+def _changes(runs: Sequence[Summary], patterns: Floats, repeats: int) -> list[_Change]:
+    """Return the largest sure change of each signal, for the few that stand out most."""
     columns = runs[0].columns
     if not columns:
-        return
+        return []
     values = np.array([run.means for run in runs])  # (runs, 2, columns)
     errors = np.array([run.standard_errors for run in runs])
     errors[:, 0] /= values[:, 0] + _LEAST_ERROR
     values[:, 0] = np.log(values[:, 0] + _LEAST_ERROR)
     fits = [_fit(pattern, values, errors) for pattern in patterns]
     statistic, before, after = map(np.array, zip(*fits, strict=True))  # (patterns, 2, columns)
-
-    worse = after - before
-    worse[:, 1] = np.abs(after[:, 1]) - np.abs(before[:, 1])
-    tests = repeats * statistic.size
-    strength = np.abs(statistic) / -stdtrit(len(runs) - 2 + _BORROWED, _LEVEL / tests)
-    strength[worse < _LEAST_CHANGE] = 0.0
     for fitted in (before, after):
         fitted[:, 0] = np.maximum(np.exp(fitted[:, 0]) - _LEAST_ERROR, 0.0)
 
-    named: set[str] = set()
-    for flat in np.argsort(-strength, axis=None, kind="stable"):
-        pattern, bias, column = at = tuple(map(int, np.unravel_index(flat, strength.shape)))
-        # One worn part disturbs many signals a little.
-        if strength[at] < max(1.0, strength.max() / 2) or len(named) == _LISTED:
-            return
-        if columns[column].signal not in named:
-            named.add(columns[column].signal)
-            yield _Change(column, bool(bias), float(strength[at]), pattern, before[at], after[at])
+    # For each error and bias, the pattern that fits best. Those that pass are ranked by size.
+    best = np.abs(statistic).argmax(axis=0)
+    threshold = -stdtrit(len(runs) - 2 + _BORROWED, _LEVEL / (repeats * statistic.size))
+    before, after = (np.take_along_axis(fitted, best[None], 0)[0] for fitted in (before, after))
+    sizes = np.where(np.abs(statistic).max(axis=0) > threshold, np.abs(after) - np.abs(before), 0)
+    least = max(_LEAST_CHANGE, sizes.max() / 2)  # one worn part disturbs many signals a little
+    changes: dict[str, _Change] = {}
+    for row, column in sorted(
+        np.argwhere(sizes >= least).tolist(), key=lambda at: -sizes[tuple(at)]
+    ):
+        at = row, column
+        change = _Change(column, bool(row), sizes[at], best[at], before[at], after[at])
+        changes.setdefault(columns[column].signal, change)
+    return list(changes.values())[:_LISTED]
 
 
 def _fit(pattern: Floats, values: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
@@ -119,12 +119,11 @@ def _fit(pattern: Floats, values: Floats, errors: Floats) -> tuple[Floats, Float
     left = values - before - np.multiply.outer(pattern, slope)
 
     # Runs scatter more than their own standard errors say: by the day, the floor and the task.
-    # A few runs tell that factor poorly, so each signal's is drawn toward the median of all.
-    free = len(pattern) - 2
-    within = (errors**2).mean(axis=0)
-    excess = (left**2).sum(axis=0) / free / within
-    common = np.median(excess) * free / chdtri(free, 0.5)
-    between = within * np.maximum((free * excess + _BORROWED * common) / (free + _BORROWED) - 1, 0)
+    # A few runs can look steady by luck, so a low factor is drawn up toward the other signals'.
+    free, within = len(pattern) - 2, (errors**2).mean(axis=0)
+    own = (left**2).sum(axis=0) / free / within
+    drawn = (free * own + _BORROWED * np.quantile(own, _CAUTION)) / (free + _BORROWED)
+    between = within * np.maximum(np.maximum(own, drawn) - 1, 0)
     return slope / np.sqrt(np.tensordot(weights**2, errors**2 + between, 1)), before, before + slope
 
 
