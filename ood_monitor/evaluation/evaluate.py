@@ -39,6 +39,11 @@ class Evaluation:
     notes: list[str]
 
     @property
+    def stopped(self) -> int:
+        """The number of edited faults that stop at some size."""
+        return sum(each.stops is not None for each in self.smallest)
+
+    @property
     def blind(self) -> list[Signal]:
         """The signals on which no fault that was tried warns or stops."""
         seen = {each.fault.signal for each in self.smallest if each.warns}

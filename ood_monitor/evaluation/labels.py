@@ -12,8 +12,9 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
 from ood_monitor.recordings.npz import read_npz
 from ood_monitor.recordings.sources import Recording
+from ood_monitor.robot.description import Description
 from ood_monitor.robot.field_paths import compile_path
-from ood_monitor.robot.schema import Condition
+from ood_monitor.robot.schema import Mode
 from ood_monitor.robot.transitions import Flags, Floats
 
 _HEALTHY_WORDS = ("", "0", "false", "none", "ok", "normal", "nominal", "healthy")
@@ -29,7 +30,7 @@ def read_labels(
     if recording.kind == "arrays":
         times, values = _from_arrays(recording.path, label, model.layout.rate)
     else:
-        times, values = _from_messages(recording, label, model, msg_paths)
+        times, values = _from_messages(recording, label, model.description, msg_paths)
     try:
         return times, np.array(list(map(_is_faulty, values)), bool)
     except (TypeError, ValueError) as error:
@@ -56,22 +57,31 @@ def _from_arrays(path: Path, label: str, rate: float) -> tuple[Floats, list[Any]
 
 
 def _from_messages(
-    recording: Recording, label: str, model: Model, msg_paths: Sequence[Path]
+    recording: Recording, label: str, description: Description, msg_paths: Sequence[Path]
 ) -> tuple[Floats, list[Any]]:
-    """Ask the reader for the label as it is asked for the value of `monitor_when`."""
-    description = model.description
+    topic, _, field = label.partition(":")
     try:
         if description.tabular:
-            feed = Condition(column=label, file=description.state[0].file, above=0)
+            first = description.state[0]
+            feed = Mode(column=label, file=first.file, sparse=first.sparse)
         else:
-            topic, _, field = label.partition(":")
-            feed = Condition(topic=topic, field=field or "data", above=0)
+            feed = Mode(topic=topic, field=field or "data")
     except ValidationError as error:
         raise MonitorError(
             f"--label {label}: give a table's column, or a bag's TOPIC:FIELD, as in /fault:data."
         ) from error
+    times, values = read_values(recording, description, feed, msg_paths)
+    if not values:
+        raise MonitorError(f"{recording.path}: it has no value of --label {label}.")
+    return times, values
+
+
+def read_values(
+    recording: Recording, description: Description, feed: Mode, msg_paths: Sequence[Path]
+) -> tuple[Floats, list[Any]]:
+    """Return each value of `feed` and its time, read as the description's `mode` would be."""
     read = compile_path(feed.field) if feed.field else itemgetter(feed.column)
-    messages = recording.messages(description.model_copy(update={"monitor_when": feed}), msg_paths)
+    messages = recording.messages(description.model_copy(update={"mode": feed}), msg_paths)
     try:
         rows = [(each.arrival, read(each.body)) for each in messages if each.topic == feed.key]
     except (AttributeError, LookupError) as error:

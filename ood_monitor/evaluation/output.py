@@ -29,7 +29,7 @@ def aligned(table: Sequence[Sequence[str]]) -> list[str]:
 
 def write_evaluation_page(path: Path, evaluation: Evaluation) -> None:
     """Write one offline page."""
-    write_page(path, "evaluation.html", found=evaluation, sections=sections(evaluation), data={})
+    write_page(path, "evaluation.html", found=evaluation, sections=sections(evaluation))
 
 
 def as_json(evaluation: Evaluation) -> dict[str, Any]:

@@ -30,9 +30,14 @@ _STAGE = "Checking what the model can see"
 
 def with_quick_check(model: Model, runs: Sequence[Transitions], report: Report = silent) -> Model:
     """Return `model` with a sample of its nominal `runs`, and the quick check on that sample."""
-    wait = wait_rows(model.layout.rate)
-    excerpts = cut_excerpts(runs, _EXCERPTS, round(_LEAD * wait), wait)
-    return checked_again(model.with_files({SAMPLE: _pack_sample(excerpts)}), report)
+    sample = _pack_sample(cut_sample(runs, model.layout.rate))
+    return checked_again(model.with_files({SAMPLE: sample}), report)
+
+
+def cut_sample(runs: Sequence[Transitions], rate: float) -> list[Excerpt]:
+    """Return the few excerpts that the quick check edits."""
+    wait = wait_rows(rate)
+    return cut_excerpts(runs, _EXCERPTS, round(_LEAD * wait), wait)
 
 
 def checked_again(model: Model, report: Report = silent) -> Model:

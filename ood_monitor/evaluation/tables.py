@@ -32,7 +32,7 @@ def sections(evaluation: Evaluation) -> list[Section]:
     """Return the whole evaluation, in reading order."""
     parts = [_healthy(evaluation)]
     if evaluation.smallest:
-        parts += [_smallest(evaluation), Section("Blind spots", _blind_spots(evaluation), [])]
+        parts += [Section("Blind spots", _blind_spots(evaluation), []), _smallest(evaluation)]
     if evaluation.faulty:
         parts.append(_faulty(evaluation.faulty))
     if evaluation.notes:
@@ -94,8 +94,10 @@ def _blind_spots(evaluation: Evaluation) -> list[str]:
         "Constant in these recordings, and so not tried:": evaluation.constant,
     }
     sentences = [f"{text} {_names(signals)}." for text, signals in groups.items() if signals]
-    if not (evaluation.blind or evaluation.warning_only):
-        sentences.insert(0, "Some fault stops the robot on every signal that was tried.")
+    total = len(evaluation.smallest)
+    sentences.insert(
+        0, f"Of {total} edited faults, {evaluation.stopped} stop the robot at some size."
+    )
     missed: dict[str, list[Signal]] = {}
     for each in evaluation.smallest:
         if not each.warns and each.fault.signal not in evaluation.blind:

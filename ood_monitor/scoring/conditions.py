@@ -19,7 +19,7 @@ from ood_monitor.scoring.scorer import Scorer
 NEVER = 2**62  # transitions
 # A misfit is the mean of -log p over some rows. It is about 1 in the right condition.
 _FITS = 3.0
-_BETTER = 1.0  # by which another condition must beat one that still fits
+_BETTER = 1.0  # by which another condition must beat the active one
 
 
 def mode_key(value: object) -> str:
@@ -90,14 +90,14 @@ class Conditions:
         if self.period == NEVER or self._excused is not None:
             return
         misfits = self._misfits(rows)
-        if misfits.min() < min(_FITS, misfits[self._active]):
+        if misfits.min() < min(_FITS, misfits[self._active] - _BETTER):
             self._excused, self._active = self._active, int(misfits.argmin())
 
     def review(self, rows: Floats) -> None:
         """Take up the condition that fits the episode's latest `rows` best, if any fits."""
         misfits = self._misfits(rows[-self._window :])
         if misfits.min() < _FITS:
-            if misfits[self._active] > min(misfits.min() + _BETTER, _FITS):
+            if misfits.min() < misfits[self._active] - _BETTER:
                 self._active = int(misfits.argmin())
             self._excused = None
             for judge in self._judges:

@@ -42,11 +42,15 @@ def starts_from(arrays: Mapping[str, NDArray[Any]], taps: Floats) -> list[Start]
     columns = len(arrays["floor"]) + np.arange(len(weight))
     inputs = taps @ arrays["linear"][:, columns] + arrays["offset"][columns]
     first = np.clip(inputs, -REACH, REACH) @ weight + bias
-    models = slice(_FORWARD[0]), slice(_FORWARD[0], None)
+    states, size = len(arrays["to_states"]), len(arrays["floor"])
+    forward, inverse = slice(_FORWARD[0]), slice(_FORWARD[0], None)
+    means = [arrays["weight2"][forward, :states] @ arrays["to_states"]]
+    if size > states:
+        mixed = arrays["linear"][slice(*arrays["command_taps"]), states:size]
+        means.append(arrays["weight2"][inverse, states:size] @ np.linalg.inv(mixed))
     return [
-        Start(first[:, units], [(middle[units, units], middle_bias[units])])
-        for units in models
-        if len(bias[units])
+        Start(first[:, units], (middle[units, units], middle_bias[units]), last)
+        for units, last in zip((forward, inverse), means, strict=False)
     ]
 
 

@@ -24,7 +24,7 @@ from ood_monitor.training.networks import (
 )
 from ood_monitor.training.warm_start import Start
 
-_RATE, _WARM_RATE = 1e-2, 2e-3
+_RATE, _WARM_RATE = 1e-2, 1e-3
 _DEGREES = 4.0  # of the Student-t loss: impacts and glitches must not steer the fit
 _RESOLUTION = 1e-3  # of a target's own spread: no finer error counts
 _STILL = 0.01  # of the usual squared step
@@ -84,7 +84,8 @@ def fit_model(
     known = taps[training]
     centre, scale = robust_scale(known @ inputs)
     inputs, input_offset = inputs / scale, -centre / scale
-    slopes, intercept = ridge(known @ inputs + input_offset, known @ targets)
+    bends = start.bends(training) if start else 0.0
+    slopes, intercept = ridge(known @ inputs + input_offset, known @ targets - bends)
     resolution = _RESOLUTION * robust_scale(known @ targets)[1]
     targets, target_offset = targets - inputs @ slopes, -input_offset @ slopes - intercept
 
@@ -97,7 +98,7 @@ def fit_model(
     y = to_tensor(taps @ targets + target_offset)
     density = Density(x.shape[1], hidden, np.maximum(_SHARPEST, 1 / factor.diagonal()))
     if start:
-        layers, mixing = start.parameters(to_numpy(x), to_numpy(y), training)
+        layers, mixing = start.parameters(to_numpy(x), to_numpy(y), whiten, training)
         density.network.assign(layers)
         density.coupling.data = to_tensor(mixing)
 

@@ -1,6 +1,5 @@
 """Start a motion model from the hidden layers of an earlier one, which had more data."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,35 +9,44 @@ from ood_monitor.robot.transitions import Flags, Floats
 
 Layer = tuple[Floats, Floats]  # weights and biases
 
-_SHRINKAGE = 3.0  # rows' worth of belief that a hidden unit does not matter
+_SHRINKAGE = 1000.0  # rows' worth of belief that a hidden unit's weight has not changed
 _LOG_SCALE = 0.5  # the mean of log(scale / |residual|), for the Student-t of the loss
 
 
 class Start(NamedTuple):
-    """An earlier perceptron, as far as it does not depend on the order or number of signals."""
+    """An earlier perceptron, in a form that does not depend on how its inputs were laid out."""
 
     first: Floats  # (rows, units): its first layer on the new rows, before the activation
-    middle: Sequence[Layer]  # its other hidden layers
+    middle: Layer  # its second hidden layer
+    means: Floats  # (units, targets): what that layer added to each target, in the target's unit
 
-    def parameters(self, x: Floats, y: Floats, training: Flags) -> tuple[list[Layer], Floats]:
-        """Return the layers and the mixing of a density that reads `x` and predicts `y`.
+    def bends(self, rows: Flags) -> Floats:
+        """Return what the earlier perceptron adds to the linear model in `rows`."""
+        return self._hidden(self.first[rows]) @ self.means
 
-        The first layer is solved to give what the earlier one gave. The last is a regression on
-        the earlier hidden units, for the means and then for the log scales.
+    def parameters(
+        self, x: Floats, y: Floats, whiten: Floats, training: Flags
+    ) -> tuple[list[Layer], Floats]:
+        """Return the layers and the mixing of a density that predicts `y` from `x`.
+
+        `y` is what the linear model leaves of the targets, times `whiten`. The first layer is
+        solved to give what the earlier one gave. The last is corrected by regression.
         """
-        layers = [_regress(x[training], self.first[training], 1e-3), *self.middle]
-        hidden, y = x[training], y[training]
-        for weight, bias in layers:
-            hidden = hidden @ weight + bias
-            hidden *= expit(hidden)
-        weight, bias = _regress(hidden, y, _SHRINKAGE)
+        first = _regress(x[training], self.first[training], 1e-3)
+        hidden, y = self._hidden(x[training] @ first[0] + first[1]), y[training]
+        weight, bias = _regress(hidden, y - hidden @ self.means @ whiten, _SHRINKAGE)
+        weight += self.means @ whiten
         left = y - hidden @ weight - bias
         factor = np.linalg.cholesky(left.T @ left / len(left) + 1e-6 * np.eye(y.shape[1]))
         mixing = (np.linalg.inv(factor) * factor.diagonal()[:, None]).T
         sizes = np.log(np.abs(left @ mixing) + 1e-6) + _LOG_SCALE
-        scale_weight, scale_bias = _regress(hidden, sizes, 30 * _SHRINKAGE)
+        scale_weight, scale_bias = _regress(hidden, sizes, _SHRINKAGE / 10)
         last = np.hstack((weight @ mixing, scale_weight)), np.append(bias @ mixing, scale_bias)
-        return [*layers, last], mixing
+        return [first, self.middle, last], mixing
+
+    def _hidden(self, first: Floats) -> Floats:
+        second = (first * expit(first)) @ self.middle[0] + self.middle[1]
+        return np.asarray(second * expit(second))
 
 
 def _regress(inputs: Floats, targets: Floats, shrinkage: float) -> Layer:

@@ -3,29 +3,26 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.carts import save_npz
 from support.cli import cli, refusal
-from support.plants import CART, cart
+from support.plants import cart
 
 from ood_monitor import Monitor
-from ood_monitor.recordings.npz import write_npz
 
 MODEL = Path(__file__).resolve().parents[1] / "data/format-1/model"
-
-
-def save(path, run, **more):
-    write_npz(path, run, *CART[:2], False, CART[2])
-    with np.load(path) as arrays:
-        np.savez(path, **arrays, **more)
-    return path
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("evaluate")
-    save(folder / "healthy.npz", cart(900, 11))
-    save(folder / "<b>weak.npz", cart(400, 12, at=200, gain=(0.3, 1)), fault=np.arange(400) >= 200)
-    save(folder / "early.npz", cart(400, 13, at=100, gain=(0.3, 1)), fault=np.arange(400) >= 390)
-    save(folder / "harmless.npz", cart(400, 14), fault=np.arange(400) >= 200)
+    save_npz(folder / "healthy.npz", cart(900, 11))
+    save_npz(
+        folder / "<b>weak.npz", cart(400, 12, at=200, gain=(0.3, 1)), fault=np.arange(400) >= 200
+    )
+    save_npz(
+        folder / "early.npz", cart(400, 13, at=100, gain=(0.3, 1)), fault=np.arange(400) >= 390
+    )
+    save_npz(folder / "harmless.npz", cart(400, 14), fault=np.arange(400) >= 200)
     return folder
 
 
@@ -72,7 +69,7 @@ def test_the_page_says_that_there_is_no_feedback_and_escapes_names(found, folder
 
 
 def test_another_robot_s_recording_gives_its_false_stops_and_no_sizes(tmp_path):
-    other = save(tmp_path / "other.npz", cart(600, 1, at=0, gain=(0.3, 2)))
+    other = save_npz(tmp_path / "other.npz", cart(600, 1, at=0, gain=(0.3, 2)))
     outcome = cli("evaluate", MODEL, other, "--skip", "other.npz:0-10")
     assert "false stops in 20 s" in outcome.out
     assert "No fault was tried" in outcome.out

@@ -1,0 +1,1 @@
+"""Moving a model to another robot, and accepting one more condition."""
