@@ -16,3 +16,4 @@ action:
   - topic: /joint_trajectory_controller/controller_state
     joints: *arm
     fields: [reference.positions]
+    idle: hold  # silent while the reactions have switched this controller off

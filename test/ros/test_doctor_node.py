@@ -1,4 +1,6 @@
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
+from std_srvs.srv import SetBool
 from support.gate import Repeater
 from support.ros import PATIENCE, ros_args, wait_for
 from support.ros_monitor import GO, PATIENT, Observer
@@ -43,3 +45,31 @@ def test_faults_in_the_wiring_are_read_from_the_graph(graph):
         "No robot reads /cmd_vel",
     ):
         assert finding in doctor.output
+
+
+def test_each_reaction_is_checked_in_a_file_and_in_a_running_gate(graph):
+    calls, file = [], graph.folder / "r.yaml"
+    graph.node.create_service(SetBool, "/hold", lambda request, reply: calls.append(1) or reply)
+    heard = graph.listen(TwistStamped, "/base")
+    graph.listen(TwistStamped, "/legs")
+    file.write_text("""on_stop: []
+on_resume:
+  - {service: /hold}
+  - {topic: /base}
+  - {service: /absent}
+  - {topic: /legs, type: geometry_msgs/msg/Twist}
+""")
+    reports = graph.listen(DiagnosticArray, "/diagnostics")
+    graph.start("gate", *ros_args(reactions=file))
+    wait_for(lambda: reports, "the gate")
+    doctor = graph.start("doctor", "cartpole", "--seconds=1", "--reactions", file)
+    assert doctor.wait(PATIENCE) == 1
+    for finding in (
+        f"ok       {file}: line 3: /hold can be delivered",
+        f"ok       {file}: line 4: /base can be delivered",
+        f"PROBLEM  {file}: line 5: Nothing serves /absent",
+        f"PROBLEM  {file}: line 6: /legs is read as geometry_msgs/msg/TwistStamped",
+        f"PROBLEM  /ood_gate: {file}: line 5: Nothing serves /absent",
+    ):
+        assert finding in doctor.output
+    assert not calls + heard

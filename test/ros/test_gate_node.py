@@ -2,8 +2,10 @@ import math
 import signal
 
 import pytest
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.qos import ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Empty, SetBool, Trigger
 from support.gate import Heartbeat, Repeater, command, is_zero, twist_of, wait_for_speed
 from support.ros import ros_args, wait_for
@@ -141,6 +143,7 @@ def test_the_service_is_called_when_a_real_monitor_freezes(graph):
     monitor = graph.start("run", "cartpole")
     wait_for(lambda: "WAITING" in gate.output)
     assert not requests
+    assert "not called at start-up" in gate.output
     monitor.send_signal(signal.SIGSTOP)
     wait_for(lambda: requests)
 
@@ -168,3 +171,11 @@ def test_bad_settings_get_one_message(graph):
         assert gate.wait(60) == 2
         assert text in gate.output
         assert "Traceback" not in gate.output
+
+
+def test_stamps_follow_a_simulators_clock_without_being_told(graph):
+    heard = graph.listen(TwistStamped, "/cmd_vel")
+    Repeater(graph, Clock, "/clock").message = Clock(clock=Time(sec=12))
+    gate = graph.start("gate")
+    wait_for(lambda: heard and heard[-1].header.stamp.sec == 12)
+    assert "use_sim_time" in gate.output

@@ -1,9 +1,10 @@
 """What surrounds a gate: a controller, a base, and the status of a monitor."""
 
 from geometry_msgs.msg import Twist, TwistStamped
+from std_msgs.msg import Header
 from support.ros import wait_for
 
-from ood_monitor.msg import MonitorStatus
+from ood_monitor.msg import Finding, MonitorStatus
 from ood_monitor.ros.graph import latched
 
 
@@ -33,13 +34,24 @@ class Repeater:
 
 
 class Heartbeat(Repeater):
-    """A status of the test's choosing."""
+    """A status of the test's choosing, from the monitor with the id `name`."""
 
-    def __init__(self, graph, namespace=""):
+    def __init__(self, graph, namespace="", name=""):
+        self._header, self._finding = Header(frame_id=name), None
+        self._findings = graph.publisher(Finding, f"{namespace}/ood_monitor/finding", latched())
         super().__init__(graph, MonitorStatus, f"{namespace}/ood_monitor/status", latched())
 
-    def say(self, state):
-        self.message = MonitorStatus(state=state, safe_stop=state in ("WAITING", "STOPPED"))
+    def say(self, state, severity=None):
+        stop = state in ("WAITING", "STOPPED")
+        self._finding = severity and Finding(header=self._header, state=state, severity=severity)
+        self.message = MonitorStatus(header=self._header, state=state, safe_stop=stop)
+
+    def _publish(self):
+        message, finding = self.message, self._finding
+        if message and finding:
+            self._findings.publish(finding)
+        if message:
+            self._publisher.publish(message)
 
 
 def wait_for_speed(heard, speed, count=3):

@@ -12,6 +12,10 @@ _LONGEST = 60  # seconds; every message heard is kept
 def command(
     model: Annotated[str, typer.Argument(help="A model folder or a shipped model's name.")],
     seconds: Annotated[int, typer.Option(min=1, max=_LONGEST, help="How long to listen.")] = 3,
+    reactions: Annotated[
+        str,
+        typer.Option(metavar="FILE", help="Also check this reactions file, with no gate running."),
+    ] = "",
 ) -> None:
     """Check the live ROS graph against a model, and say what to change. Exit 1 on a problem.
 
@@ -27,7 +31,8 @@ def command(
         raise MonitorError(
             f"{model}: this model reads table columns, not topics. Train one on a bag."
         )
-    sighting = look({each.topic: each.message_type for each in loaded.layout.sources}, seconds)
+    types = {each.topic: each.message_type for each in loaded.layout.sources}
+    sighting = look(types, seconds, reactions)
     findings = diagnose(loaded.description, loaded.layout, loaded.hash, sighting)
     for level, text in findings:
         # Joint names and details come from the graph, and must not drive the terminal.

@@ -1,4 +1,4 @@
-"""Looks at the graph for `doctor`. It only listens."""
+"""Looks at the graph for `doctor`. It calls and publishes nothing."""
 
 import os
 import time
@@ -6,23 +6,27 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.msg import MonitorStatus
-from ood_monitor.ros.doctor.wiring import NODE, Endpoint, Sighting, Topic
+from ood_monitor.ros.doctor.wiring import Endpoint, Sighting, Topic
 from ood_monitor.ros.graph import best_effort, message_class, published_types
+from ood_monitor.ros.onlookers import DOCTOR
 from ood_monitor.ros.process import ros_session, spin
+from ood_monitor.ros.reactions.delivery import Delivery
+from ood_monitor.ros.reactions.reactor import Reactor
 
 _DISCOVERY = 2.0  # seconds
 _DEPTH = 1000
 
 
 class _Listener:
-    def __init__(self, trained_types: Mapping[str, str]) -> None:
-        name = f"{NODE}_{os.getpid()}"
+    def __init__(self, trained_types: Mapping[str, str], reactions: str) -> None:
+        name = f"{DOCTOR}_{os.getpid()}"
         self.node = Node(name, start_parameter_services=False)
         # rclpy remaps the names in graph queries, so those go through a node with no remappings.
         self._plain = Node(f"{name}_graph", use_global_arguments=False)
@@ -34,6 +38,10 @@ class _Listener:
         self._status = self.node.create_subscription(
             MonitorStatus, "ood_monitor/status", self._on_status, 1
         )
+        self._gates: dict[str, dict[str, str]] = {}
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
+        stamp = self.node.get_clock().now().to_msg
+        self._reactions = Reactor(self.node, reactions, stamp).deliveries if reactions else []
 
     def subscribe(self) -> None:
         """Subscribe to each input that has gained a publisher."""
@@ -48,8 +56,13 @@ class _Listener:
                     keep = partial(self._on_message, key)
                     self.node.create_subscription(kind, key, keep, best_effort(_DEPTH))
 
+    def check_reactions(self) -> list[tuple[str, str]]:
+        """Connect each reaction as a gate would, and never start it."""
+        return [(each.label, _obstacle(each)) for each in self._reactions]
+
     def sighting(self, seconds: float) -> Sighting:
         node, status = self.node, self._status.topic_name
+        listeners = {each.node for each in self._topic(status).subscribers}
         return Sighting(
             topics={name: self._topic(name) for name, _ in node.get_topic_names_and_types()},
             inputs={key: self._topic(node.resolve_topic_name(key)) for key in self._keys},
@@ -61,6 +74,8 @@ class _Listener:
             messages=self._messages,
             unreadable=self._unreadable,
             last_status=self._last_status,
+            gates={node: said for node, said in self._gates.items() if node in listeners},
+            reactions=self.check_reactions(),
         )
 
     def _on_message(self, key: str, body: Any) -> None:
@@ -69,11 +84,23 @@ class _Listener:
     def _on_status(self, status: MonitorStatus) -> None:
         self._last_status = status
 
+    def _on_diagnostics(self, report: DiagnosticArray) -> None:
+        for status in report.status:
+            if status.name == f"{status.hardware_id}: gate":
+                self._gates[status.hardware_id] = {each.key: each.value for each in status.values}
+
     def _topic(self, name: str) -> Topic:
         node, own = self._plain, self.node.get_name()
         ends = (node.get_publishers_info_by_topic(name), node.get_subscriptions_info_by_topic(name))
         others = ([_endpoint(e) for e in end if e.node_name != own] for end in ends)
         return Topic(name, *others)
+
+
+def _obstacle(reaction: Delivery) -> str:
+    try:
+        return " ".join(reaction.connect(time.monotonic()))
+    except MonitorError as error:
+        return str(error)
 
 
 def _endpoint(info: Any) -> Endpoint:
@@ -85,18 +112,19 @@ def _endpoint(info: Any) -> Endpoint:
     )
 
 
-def look(trained_types: Mapping[str, str], seconds: float) -> Sighting:
+def look(trained_types: Mapping[str, str], seconds: float, reactions: str = "") -> Sighting:
     """Wait for discovery, then listen for `seconds` to the topics that key `trained_types`."""
     with ros_session() as interrupted:
-        listener = _Listener(trained_types)
+        listener = _Listener(trained_types, reactions)
         start = time.monotonic() + _DISCOVERY
 
         def done() -> bool:
             if interrupted.is_set():
                 raise KeyboardInterrupt
-            if time.monotonic() > start:
-                listener.subscribe()
+            listener.subscribe()
             return time.monotonic() > start + seconds
 
+        spin(listener.node, lambda: interrupted.is_set() or time.monotonic() > start)
+        listener.check_reactions()  # early, so that what it connects has time to be matched
         spin(listener.node, done)
         return listener.sighting(seconds)

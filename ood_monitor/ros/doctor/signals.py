@@ -13,6 +13,7 @@ from ood_monitor.inputs.pairing import SAME_CLOCK
 from ood_monitor.inputs.stream import ACCEPTED, Stream
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.layout import Layout
+from ood_monitor.ros.doctor.gates import check_gates
 from ood_monitor.ros.doctor.wiring import (
     NOTE,
     OK,
@@ -71,7 +72,7 @@ def diagnose(
             text = f"{heard.name} has a publisher, but was silent for {sighting.seconds:g} s."
             remedy = " Check its driver." if needed else " The robot may be idle."
             findings.append(Finding(PROBLEM if needed else NOTE, text + remedy))
-    findings += check_stop(sighting, model_hash)
+    findings += (*check_stop(sighting, model_hash), *check_gates(sighting))
     return list(dict.fromkeys(findings))
 
 

@@ -6,13 +6,12 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ood_monitor.inputs.messages import Message
+from ood_monitor.ros.onlookers import is_onlooker
 
 OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
-NODE = "ood_doctor"
 
 _COMMANDS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _STATUS = "ood_monitor/msg/MonitorStatus"
-_ONLOOKERS = (NODE, "rosbag2_", "_ros2cli_", "foxglove_bridge", "rqt_", "plotjuggler", "rviz")
 _LISTED = 12
 
 
@@ -53,6 +52,8 @@ class Sighting:
     messages: list[Message] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)  # why an input could not be heard
     last_status: Any = None
+    gates: dict[str, dict[str, str]] = field(default_factory=dict)  # each one's /diagnostics
+    reactions: list[tuple[str, str]] = field(default_factory=list)  # of a file: name, and problem
 
     @property
     def monitors(self) -> set[str]:
@@ -60,9 +61,12 @@ class Sighting:
         return _nodes(self.status.publishers)
 
     def outputs_of(self, node: str) -> list[Topic]:
-        """Return the velocity commands of a node that hears the status, which makes it a gate."""
+        """Return a gate's commands. Any node that hears the status and sends Twists is one."""
         if node not in _nodes(self.status.subscribers):
             return []
+        if node in self.gates:
+            output = self.topics.get(self.gates[node].get("command_out", ""))
+            return [output] if output and node in _nodes(output.publishers) else []
         return [
             topic
             for topic in self.topics.values()
@@ -138,6 +142,8 @@ def check_command_path(sighting: Sighting, key: str) -> Iterator[Finding]:
     writers = _nodes(topic.publishers)
     gates = {node for node in writers if sighting.outputs_of(node)}
     for node in sorted(_nodes(topic.subscribers) - writers):
+        if sighting.gates.get(node, {}).get("command_in", topic.name) != topic.name:
+            continue  # it only measures the joints there
         for output in sighting.outputs_of(node)[:1]:
             yield Finding(
                 PROBLEM,
@@ -224,4 +230,4 @@ def _nodes(endpoints: Iterable[Endpoint]) -> set[str]:
 
 def _actors(endpoints: Iterable[Endpoint]) -> list[str]:
     """Name the nodes, leaving out recorders and viewers."""
-    return sorted(n for n in _nodes(endpoints) if not n.rpartition("/")[2].startswith(_ONLOOKERS))
+    return sorted(n for n in _nodes(endpoints) if not is_onlooker(n))

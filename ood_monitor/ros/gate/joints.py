@@ -26,10 +26,15 @@ class JointCommands:
         self._states = wiring.node.create_subscription(
             JointState,
             wiring.settings.joint_states,
-            self._measure,
+            lambda state: self.measure(time.monotonic(), state),
             best_effort(10),
             qos_overriding_options=OVERRIDABLE,
         )
+
+    def measure(self, now: float, state: JointState) -> None:
+        """Take the measured positions of some joints."""
+        if len(state.name) == len(state.position):
+            self._joints.measure(now, zip(state.name, state.position, strict=True))
 
     def problems(self) -> list[str]:
         """Name the joints that could not be held."""
@@ -59,10 +64,6 @@ class JointCommands:
         if self._positional and (unknown := self._joints.unmeasured(names)):
             raise BadCommandError(f"moves {unknown[0]!r}, whose position is unknown")
         return True
-
-    def _measure(self, state: JointState) -> None:
-        if len(state.name) == len(state.position):
-            self._joints.measure(time.monotonic(), zip(state.name, state.position, strict=True))
 
 
 class _Setpoint(NamedTuple):

@@ -168,6 +168,7 @@ class GateNode(Node):  # type: ignore[misc]
         if time.monotonic() >= self._discovered:
             facts = {
                 "severity": self._gate.severity,
+                "command_in": self._path.input if self._path else "",
                 "command_out": self._path.output if self._path else "",
                 "reactions": str(len(self._deliveries)),
             }

@@ -12,7 +12,8 @@ from rclpy.node import Node
 from ood_monitor.errors import MonitorError
 from ood_monitor.ros.reactions.file import Reaction
 
-_OVERDUE = 3.0  # seconds before a reaction that has not succeeded is reported, and between reports
+_OVERDUE = 3.0  # seconds before a reaction that has not succeeded is reported
+_REMINDER = 10.0  # seconds between further reports
 
 
 class Delivery(ABC):
@@ -75,7 +76,7 @@ class Delivery(ABC):
         if self.done:
             self.failure = ""
         elif self.active and now >= self._report_at:
-            self._report_at = now + _OVERDUE
+            self._report_at = now + _REMINDER
             why = self._obstacle() or self._refusal or "It has not answered."
             self.failure = f"{self.label} has failed so far. {why}"
             self._node.get_logger().error(f"{self.failure} Still trying.")

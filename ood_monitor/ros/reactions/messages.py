@@ -3,7 +3,7 @@
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
-from rclpy.qos import QoSCompatibility, qos_check_compatible
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from ood_monitor.ros.graph import OVERRIDABLE, message_class
 from ood_monitor.ros.onlookers import is_onlooker
@@ -83,8 +83,11 @@ class Publication(Delivery):
         return ""
 
     def _can_hear(self, reader: Any) -> bool:
-        verdict, _ = qos_check_compatible(self._publisher.qos_profile, reader.qos_profile)
-        return bool(verdict != QoSCompatibility.ERROR)
+        # rclpy's own check takes the graph's infinite deadlines for a mismatch.
+        ours, theirs = self._publisher.qos_profile, reader.qos_profile
+        lossy = theirs.reliability == ReliabilityPolicy.RELIABLE != ours.reliability
+        forgetful = theirs.durability == DurabilityPolicy.TRANSIENT_LOCAL != ours.durability
+        return not (lossy or forgetful)
 
     def _attempt(self, _: float) -> None:
         if not self._obstacle():
