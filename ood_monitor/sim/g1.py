@@ -44,6 +44,11 @@ class G1(ServoRobot):
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment, _data_file("g1_12dof_nomesh.xml").read_text("utf-8"))
 
+    @property
+    def position(self) -> Floats:
+        """Where the pelvis is, in metres."""
+        return np.array(self._data.qpos[:3])
+
     def configure(self, parameters: Mapping[str, float]) -> None:
         """Also set the floor's friction, and how the IMU is mounted."""
         super().configure(parameters)

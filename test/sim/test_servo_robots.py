@@ -106,7 +106,7 @@ def test_a_halted_g1_walks_in_place(g1):
         run = advance(simulation, 200)
         assert not simulation.falls
         assert np.ptp(signal(run, "left_knee_angle", g1)[100:]) > 0.2
-        return np.hypot(*simulation.plant._data.qpos[:2])
+        return np.hypot(*simulation.plant.position[:2])
 
     assert way(True) < 0.3 < way(False)
 
