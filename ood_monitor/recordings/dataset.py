@@ -1,8 +1,8 @@
 """Nominal recordings as transitions to train or calibrate on."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from ood_monitor.errors import MonitorError, printable
 from ood_monitor.inputs.counts import counted
 from ood_monitor.inputs.learning.layout import learn_layout
+from ood_monitor.inputs.learning.naming import find_encoding, list_signals
 from ood_monitor.inputs.learning.source import UnheardError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import align, between
@@ -29,7 +30,10 @@ from ood_monitor.robot.layout import Layout, gym_layout
 from ood_monitor.robot.sizes import MAX_MAGNITUDE, MAX_RATE
 from ood_monitor.robot.transitions import Flags, Transitions
 
-__all__ = ["Dataset", "check_arrays", "check_rate", "load_dataset"]
+__all__ = ["Dataset", "check_arrays", "check_rate", "dataset_of", "load_dataset"]
+
+_Run = tuple[Transitions, list[str]]  # with its notes
+_NAMED = 5  # recordings with the same note
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,7 @@ def load_dataset(
     def read(name: str, described: Description) -> Iterator[Message]:
         recording = streamed[name]
         stream = recording.messages(described, msg_paths, report)
-        if (
-            end is not None and recording.kind == "bag"
-        ):  # in time order, so the rest can stay unread
+        if end is not None and recording.kind == "bag":  # in time order: the rest stays unread
             stream = takewhile(lambda message: message.arrival - recording.start <= end, stream)
         return between(stream, origins[name], start, end)
 
@@ -99,19 +101,58 @@ def load_dataset(
             name: align(description, layout, readers[name](), origins[name]) for name in streamed
         }
 
-    runs = {}
-    for name, recording in recordings.items():
-        if name in arrays:
-            fitted = check_arrays(name, arrays[name], layout)
-            run, remarks = _trim(fitted.transitions, start, end), fitted.notes
+    parts = {name: _of_arrays(name, each, layout, start, end) for name, each in arrays.items()}
+    parts |= {name: (each.transitions, each.notes) for name, each in aligned.items()}
+    found = {n: (parts[n][0], [*each.notes, *parts[n][1]]) for n, each in recordings.items()}
+    episodes = {name for name, each in recordings.items() if each.episode is not None}
+    return _gathered(Dataset(description, layout, {}, notes), found, window, episodes)
+
+
+def dataset_of(
+    episodes: dict[str, Arrays],
+    description: Description | None,
+    start: float | None = None,
+    end: float | None = None,
+) -> Dataset:
+    """Do what `load_dataset` does, for arrays that are in memory."""
+    first = next(iter(episodes.values()))
+    _check_options(start, end, first.rate)
+    description = description or gym_description(*first.signals)
+    layout = _layout_for_arrays(description, episodes)
+    found = {name: _of_arrays(name, each, layout, start, end) for name, each in episodes.items()}
+    return _gathered(Dataset(description, layout, {}, []), found, "", episodes)
+
+
+def _gathered(
+    data: Dataset, found: dict[str, _Run], window: str, episodes: Collection[str]
+) -> Dataset:
+    """Fill in the finite runs. Only `episodes`, which may be very short, may give nothing."""
+    runs, remarked = {}, dict[str, list[str]]()
+    for name, (whole, said) in found.items():
+        run, dropped = _finite(whole, data.layout)
+        remarks = [*said, *dropped, *_in_degrees(run, data.layout)]
+        if len(run):
+            runs[name] = run
+        elif name in episodes and (runs or name != next(reversed(found))):
+            remarks.append(f"Left out, as it has no usable transition{window}.")
         else:
-            run, remarks = aligned[name].transitions, aligned[name].notes
-        runs[name], dropped = _finite(run, layout)
-        remarks = [*recording.notes, *remarks, *dropped]
-        if not len(runs[name]):
             raise MonitorError(" ".join([f"{name}: no usable transition{window}.", *remarks]))
-        notes += [f"{name}: {remark}" for remark in remarks]
-    return Dataset(description, layout, runs, list(map(printable, notes)))
+        for remark in remarks:
+            remarked.setdefault(remark, []).append(name)
+    notes = list(data.notes)
+    for remark, names in remarked.items():
+        several = [f"{names[0]} and {len(names) - 1} more"] if len(names) > _NAMED else names
+        notes += [f"{name}: {remark}" for name in several]
+    return replace(data, runs=runs, notes=list(map(printable, notes)))
+
+
+def _in_degrees(run: Transitions, layout: Layout) -> list[str]:
+    encoding = layout.state_encoding
+    return [
+        f"Warning: the angle `{layout.state_names[i]}` jumps by 360. Set `angle_unit: deg`."
+        for i in set(encoding.angles) - set(encoding.degrees)
+        if (np.abs(np.abs(run.next_states[:, i] - run.states[:, i]) - 360) < 30).any()
+    ]
 
 
 def _check_options(start: float | None, end: float | None, rate: float | None) -> None:
@@ -169,10 +210,7 @@ def _undescribed(
 ) -> tuple[Description, Layout | None]:
     """Describe recordings that name their own signals. A table's layout is still to be learnt."""
     name, first = next(iter(recordings.items()))
-    if each := arrays.get(name):
-        signals = Signals(each.state_names, each.action_names, each.discrete, each.rate)
-    else:
-        signals = _own_signals(name, first, msg_paths, rate)
+    signals = arrays[name].signals if name in arrays else _own_signals(name, first, msg_paths, rate)
     if first.kind == "table":
         return columns_description(*signals), None
     for other in recordings.keys() - arrays.keys() - {name}:
@@ -186,11 +224,19 @@ def _layout_for_arrays(description: Description, arrays: dict[str, Arrays]) -> L
         raise MonitorError(f"{name}: an .npz has no topics or columns. Leave out --config.")
     states = description.state[0].names or first.state_names
     actions = [name for source in description.action for name in source.names] or first.action_names
-    return gym_layout(states, actions, first.discrete, first.rate)
+    layout = gym_layout(states, actions, first.discrete, first.rate)
+    sources = zip((*description.state, *description.action), layout.sources, strict=False)
+    keys = zip(("state_encoding", "action_encoding"), sources, strict=False)
+    found = {key: list_signals(*pair, key == "action_encoding") for key, pair in keys}
+    return layout.model_copy(update={key: find_encoding(each) for key, each in found.items()})
 
 
-def _trim(run: Transitions, start: float | None, end: float | None) -> Transitions:
-    return _keep(run, (run.times > (start or 0)) & (run.times <= (end or math.inf)))
+def _of_arrays(
+    name: str, arrays: Arrays, layout: Layout, start: float | None, end: float | None
+) -> _Run:
+    fitted = check_arrays(name, arrays, layout)
+    run = fitted.transitions
+    return _keep(run, (run.times > (start or 0)) & (run.times <= (end or math.inf))), fitted.notes
 
 
 def _finite(run: Transitions, layout: Layout) -> tuple[Transitions, list[str]]:

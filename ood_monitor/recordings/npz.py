@@ -7,13 +7,15 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
 
 from ood_monitor.errors import MonitorError, printable
 from ood_monitor.files import atomic_output
+from ood_monitor.recordings.reader import Signals
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.sizes import MAX_SIGNALS
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
@@ -23,7 +25,16 @@ RATE_TOLERANCE = 0.02
 _REQUIRED = ("observations", "actions", "next_observations")
 _UNNAMED = re.compile(r"^(state|action)_\d+$|\[\d+\]$")
 _ENDINGS = ("terminals", "timeouts")
-_OPTIONAL = (*_ENDINGS, "dt", "state_names", "action_names")
+_OPTIONAL = (*_ENDINGS, "dt", "state_names", "action_names", "incident")
+
+
+class LoopIncident(BaseModel):
+    """What a `Recorder` saves beside its transitions."""
+
+    format: Literal[1] = 1
+    model: str  # the hash of the model that judged them
+    monitor: dict[str, Any]  # its snapshot before the first of them
+    stop: str = ""  # what it said, as a sentence
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,12 @@ class Arrays:
     discrete: bool
     rate: float
     notes: list[str]
+    incident: LoopIncident | None = None
+
+    @property
+    def signals(self) -> Signals:
+        """Its names and rate."""
+        return Signals(self.state_names, self.action_names, self.discrete, self.rate)
 
 
 def write_npz(
@@ -45,10 +62,12 @@ def write_npz(
     action_names: Sequence[str],
     discrete: bool,
     rate: float,
+    incident: LoopIncident | None = None,
 ) -> None:
     """Write `transitions`, marking each episode's last row in `terminals`."""
     terminals = np.zeros(len(transitions), dtype=bool)
     terminals[:-1] = transitions.starts[1:]
+    extra: dict[str, Any] = {"incident": incident.model_dump_json()} if incident else {}
     with atomic_output(path) as draft, draft.open("wb") as file:
         np.savez_compressed(
             file,
@@ -59,12 +78,22 @@ def write_npz(
             dt=1 / rate,
             state_names=np.array(state_names, dtype=str),
             action_names=np.array(action_names, dtype=str),
+            **extra,
         )
 
 
 def read_npz(path: Path, rate: float | None = None, default_rate: float | None = None) -> Arrays:
     """Read transitions, at `rate`, or else at the file's `dt`, or else at `default_rate`."""
-    arrays = _load(path)
+    return as_arrays(path, _load(path), rate, default_rate)
+
+
+def as_arrays(
+    path: Path | str,
+    arrays: dict[str, NDArray[Any]],
+    rate: float | None,
+    default_rate: float | None = None,
+) -> Arrays:
+    """Check arrays that have an npz's keys, and find their episodes."""
     states, actions, next_states = (_matrix(path, key, arrays[key]) for key in _REQUIRED)
     if states.shape != next_states.shape or len(actions) != len(states):
         shapes = ", ".join(f"`{key}` is {arrays[key].shape}" for key in _REQUIRED)
@@ -81,8 +110,11 @@ def read_npz(path: Path, rate: float | None = None, default_rate: float | None =
         jumps[2:-1] = ~starts[1:] & _differ(states[1:], next_states[:-1])
     # A lone jump is a reset. A run of them is noise, whose history the detectors must keep.
     resets = jumps[1:-1] & ~jumps[:-2] & ~jumps[2:]
-    starts |= resets
-    if jumps.any():
+    if incident := _incident(path, arrays):
+        starts[0] = False  # the snapshot holds the rows before, and every episode is marked
+        notes += filter(None, [printable(incident.stop)])
+    elif jumps.any():
+        starts |= resets
         notes.append(
             f"{jumps.sum()} rows do not start where the row before ended, and have no `terminals` "
             f"or `timeouts` mark. The {resets.sum()} isolated ones are taken to start an episode."
@@ -95,6 +127,7 @@ def read_npz(path: Path, rate: float | None = None, default_rate: float | None =
         discrete=arrays["actions"].dtype.kind in "iub" and actions.shape[1] == 1,
         rate=rate,
         notes=notes,
+        incident=incident,
     )
 
 
@@ -139,7 +172,8 @@ def match_signals(
                 )
                 notes.append(
                     f"Warning: its {role}s are not the model's, and are taken in order: "
-                    f"`{printable(ours)}` as `{theirs}`. For another robot, use `ood-monitor adapt`."
+                    f"`{printable(ours)}` as `{theirs}`. For another robot, "
+                    "use `ood-monitor adapt`."
                 )
         orders.append(order)
     return orders, notes
@@ -166,6 +200,19 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
         ) from error
 
 
+def _incident(path: Path | str, arrays: dict[str, NDArray[Any]]) -> LoopIncident | None:
+    try:
+        return (
+            LoopIncident.model_validate_json(str(arrays["incident"]))
+            if "incident" in arrays
+            else None
+        )
+    except ValidationError as error:
+        raise MonitorError(
+            f"{path}: its `incident` is damaged, or a later release wrote it. Upgrade ood_monitor."
+        ) from error
+
+
 def _check_size(path: Path, archive: Any) -> None:
     """Refuse too many signals from the arrays' headers, before anything is unpacked."""
     signals = 0
@@ -181,7 +228,7 @@ def _check_size(path: Path, archive: Any) -> None:
         )
 
 
-def _matrix(path: Path, key: str, array: NDArray[Any]) -> Floats:
+def _matrix(path: Path | str, key: str, array: NDArray[Any]) -> Floats:
     if array.dtype.kind not in "fiub" or array.ndim not in (1, 2):
         raise MonitorError(
             f"{path}: `{key}` must be numbers of shape (rows,) or (rows, signals), "
@@ -195,7 +242,7 @@ def _differ(states: Floats, previous: Floats) -> Flags:
     return np.asarray((np.abs(states - previous) > 1e-6 * (1 + np.abs(previous))).any(axis=1))
 
 
-def _endings(path: Path, arrays: dict[str, NDArray[Any]], rows: int) -> Flags:
+def _endings(path: Path | str, arrays: dict[str, NDArray[Any]], rows: int) -> Flags:
     ended = np.zeros(rows, dtype=bool)
     for key in arrays.keys() & _ENDINGS:
         marks = _matrix(path, key, arrays[key])
@@ -209,7 +256,7 @@ def _endings(path: Path, arrays: dict[str, NDArray[Any]], rows: int) -> Flags:
 
 
 def _rate(
-    path: Path, arrays: dict[str, NDArray[Any]], rate: float | None, default: float | None
+    path: Path | str, arrays: dict[str, NDArray[Any]], rate: float | None, default: float | None
 ) -> float:
     if rate is None and "dt" in arrays:
         dt = arrays["dt"]
@@ -224,7 +271,7 @@ def _rate(
     return rate
 
 
-def _names(path: Path, arrays: dict[str, NDArray[Any]], role: str, width: int) -> list[str]:
+def _names(path: Path | str, arrays: dict[str, NDArray[Any]], role: str, width: int) -> list[str]:
     names = arrays.get(f"{role}_names")
     if names is None:
         return numbered(role, width)

@@ -37,7 +37,9 @@ class Csv(Table):
 
     ROW = "line"
 
-    def __init__(self, path: Path, episode: int | None = None, expected: Collection[str] = ()):
+    def __init__(
+        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
+    ) -> None:
         super().__init__(path, episode, expected)
         self._done = 0.0
         lines = list(islice(self._lines(), _SAMPLE))

@@ -28,7 +28,9 @@ _ALOHA_RATE = 50.0  # its scripts' fixed step, which its files do not state
 class Hdf5(Table):
     """Only slices of the data sets that are asked for are read."""
 
-    def __init__(self, path: Path, episode: int | None = None, expected: Collection[str] = ()):
+    def __init__(
+        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
+    ) -> None:
         super().__init__(path, episode, expected)
         with self._group() as group:
             found = dict(sorted(_signals(group), key=lambda each: _natural(each[0])))

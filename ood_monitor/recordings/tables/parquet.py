@@ -24,7 +24,9 @@ _Version = tuple[Path, int, int]  # a file, as it is now
 class Parquet(Table):
     """Only the columns that are asked for are read, so embedded images cost nothing."""
 
-    def __init__(self, path: Path, episode: int | None = None, expected: Collection[str] = ()):
+    def __init__(
+        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
+    ) -> None:
         super().__init__(path, episode, expected)
         info = lerobot.info_for(path)
         self._homes: dict[str, tuple[str, int | None, int | None]] = {}  # field, index and width

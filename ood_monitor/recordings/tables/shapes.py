@@ -17,7 +17,7 @@ _LABELS = re.compile(
 
 
 class ByJoint(Table):
-    """Adds `elbow.position` to a table with `name0`, `name1`, `position0`, `position1` and so on."""
+    """Adds `elbow.position` to a table with `name0`, `position0`, `name1` and so on."""
 
     def __init__(self, table: Table) -> None:
         super().__init__(table.path, table.episode)
@@ -143,7 +143,7 @@ def _neighbours(labels: Cells) -> tuple[Cells, Cells]:
 
 def blanks(values: Cells) -> Flags:
     """Mark the blank ones among `Table.values`."""
-    return np.asarray(values != values)  # noqa: PLR0124  only NaN differs from itself
+    return np.asarray(values != values)  # only NaN differs from itself
 
 
 def is_sparse(filled: Flags) -> bool:

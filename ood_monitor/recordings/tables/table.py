@@ -39,7 +39,9 @@ class Table(ABC):
 
     ROW = "row"
 
-    def __init__(self, path: Path, episode: int | None = None, expected: Collection[str] = ()):
+    def __init__(
+        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
+    ) -> None:
         self.path, self.episode, self.expected = path, episode, expected
         self.columns: list[str] = []
         self.notes: list[str] = []
