@@ -1,6 +1,5 @@
 # Every target installs what it needs, at the versions pinned in requirements/.
 PYTHON ?= python3
-PYTHON_3_10 ?= python3.10
 VENV ?= .venv
 
 BIN := $(VENV)/bin
@@ -16,13 +15,13 @@ export OPENBLAS_NUM_THREADS ?= 1
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup demo test lint test-core test-ros test-installs lock
-.PHONY: test-kilted test-jazzy test-humble-python
+.PHONY: test-jazzy test-kilted test-oldest
 
 help:
 	@echo "make demo           a simulated robot, a fault and the stop"
 	@echo "make setup          install everything into $(VENV)"
 	@echo "make test           lint, types and tests"
-	@echo "make test-installs  colcon on Kilted and Jazzy, and Python 3.10 with numpy 1"
+	@echo "make test-installs  a robot's set-up on Python 3.10 and 3.14, and the oldest libraries"
 	@echo "make lock           pin again, after a change of dependencies"
 
 $(VENV)/.package: pyproject.toml setup.py CMakeLists.txt package.xml $(LOCK) $(wildcard msg/*.msg)
@@ -55,26 +54,29 @@ test-core: setup
 test-ros: setup
 	$(BIN)/pytest -q test/ros
 
-test-installs: test-jazzy test-kilted test-humble-python
+# Each of these runs only what its environment could break. `test` runs everything once.
+test-installs: test-jazzy test-kilted test-oldest
 
-# On Kilted, `test-ros` runs the ROS tests.
-test-kilted:
-	scripts/test-install colcon $(PYTHON) kilted test/test_install.py test/ros/test_launch.py
-
+# Ubuntu 22.04's Python, pip and setuptools, numpy 1, and the oldest rclpy that has wheels.
+OLD_RCLPY_TESTS := $(addprefix test/ros/test_,$(addsuffix .py,launch monitor_node gate_joints reaction_fields))
 test-jazzy:
-	scripts/test-install colcon $(PYTHON) jazzy test/test_install.py test/ros
+	scripts/test-install robot 3.10 jazzy test/test_install.py $(OLD_RCLPY_TESTS)
 
-RUNTIME_TESTS := $(wildcard $(addprefix test/,analysis inputs model recordings robot safety scoring \
-	test_doctor.py test_install.py))
-test-humble-python:
-	$(NICE) scripts/test-install sdist $(PYTHON_3_10) oldest $(RUNTIME_TESTS)
+# The newest Python, where numpy 1 has no wheel.
+test-kilted:
+	scripts/test-install robot 3.14 kilted test/test_install.py test/ros/test_launch.py
+
+# Every library at its lower bound, and no ROS.
+RUNTIME_TESTS := $(addprefix test/,inputs model recordings robot safety scoring test_install.py)
+test-oldest:
+	$(NICE) scripts/test-install sdist 3.10 oldest $(RUNTIME_TESTS)
 
 PIN := $(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.10 pyproject.toml
 SLIM := requirements/slim.in
 lock:
 	$(PIN) --universal --all-extras requirements/messages.in -o $(LOCK)
-	$(PIN) --universal --extra ros $(SLIM) requirements/messages.in requirements/colcon.in \
+	$(PIN) --universal $(SLIM) requirements/kilted.in requirements/colcon.in \
 		-c $(LOCK) -o requirements/kilted.txt
 	$(PIN) --universal $(SLIM) requirements/jazzy.in requirements/colcon.in \
 		-o requirements/jazzy.txt
-	$(PIN) --extra formats $(SLIM) --resolution lowest-direct -o requirements/oldest.txt
+	$(PIN) $(SLIM) requirements/oldest.in --resolution lowest-direct -o requirements/oldest.txt

@@ -11,12 +11,14 @@ import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
 
+import setuptools
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 HERE = Path(__file__).resolve().parent
 PACKAGE = "ood_monitor"
+OLDEST_SETUPTOOLS = 77  # as in pyproject.toml
 
 
 def can_generate_messages() -> bool:
@@ -106,6 +108,13 @@ def run_cmake(stage: Path) -> None:
         for arguments in (configure, ["--build", build], ["--install", build]):
             subprocess.run(["cmake", *arguments], check=True, env=environment)
 
+
+# Ubuntu 22.04's pip builds with the system's setuptools, which would install `UNKNOWN-0.0.0`.
+if int(setuptools.__version__.partition(".")[0]) < OLDEST_SETUPTOOLS:
+    sys.exit(
+        f"pip is building with setuptools {setuptools.__version__}, which is too old. "
+        'Run `pip install "pip>=24"` first or, on a robot, use scripts/setup-robot.'
+    )
 
 if can_generate_messages():
     tools = (HERE / "requirements/messages.in").read_text(encoding="utf-8").splitlines()
