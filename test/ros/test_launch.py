@@ -77,3 +77,27 @@ def test_the_demo_launch_file_ends_in_a_stop_that_is_not_kept(graph, prefix):
     assert wait_for_state(statuses, "STOPPED").cause in ("ood", "drift")
     assert process.interrupt() == 0
     assert not list(graph.folder.rglob("latch.json"))
+
+
+def test_the_defaults_do_not_reach_a_later_include(graph, prefix, tmp_path):
+    pytest.importorskip("launch_xml")
+    (tmp_path / "later.launch.xml").write_text("""<launch>
+        <arg name="params_file" default="mine.yaml"/> <arg name="use_sim_time" default="true"/>
+        <log message="later: $(var params_file) $(var use_sim_time)"/>
+    </launch>""")
+    (tmp_path / "robot.launch.xml").write_text(f"""<launch>
+        <include file="{prefix}/share/ood_monitor/launch/monitor.launch.py"/>
+        <include file="{tmp_path}/later.launch.xml"/>
+    </launch>""")
+    process = graph.python("-c", LAUNCH, tmp_path / "robot.launch.xml")
+    wait_for(lambda: "later:" in process.output)
+    assert "later: mine.yaml true" in process.output
+    process.interrupt()
+
+
+def test_a_reactions_file_starts_the_gate(graph, prefix, tmp_path):
+    (tmp_path / "r.yaml").write_text("on_stop: [{topic: /halt, type: geometry_msgs/msg/Twist}]")
+    heard = graph.listen(Twist, "/halt")
+    process = launch(graph, prefix, "monitor.launch.py", "reactions:=r.yaml")
+    wait_for(lambda: heard)
+    assert process.interrupt() == 0
