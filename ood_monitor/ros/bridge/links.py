@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from geometry_msgs.msg import Twist, Vector3
+from geometry_msgs.msg import Point, PointStamped, Twist, Vector3
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
 from ood_monitor.ros.graph import best_effort
+from ood_monitor.sim.g1 import G1
 from ood_monitor.sim.simulation import Simulation
 
 Wait = Callable[[Callable[[], bool]], None]  # hears messages until a condition holds, or a while
@@ -99,6 +100,13 @@ class WalkLink(Link):
         super().__init__(node, simulation)
         self._velocity = np.zeros(3)
         node.create_service(SetBool, "gym/damp", self._damp)
+        self._positions = node.create_publisher(PointStamped, "gym/position", 10)
+
+    def sense(self, header: Header) -> None:
+        """Publish where the pelvis is, which the robot's own sensors do not say."""
+        super().sense(header)
+        x, y, z = cast("G1", self._simulation.plant).position.tolist()
+        self._positions.publish(PointStamped(header=header, point=Point(x=x, y=y, z=z)))
 
     def command(self, header: Header, wait: Wait) -> None:  # noqa: ARG002
         """Walk at the latest velocity from the gate."""
