@@ -49,6 +49,20 @@ def test_a_split_bag_needs_no_metadata(tmp_path, metadata):
     assert recording.start == 1.0
 
 
+def test_parts_that_begin_with_their_number_are_one_bag_until_it_starts_over(tmp_path):
+    for second in range(1, 14):
+        name = f"{second % 12}_run_7_2026_05_23-10_15_{second:02d}"
+        write_file(tmp_path, "mcap", counting(1, first=second), name)
+    assert list(map(counts, find_recordings([tmp_path]))) == [list(range(1, 12)), [12, 13]]
+
+
+def test_a_file_of_unknown_kind_gets_the_list_of_formats(tmp_path):
+    (path := tmp_path / "run.tfrecord").write_bytes(bytes(range(99)))
+    for description in (COUNT, parse_description("{rate: 9, state: {columns: x}}")):
+        with pytest.raises(MonitorError, match=r"ROS bags.*PX4.*CSV.*Parquet.*HDF5.*LeRobot"):
+            list(find_recordings([path], description)[0].messages(description))
+
+
 def test_a_lost_part_is_reported(tmp_path):
     write_file(tmp_path, "mcap", counting(2), "bag_1")
     listed = {"relative_file_paths": ["bag/bag_0.mcap", "bag/bag_1.mcap"]}

@@ -20,6 +20,7 @@ from ood_monitor.recordings.bags.decoder import (
     UNDECODABLE,
     ZSTD_MAGIC,
     Decoder,
+    Xcdr2Error,
     make_decoder,
     type_of,
 )
@@ -71,6 +72,7 @@ class Bag(TopicReader):
         names = {self.own_name(topic): topic for topic in (*topics, *optional)}
         decoded: set[str] = set()
         failed: Counter[str] = Counter()
+        xcdr2: set[str] = set()
         stage, total = f"Reading {self.path}", len(self.files)
         report(stage, 0, total)
         for index, (file, storage) in enumerate(self._storages()):
@@ -85,9 +87,12 @@ class Bag(TopicReader):
                 topic, decode = wanted[key]
                 try:
                     body = decode(data)
-                except UNDECODABLE:
+                except UNDECODABLE as error:
                     failed[topic] += 1
+                    xcdr2.update([topic] * isinstance(error, Xcdr2Error))
                     continue
+                if not decoded and storage.stepped:  # its earliest time is then not its first
+                    self.start = time / 1e9
                 decoded.add(topic)
                 yield Message(topic, time / 1e9, body)
                 if not count % _REPORT_EVERY:
@@ -98,13 +103,19 @@ class Bag(TopicReader):
             f"{file.name} was skipped: {why}" for file, why in self._unreadable.items()
         )
         for topic, count in failed.items():
-            if topic not in decoded and topic not in optional:
-                raise MonitorError(
-                    f"{self.path}: none of the {count} messages on {topic} fits the definition of "
-                    "its type. Give the .msg files that the robot was built with, with --msg-path."
-                )
-            self.notes.append(
-                f"Skipped {counted(count, 'message')} on {topic} that could not be decoded."
+            self._explain(topic, count, topic in xcdr2, topic in decoded or topic in optional)
+
+    def _explain(self, topic: str, count: int, xcdr2: bool, bearable: bool) -> None:
+        cause = f"the messages on {topic} are in XCDR2. Set their publisher to plain CDR (XCDR1)."
+        if bearable:
+            skipped = f"Skipped {counted(count, 'message')} on {topic} that could not be decoded"
+            self.notes.append(f"{skipped}: {cause}" if xcdr2 else f"{skipped}.")
+        elif xcdr2:
+            raise MonitorError(f"{self.path}: {cause}")
+        else:
+            raise MonitorError(
+                f"{self.path}: none of the {count} messages on {topic} fits the definition of "
+                "its type. Give the .msg files that the robot was built with, with --msg-path."
             )
 
     def _select(

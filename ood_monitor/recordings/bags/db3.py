@@ -19,7 +19,6 @@ from ood_monitor.recordings.bags.storage import (
     Channel,
     Record,
     Storage,
-    clock_resets,
 )
 
 MAGIC = b"SQLite format 3\0"
@@ -70,7 +69,7 @@ class Db3File(Storage):
     def _query(self, wanted: tuple[int, ...]) -> Iterator[Record]:
         rows = f"FROM messages WHERE topic_id IN ({','.join('?' * len(wanted))})"
         written = f"SELECT timestamp, topic_id, id {rows} ORDER BY id"
-        resets: list[int] = clock_resets(self._database.execute(written, wanted))
+        resets: list[int] = self.clock_resets(self._database.execute(written, wanted))
         # `+id` keeps SQLite on the index of times, where it needs no sort.
         timed = f"SELECT timestamp, topic_id, data {rows} AND +id >= ? AND +id < ? ORDER BY 1, id"
         for ids in pairwise([0, *resets, sys.maxsize]):

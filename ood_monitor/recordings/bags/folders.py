@@ -1,5 +1,6 @@
 """Which files of a folder are parts of one bag."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ def listed_parts(folder: Path) -> list[str]:
 
 
 def numbered_parts(files: Sequence[Path]) -> list[list[Path]]:
-    """Group files as rosbag2 numbers them. Each part 0 begins a bag."""
+    """Group files as rosbag2 numbers them. A bag begins where the numbers do."""
     named: dict[str, list[tuple[str, int, Path]]] = defaultdict(list)
     for file in files:
         if match := next(filter(None, (part.fullmatch(file.name) for part in _PARTS)), None):
@@ -34,10 +35,13 @@ def numbered_parts(files: Sequence[Path]) -> list[list[Path]]:
             named[match["name"]].append((time, int(match["part"]), file))
     bags: list[list[Path]] = []
     for parts in named.values():
-        before = len(bags)
-        for _, number, file in sorted(parts):
-            if not number:
-                bags.append([])
-            if len(bags) > before:
+        parts.sort()
+        # `run_1`, `run_2` may be separate runs. A dated bag may have dropped its oldest parts.
+        if parts[0][0] or not parts[0][1]:
+            previous = math.inf
+            for _, number, file in parts:
+                if number <= previous:
+                    bags.append([])
                 bags[-1].append(file)
+                previous = number
     return bags

@@ -1,13 +1,13 @@
 """Message definitions: from a bag, from the user's `.msg` and `.idl` files, or built in."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rosbags.interfaces import Nodetype
-from rosbags.interfaces.typing import FieldDesc, Typesdict
+from rosbags.interfaces.typing import Typesdict
 from rosbags.typesys import (
     Stores,
     TypesysError,
@@ -21,13 +21,14 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.paths import share_dir
 
 _IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)  # rosbags cannot parse `#include` and the like
 
 
 def parse_definition(name: str, text: str, *, idl: bool) -> Typesdict:
     """Parse a type's definition and any that are appended to it, as bags store them."""
     if not idl:
-        return get_types_from_msg(text, name)
-    parts = filter(str.strip, _IDL_HEADING.split(text))
+        return get_types_from_msg(re.sub(r"\bwstring<=\d+", "wstring", text), name)
+    parts = filter(str.strip, _IDL_HEADING.split(_DIRECTIVE.sub("", text)))
     return {key: value for part in parts for key, value in get_types_from_idl(part).items()}
 
 
@@ -42,18 +43,29 @@ def built_in_types() -> Typesdict:
     return types
 
 
-def build_store(name: str, known: Typesdict, msg_paths: Sequence[Path] = ()) -> Typestore:
+def build_store(
+    name: str, known: Typesdict, msg_paths: Sequence[Path] = (), *, unsigned_bytes: bool = False
+) -> Typestore:
     """Make a store for `name` alone, so that no other type's faults can matter.
 
     Each type that it needs comes from `known`, or else `msg_paths`, or else the built-in ones.
+    rosbags takes a `byte` as signed, which it is only in ROS 1.
     """
     types: Typesdict = {}
     needed = [name]
     while needed:
         part = needed.pop()
         if part not in types:
-            types[part] = known.get(part) or _look_up(part, tuple(msg_paths))[part]
-            needed.extend(_nested(field for _, field in types[part][1]))
+            constants, fields = known.get(part) or _look_up(part, tuple(msg_paths))[part]
+            for label, field in fields:
+                item = field if field[0] in (Nodetype.NAME, Nodetype.BASE) else field[1][0]
+                if str(item[1] if item[0] == Nodetype.NAME else item[1][0]).endswith("wstring"):
+                    raise MonitorError(
+                        f"the field `{label}` of {part} is a `wstring`, which cannot be decoded. "
+                        "Record the signals on a topic whose type has none."
+                    )
+                needed += [item[1]] if item[0] == Nodetype.NAME else []
+            types[part] = constants, [(n, _unsigned(f) if unsigned_bytes else f) for n, f in fields]
     store = get_typestore(Stores.EMPTY)
     store.register(types)
     return store
@@ -74,12 +86,11 @@ def check_msg_paths(msg_paths: Sequence[Path]) -> None:
             raise MonitorError(f"--msg-path {path}: no .msg or .idl file is there.")
 
 
-def _nested(fields: Iterable[FieldDesc]) -> Iterable[str]:
-    for field in fields:
-        if field[0] == Nodetype.NAME:
-            yield field[1]
-        elif field[0] != Nodetype.BASE:
-            yield from _nested([field[1][0]])
+def _unsigned(field: Any) -> Any:
+    node, detail = field
+    if node == Nodetype.BASE:
+        return (node, ("uint8", 0)) if detail[0] == "byte" else field
+    return field if node == Nodetype.NAME else (node, (_unsigned(detail[0]), detail[1]))
 
 
 def _look_up(name: str, msg_paths: tuple[Path, ...]) -> Typesdict:

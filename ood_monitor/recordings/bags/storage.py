@@ -18,9 +18,9 @@ Record = tuple[int, int, bytes]  # log time in nanoseconds, channel, serialised 
 DAMAGE = (struct.error, ValueError, IndexError, KeyError, OverflowError)  # from parsing bad bytes
 BLOCK_BYTES = 1 << 20
 Place = TypeVar("Place")
-_RESET = 10**9  # nanoseconds by which a channel's log time goes back when its clock is reset
+_STEP = 10**6  # nanoseconds by which a channel's log time must go back to be a step of the clock
+_RESET = 10**9  # the same, in a file that was not written as its messages came
 _MOST_RESETS = 1000  # more is disorder, and is sorted
-_FEW_BLOCKS = 4  # a reset within one block is not seen in the index
 _BAD_COMPRESSION = (zstandard.ZstdError, RuntimeError, OSError, EOFError)
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": lambda: zstandard.ZstdDecompressor().decompressobj(),
@@ -55,6 +55,7 @@ class Storage:
         self.channels: dict[int, Channel] = {}
         self.blocks: list[Block] = []
         self.truncated = False
+        self.stepped = False  # whether `records` has found the log time to step back
         self.damaged: set[int] = set()  # the starts of blocks that could not be read to their end
         self._file = file
         self._size = file.seek(0, os.SEEK_END)
@@ -69,16 +70,53 @@ class Storage:
 
     def records(self, wanted: Collection[int]) -> Iterator[Record]:
         """Yield messages by log time, and those after a reset of the clock after those before."""
-        ends = [(sys.maxsize, 0)]
-        overlap = any(b.earliest < a.latest - _RESET for a, b in pairwise(self.blocks))
-        if overlap or len(self.blocks) <= _FEW_BLOCKS:
-            ends[:0] = clock_resets(
+        if any(b.earliest < a.latest - _STEP for a, b in pairwise(self.blocks)):
+            resets = self.clock_resets(
                 (time, channel, (number, row))
                 for number, block in enumerate(self.blocks)
                 for row, (time, channel, _) in enumerate(self.salvage(block, wanted))
             )
-        for start, end in pairwise([(0, 0), *ends]):
-            yield from self._in_time_order(wanted, start, end)
+            for start, end in pairwise([(0, 0), *resets, (sys.maxsize, 0)]):
+                yield from self._in_time_order(wanted, start, end)
+            return
+        for block in self.blocks:  # the usual case, which needs no first reading
+            rows = list(self.salvage(block, wanted))
+            cuts = self.clock_resets(
+                (time, channel, i) for i, (time, channel, _) in enumerate(rows)
+            )
+            for first, last in pairwise([0, *cuts, len(rows)]):
+                yield from sorted(rows[first:last], key=itemgetter(0))
+
+    def clock_resets(self, records: Iterable[tuple[int, int, Place]]) -> list[Place]:
+        """Given (time, channel, place) in the order of writing, say where the log time steps back.
+
+        A restarted simulator or a corrected clock does that. Sorting would shuffle the stretch
+        before the step into the one after it.
+        """
+        large: list[Place] = []
+        every: list[Place] = []
+        spans: list[list[int]] = []  # of the stretches between large steps
+        latest: dict[int, int] = {}
+        as_received = True  # as a recorder writes; a converter may write a topic at a time
+        for time, channel, place in records:
+            back = latest.get(channel, 0) - time
+            if not spans or back > _RESET:
+                large.append(place)
+                spans.append([time, time])
+            if back > _STEP:
+                every.append(place)
+                latest.clear()
+            latest[channel] = time
+            if time > spans[-1][1]:
+                spans[-1][1] = time
+            elif time < spans[-1][1] - _RESET:
+                as_received = False
+        # Stretches that share no time were only written out of order.
+        overlap = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
+        found = every if as_received and len(every) <= _MOST_RESETS else large[1:]
+        found = found if (overlap or len(spans) == 1) and len(found) <= _MOST_RESETS else []
+        self.stepped |= bool(found)
+        return found
 
     def _in_time_order(
         self, wanted: Collection[int], start: tuple[int, int], end: tuple[int, int]
@@ -122,27 +160,6 @@ class Storage:
     def _read(self, start: int, end: int) -> bytes:
         self._file.seek(min(start, self._size))
         return self._file.read(max(0, min(end, self._size) - start))
-
-
-def clock_resets(records: Iterable[tuple[int, int, Place]]) -> list[Place]:
-    """Given (time, channel, place) in the order of writing, say where the log time starts over.
-
-    A restarted simulator does that. Sorting would shuffle its two runs together.
-    """
-    places: list[Place] = []
-    spans: list[list[int]] = []
-    latest: dict[int, int] = {}
-    for time, channel, place in records:
-        if not spans or time < latest.get(channel, 0) - _RESET:
-            places.append(place)
-            spans.append([time, time])
-            latest.clear()
-        latest[channel] = time
-        if time > spans[-1][1]:
-            spans[-1][1] = time
-    # Stretches that share no time were only written out of order.
-    overlap = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
-    return places[1:] if overlap and len(places) <= _MOST_RESETS else []
 
 
 def decompress(compression: str, data: bytes) -> bytes:

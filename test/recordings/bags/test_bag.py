@@ -39,6 +39,18 @@ def test_a_reset_clock_keeps_two_runs_apart_but_shuffled_stretches_are_sorted(tm
     assert read(write_file(tmp_path, form, rows[200:] + rows[:200]))[0] == list(range(400))
 
 
+@pytest.mark.parametrize("form", ["mcap", "mcap-loose", "db3", "ros1"])
+@pytest.mark.parametrize("step", [0.015, 0.3, 0.9, 5])
+def test_a_clock_that_is_set_back_by_any_amount_shuffles_nothing(tmp_path, form, step):
+    rows = [
+        (name, t + 10**10 - round(step * 1e9) * (v[0] >= 210), v) for name, t, v in counting(600)
+    ]
+    file = write_file(tmp_path, form, rows)
+    bag = Bag(file, [file])
+    assert [message.body.data[0] for message in bag.messages(["/count"])] == list(range(600))
+    assert bag.start == 11
+
+
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("width", [8, 700])
 def test_a_truncated_file_gives_what_is_readable_and_a_warning(tmp_path, form, width):
@@ -193,6 +205,57 @@ def test_other_topics_are_never_decoded_and_bad_messages_are_counted(tmp_path):
     assert notes == ["Skipped 1 message on /count that could not be decoded."]
     with pytest.raises(MonitorError, match="/log cannot be decoded: its encoding is `json`"):
         read(file, topics=["/log"])
+
+
+def decoded(tmp_path, language, definition, data):
+    with (file := tmp_path / "bag.mcap").open("wb") as stream:
+        writer = mcap.writer.Writer(stream)
+        writer.start("ros2")
+        schema = writer.register_schema("acme/msg/Legs", language, definition.encode())
+        writer.add_message(writer.register_channel("/legs", "cdr", schema), 1, data, 1)
+        writer.finish()
+    return [message.body for message in Bag(file, [file]).messages(["/legs"])]
+
+
+IDL = f"""{"=" * 80}
+IDL: acme/msg/Legs
+// generated from rosidl_adapter/resource/msg.idl.em
+
+#include "acme/msg/Foot.idl"
+
+module acme {{ module msg {{
+  typedef octet octet__2[2];
+  struct Legs {{
+    @verbatim (language="comment", text="Foot #1")
+    acme::msg::Foot foot;
+    octet__2 flags;
+  }};
+}}; }};
+{"=" * 80}
+IDL: acme/msg/Foot
+module acme {{ module msg {{ struct Foot {{ octet force; }}; }}; }};
+"""
+MSG = f"Foot foot\nbyte[2] flags\n{'=' * 80}\nMSG: acme/Foot\nbyte force\n"
+
+
+@pytest.mark.parametrize("form", [("ros2idl", IDL), ("ros2msg", MSG)], ids=["idl", "msg"])
+def test_nested_types_are_read_and_a_byte_has_no_sign(tmp_path, form):
+    (legs,) = decoded(tmp_path, *form, bytes([0, 1, 0, 0, 200, 255, 1]))
+    assert (legs.foot.force, legs.flags.tolist()) == (200, [255, 1])
+
+
+@pytest.mark.parametrize(
+    ("language", "definition", "encoding", "message"),
+    [
+        ("ros2msg", "wstring<=9[] label", 1, "`label` of acme/msg/Legs is a `wstring`"),
+        ("ros2idl", IDL.replace("octet force", "wstring label"), 1, "`label` .* is a `wstring`"),
+        ("ros2msg", MSG, 7, "/legs are in XCDR2"),
+    ],
+    ids=["wstring", "wstring in IDL", "XCDR2"],
+)
+def test_what_cannot_be_decoded_is_named(tmp_path, language, definition, encoding, message):
+    with pytest.raises(MonitorError, match=message):
+        decoded(tmp_path, language, definition, bytes([0, encoding, 0, 0, 0, 0, 0, 0]))
 
 
 @pytest.mark.parametrize("form", ["mcap", "db3", "ros1"])
