@@ -65,6 +65,11 @@ class Joints:
         ends = (self._blends[n].began + self._ramp_time for n in names if n in self._blends)
         return max(0.0, max(ends, default=now) - now)
 
+    def progress(self, now: float, names: Iterable[str]) -> float:
+        """Return how far these joints are through their blend, from 0 to 1."""
+        left = self.remaining(now, names)
+        return 1 - left / self._ramp_time if left else 1.0
+
     def drift(self, now: float, name: str) -> float:
         """Return the velocity that the blend adds to a joint."""
         return -self._blends[name].offset / self._ramp_time if self.remaining(now, [name]) else 0.0

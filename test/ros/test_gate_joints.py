@@ -117,6 +117,32 @@ def test_the_stop_command_of_a_joint_state(shared_graph, mode, field, position, 
     assert (stop.name, list(stop.position), list(stop.velocity)) == (NAMES, position, velocity)
 
 
+def test_joints_that_share_a_topic_are_all_stopped(shared_graph):
+    arm = Bench(shared_graph, JointStates)
+    arm.measure(0.1, 0.2)
+    arm.send(JointState(name=["gripper"], velocity=[1.0]))
+    arm.send(JointState(name=["elbow"], position=[1.0]))
+    stop = arm.hear("STOPPED")
+    assert (stop.name, list(stop.position)) == (["gripper", "elbow"], [9.0, 0.2])
+    assert list(stop.velocity) == [0, 0]
+
+
+def test_a_warning_takes_nothing_from_the_effort_that_carries_an_arm(shared_graph):
+    arm = Bench(shared_graph, JointStates, warning_speed=0.5)
+    arm.measure(0.1, 0.2)
+    arm.hear("WARNING")
+    command = JointState(name=["elbow"], position=[1.0], effort=[8.0])
+    assert [arm.send(command, after).effort[0] for after in (0, 0.25, 2)] == [0, 2, 8]
+
+
+def test_a_joint_that_is_not_listed_cannot_spoil_the_stop_command(shared_graph):
+    arm = Bench(shared_graph, Trajectories, joints=["shoulder"])
+    arm.measure(0.1, 0.2)
+    with pytest.raises(BadCommandError, match="not in `joints`"):
+        arm.send(trajectory((1, 1.0)))
+    assert arm.hear("STOPPED").joint_names == ["shoulder"]
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [

@@ -57,6 +57,8 @@ class JointCommands:
             raise BadCommandError("does not name each of its joints once")
         if sizes := {len(row) for row in rows} - {0, len(names)}:
             raise BadCommandError(f"has {min(sizes)} values for {len(names)} joints")
+        if self._listed and (others := [name for name in names if name not in self._names]):
+            raise BadCommandError(f"moves {others[0]!r}, which is not in `joints`")
         self._names.update(dict.fromkeys(names))
         self._positional |= positional
         if self._wiring.admit(now, [value for row in rows for value in row]) is None:
@@ -74,11 +76,11 @@ class _Setpoint(NamedTuple):
 
 
 class _Setpoints(JointCommands, ABC):
-    """Positions are held and blended. Velocities and efforts are scaled by the gain."""
+    """Positions are held and blended. Velocities and efforts are zeroed and ramped."""
 
     def __init__(self, wiring: Wiring) -> None:
         super().__init__(wiring)
-        self._last = _Setpoint(())  # the stop command takes its shape
+        self._velocities = self._efforts = False  # whether any command has set them
         self._blending: dict[str, float] = {}  # the targets that have not been sent in full yet
         self._forwarded: set[str] = set()  # the joints commanded since the last tick
         self._closed = True
@@ -88,16 +90,18 @@ class _Setpoints(JointCommands, ABC):
         wish = self._read(command)
         names, position, *rates = wish
         admitted = self._admit(now, names, wish[1:], positional=bool(position))
-        self._last = wish
+        self._velocities |= bool(wish.velocity)
+        self._efforts |= bool(wish.effort)
         if not admitted:
             return None
         self._forwarded.update(names)
-        gain = self._gate.gain()
-        velocity, effort = ([gain * value for value in row] for row in rates)
         if position:
             position = self._steer(now, dict(zip(names, position, strict=True)))
+            gain = self._joints.progress(now, names)  # they serve the positions, which never slow
         else:
             self._joints.release(names)
+            gain = self._gate.gain()
+        velocity, effort = ([gain * value for value in row] for row in rates)
         return self._write(_Setpoint(names, position, velocity, effort), command)
 
     def tick(self, now: float) -> Any:
@@ -118,7 +122,7 @@ class _Setpoints(JointCommands, ABC):
     @property
     def _zeroes(self) -> bool:
         """Whether zero velocity is known to be the stop command."""
-        asked = self._settings.stop_mode == "zero" or self._last.velocity
+        asked = self._settings.stop_mode == "zero" or self._velocities
         return bool(asked and self._names)
 
     def _steer(self, now: float, targets: dict[str, float]) -> list[float]:
@@ -130,8 +134,8 @@ class _Setpoints(JointCommands, ABC):
 
     def _at_rest(self, names: list[str], position: list[float]) -> Any:
         zeros = [0.0] * len(names)
-        velocity = zeros if self._last.velocity or not position else []
-        return self._write(_Setpoint(names, position, velocity, zeros if self._last.effort else []))
+        velocity = zeros if self._velocities or not position else []
+        return self._write(_Setpoint(names, position, velocity, zeros if self._efforts else []))
 
     @abstractmethod
     def _read(self, command: Any) -> _Setpoint:
