@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ood_monitor.analysis.scoring import Scoring
+from ood_monitor.analysis.batches import BatchSupervisor
+from ood_monitor.inputs.events import Glitch, Grade, Outlook, Problem
 from ood_monitor.inputs.offline import BATCH
 from ood_monitor.progress import Report
 from ood_monitor.robot.layout import Layout
@@ -15,9 +16,9 @@ from ood_monitor.robot.transitions import Transitions
 _GLITCH_ROWS = 2  # one bad state ends one transition and begins the next
 
 
-def replay_arrays(run: Transitions, scoring: Scoring, report: Report, stage: str) -> int:
+def replay_arrays(run: Transitions, core: BatchSupervisor, report: Report, stage: str) -> int:
     """Score the valid rows, stop at each stretch of invalid ones, and count those."""
-    layout, invalid = scoring.monitor.model.layout, 0
+    layout, invalid = core.monitor.model.layout, 0
     parts = (run.states, run.actions, run.next_states)
     valid = np.logical_and.reduce([(np.abs(part) < MAX_MAGNITUDE).all(axis=1) for part in parts])
     run = replace(run, starts=run.starts | ~np.roll(valid, 1))
@@ -25,20 +26,24 @@ def replay_arrays(run: Transitions, scoring: Scoring, report: Report, stage: str
     for first, last in pairwise(edges):
         if not valid[first]:
             invalid += last - first
-            _refuse(run[first:last], layout, scoring)
+            _refuse(run[first:last], layout, core)
             continue
+        core.absorb([Outlook(float(run.times[first]), Grade.GOOD)])
         for row in range(first, last, BATCH):
-            scoring.score(run[row : min(row + BATCH, last)])
+            core.score(run[row : min(row + BATCH, last)])
             report(stage, row, len(run))
     report(stage, 1, 1)
     return invalid
 
 
-def _refuse(rows: Transitions, layout: Layout, scoring: Scoring) -> None:
+def _refuse(rows: Transitions, layout: Layout, core: BatchSupervisor) -> None:
     values = np.hstack([rows.states, rows.actions, rows.next_states])
-    if len(rows) <= _GLITCH_ROWS and np.isfinite(values).all():
-        return
     column = int(np.argmin(np.abs(values[0]) < MAX_MAGNITUDE))
     name = (*layout.state_names, *layout.action_names, *layout.state_names)[column]
     time = float(rows.times[0])
-    scoring.stop(time, "invalid", f"`{name}` is {values[0, column]:g}", time)
+    if len(rows) <= _GLITCH_ROWS and np.isfinite(values).all():
+        core.absorb([Glitch(time, name)])
+    else:
+        detail = f"`{name}` is {values[0, column]:g}"
+        problem = Problem("invalid", detail, time, time, None, signals=(name,))
+        core.absorb([problem, Outlook(time, Grade.UNREADY, detail)])

@@ -1,11 +1,14 @@
 """Many recordings: one after another, in local processes, or on a Dask cluster."""
 
 import multiprocessing
+import os
+import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from importlib import import_module
+from threading import Thread
 
 from ood_monitor.analysis.replay import Job, Options, analyze
 from ood_monitor.analysis.result import Result
@@ -50,7 +53,9 @@ def analyze_all(
 def _in_processes(jobs: dict[int, Job], model: Model, options: Options, processes: int) -> Finished:
     left = dict(jobs)
     # A forked child would inherit locks held by the threads of the progress bar and ONNX Runtime.
-    pool = ProcessPoolExecutor(min(processes, len(jobs)), multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(
+        min(processes, len(jobs)), multiprocessing.get_context("spawn"), _end_with_parent
+    )
     try:
         futures = {pool.submit(analyze, job, model, options): i for i, job in jobs.items()}
         for future in as_completed(futures):
@@ -69,6 +74,17 @@ def _in_processes(jobs: dict[int, Job], model: Model, options: Options, processe
         yield from _in_processes({index: left.pop(index)}, model, options, 1)
     if left:
         yield from _in_processes(left, model, options, processes)
+
+
+def _end_with_parent() -> None:
+    """Make a worker end when `analyze` does, whatever ended that."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    Thread(target=wait, daemon=True).start()
 
 
 def _on_cluster(jobs: Sequence[Job], model: Model, options: Options, address: str) -> Finished:

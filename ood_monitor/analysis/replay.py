@@ -1,34 +1,38 @@
 """One recording, from the disk to a result."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from itertools import chain, groupby
+from dataclasses import dataclass, replace
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from ood_monitor.analysis.arrays import replay_arrays
-from ood_monitor.analysis.incident import INCIDENT, STATUS, Incident, RecordedStop
+from ood_monitor.analysis.batches import SETTLE, BatchSupervisor
+from ood_monitor.analysis.collect import Collector
 from ood_monitor.analysis.result import Result, Stop
 from ood_monitor.analysis.scores_file import ScoreRows
-from ood_monitor.analysis.scoring import SETTLE, Scoring
 from ood_monitor.analysis.status_bag import StatusBag
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import describe_counts
-from ood_monitor.inputs.health import Problem
-from ood_monitor.inputs.intake import Inputs
+from ood_monitor.inputs.events import Problem
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.offline import advice, as_transitions, batches, between
+from ood_monitor.inputs.offline import advice, allow_clock_steps, batches, between
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.dataset import check_arrays
 from ood_monitor.recordings.mcap_writer import write_bag
-from ood_monitor.recordings.npz import read_npz
+from ood_monitor.recordings.npz import check_arrays, read_npz
 from ood_monitor.recordings.sources import Recording
+from ood_monitor.safety.incident import INCIDENT, Incident, RecordedStop
+from ood_monitor.safety.supervisor import Settings
 from ood_monitor.scoring.monitor import Monitor
+
+_STATUS = "/ood_monitor/status"  # shows that time passed, even when every input had fallen silent
+_CONDITIONS_NOTED = 10
+_RESUMED = "An incident: resumed from the live monitor's state."
 
 
 @dataclass(frozen=True)
@@ -74,101 +78,114 @@ class _Replay:
         self.report, self.outputs = report, outputs
         self.notes: list[str] = []
         self.counts: Counter[str] = Counter()
-        self.duration = 0.0
+        self.duration, self.coverage = 0.0, 1.0
         self.recorded: RecordedStop | None = None
 
     def run(self) -> Result:
-        scoring = self._arrays() if self.job.recording.kind == "arrays" else self._messages()
+        recording = self.job.recording
+        core = self._arrays() if recording.kind == "arrays" else self._messages()
+        core.finish(self.duration)
+        if core.bag:
+            core.bag.catch_up()
+        self.counts["glitches"] = core.glitches.count
         notes = [*describe_counts(self.counts), *self.notes]
-        if not (scoring.transitions or self.recorded):
+        notes += [
+            f"At {time:.1f} s the robot is in the condition `{name}`."
+            for time, name in core.conditions[:_CONDITIONS_NOTED]
+        ]
+        # A moving robot of which nothing can be scored is a stop, as it would be live.
+        blind = core.inputs.coverage.stops > 0
+        if not (core.collector.transitions or self.recorded or blind):
             window = (self.options.start, self.options.end) != (None, None)
             where = " between --start and --end" if window else ""
-            reasons = [f"At {stop.time:.2f} s: {stop.detail}." for stop in scoring.stops[:1]]
-            reasons += self.job.recording.notes
+            reasons = [f"At {stop.time:.2f} s: {stop.detail}." for stop in core.stops[:1]]
+            reasons += recording.notes
             raise MonitorError(" ".join([f"no usable transition{where}.", *reasons, *notes]))
-        return Result(
+        result = Result(
             path=self.job.name,
-            transitions=scoring.transitions,
             duration=self.duration,
-            stops=sorted(scoring.stops, key=attrgetter("time")),
-            ood=scoring.ood,
+            stops=sorted(core.stops, key=attrgetter("time")),
+            warnings=core.warnings,
+            coverage=self.coverage,
             counts=dict(+self.counts),
-            notes=[*self.job.recording.notes, *notes],
-            timeline=scoring.timeline.build() if scoring.timeline else None,
+            notes=[*recording.notes, *notes],
+            began=recording.start,
         )
+        return core.collector.finish(result)
 
-    def _open(self, monitor: Monitor) -> Scoring:
-        job, scoring = self.job, Scoring(monitor, self.options.bins)
+    def _open(self, rule: str | None, settings: Settings | None = None) -> BatchSupervisor:
+        job, options, rows = self.job, self.options, None
         if job.scores:
             file = job.scores.open("w", encoding="utf-8", errors="replace", newline="")
-            scoring.rows = ScoreRows(self.outputs.enter_context(file), job.name)
+            rows = ScoreRows(self.outputs.enter_context(file), job.name)
+        collector = Collector(self.model, options.bins, rows, options.residuals)
+        monitor, origin = Monitor(self.model, rule), job.recording.start
+        core = BatchSupervisor(monitor, settings, collector, origin)
         if job.bag:
-            bag = self.outputs.enter_context(write_bag(job.bag))
-            scoring.bag = StatusBag(bag, monitor, job.recording.start, SETTLE)
-        return scoring
+            core.bag = StatusBag(
+                self.outputs.enter_context(write_bag(job.bag)), monitor, origin, SETTLE
+            )
+        return core
 
-    def _arrays(self) -> Scoring:
-        path, options = self.job.recording.path, self.options
-        arrays = read_npz(path, default_rate=self.model.layout.rate)
-        check_arrays(str(path), arrays, self.model.layout)
+    def _arrays(self) -> BatchSupervisor:
+        path, options, layout = self.job.recording.path, self.options, self.model.layout
+        arrays = check_arrays(str(path), read_npz(path, default_rate=layout.rate), layout)
         window = [options.start or -np.inf, np.inf if options.end is None else options.end]
         first, last = np.searchsorted(arrays.transitions.times, window, side="right")
-        run = arrays.transitions[first:last]
-        scoring = self._open(Monitor(self.model, options.rule))
-        self.counts["invalid"] = replay_arrays(
-            run, scoring, self.report, f"Scoring {self.job.name}"
-        )
+        run, core = arrays.transitions[first:last], self._open(options.rule)
+        incident, whole = arrays.incident, not (options.start or options.rule)
+        if incident and whole and incident.model == self.model.hash:
+            core.monitor.restore(incident.monitor)
+            self.notes.append(_RESUMED)
+        self.counts["invalid"] = replay_arrays(run, core, self.report, f"Scoring {self.job.name}")
         self.notes += arrays.notes
         self.duration = float(run.times.max(initial=0.0))
-        return scoring
+        self.coverage = core.collector.transitions / max(len(run), 1)
+        return core
 
-    def _messages(self) -> Scoring:
-        recording, options, layout = self.job.recording, self.options, self.model.layout
+    def _messages(self) -> BatchSupervisor:
+        recording, options = self.job.recording, self.options
         messages = recording.messages(
-            self.model.description, options.msg_paths, self.report, (INCIDENT, STATUS)
+            self.model.description, options.msg_paths, self.report, (INCIDENT, _STATUS)
         )
         first = next(messages, None)
-        inputs, monitor = self._starting_point(first)
-        origin, scoring = recording.start, self._open(monitor)
-        everything: Iterator[Message] = chain(filter(None, [first]), messages)
-        window = between(everything, lambda: origin, options.start, options.end)
-        culprits: dict[tuple[int, str], Problem] = {}
-        for steps, problems in batches(inputs, window):
-            for monitored, group in groupby(steps, key=attrgetter("monitored")):
-                part = list(group)
-                batch = as_transitions(part, layout, origin)
-                if monitored:
-                    scoring.score(batch, part)
-                elif scoring.bag:
-                    scoring.bag.pause(batch.times)
-            for p in problems:
-                scoring.stop(p.time - origin, p.cause, p.detail, max(p.since - origin, 0.0))
-                culprits[p.source, p.cause] = p
-        self.counts, self.duration = inputs.counts, max(inputs.now - origin, 0.0)
+        core = self._starting_point(first)
+        inputs, everything = core.inputs, chain(filter(None, [first]), messages)
+        window = between(everything, lambda: core.origin, options.start, options.end)
+        culprits: dict[tuple[int | None, str], Problem] = {}
+        for events in batches(inputs, window):
+            core.absorb(events)
+            culprits |= {(p.source, p.cause): p for p in events if isinstance(p, Problem)}
+        self.counts, self.duration = inputs.counts, max(inputs.now - core.origin, 0.0)
+        self.coverage = inputs.coverage.share
         self.notes += advice(inputs, list(culprits.values()))
-        self._add_recorded_stop(scoring, origin)
-        return scoring
+        if self.recorded:
+            self._add_recorded_stop(core, self.recorded)
+        return core
 
-    def _starting_point(self, first: Message | None) -> tuple[Inputs, Monitor]:
-        model, options = self.model, self.options
+    def _starting_point(self, first: Message | None) -> BatchSupervisor:
+        options = self.options
         if first and first.topic == INCIDENT:
             incident = Incident.parse(first.body.data)
-            if not (obstacle := incident.obstacle(model, options.rule, options.start)):
-                self.notes.append("An incident: resumed from the live monitor's state.")
+            if not (obstacle := incident.obstacle(self.model, options.rule, options.start)):
+                self.notes.append(_RESUMED)
                 self.recorded = incident.stop if options.end is None else None
-                return incident.resume(model)
+                core = self._open(incident.rule, Settings(timeouts=incident.settings.timeouts))
+                core.restore(incident.supervisor)
+                return core
             self.notes.append(f"An incident, replayed from a fresh start because {obstacle}.")
-        return Inputs(model.description, model.layout), Monitor(model, options.rule)
+        core = self._open(options.rule)
+        allow_clock_steps(core.inputs)
+        return core
 
-    def _add_recorded_stop(self, scoring: Scoring, origin: float) -> None:
+    def _add_recorded_stop(self, core: BatchSupervisor, live: RecordedStop) -> None:
         """Keep a live stop that the input alone does not explain, such as overdue scoring."""
-        live = self.recorded
-        if live and all(stop.cause != live.cause for stop in scoring.stops):
-            time = max(live.time - origin, 0.0)
-            step = min(
-                (s.step for s in scoring.stops if s.time > time), default=scoring.transitions
-            )
-            scoring.stops.append(Stop(step, time, live.cause, live.detail, time))
+        if all(stop.cause != live.cause for stop in core.stops):
+            time = max(live.time - core.origin, 0.0)
+            later = (stop.step for stop in core.stops if stop.time > time)
+            step = min(later, default=core.collector.transitions)
+            stop = Stop(step, time, live.cause, live.detail, time, severity=live.severity)
+            core.stops.append(replace(stop, kind=live.kind, signals=live.signals))
             self.notes.append(
                 f"The `{live.cause}` stop is as the node recorded it, not recomputed."
             )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_monitor.analysis.scoring import SETTLE
+from ood_monitor.analysis.batches import SETTLE
 from ood_monitor.progress import Report
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.scoring.monitor import Monitor

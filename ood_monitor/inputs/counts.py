@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 _SENTENCES = {
     "gaps": "Gaps between states, not scored as motion",
+    "mistimed": "Transitions not scored because their times were in doubt",
+    "clock_steps": "Times that the recording's clock was set, not counted as silence",
     "backward_jumps": "Jumps back in time, not scored as motion",
     "duplicates": "Duplicate messages, ignored",
     "late": "Messages that came out of order, ignored",
@@ -12,6 +14,7 @@ _SENTENCES = {
     "unpaired": "Transitions not scored because a state source had no current value",
     "uncommanded": "Transitions not scored because no command was in force",
     "unready": "Transitions not scored while the input was stale, frozen or invalid",
+    "glitches": "Samples that jumped far away and straight back",
     "ended_early": "Tables that ended a little before the rest of their run",
     "paused": "Transitions not scored because `monitor_when` was false",
 }

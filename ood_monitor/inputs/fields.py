@@ -5,12 +5,11 @@ from math import inf, isfinite, nan
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from ood_monitor.inputs.memory import Resumable
+from ood_monitor.inputs.events import Values
 from ood_monitor.robot.field_paths import compile_path
 from ood_monitor.robot.layout import Selection, SourceLayout
 from ood_monitor.robot.schema import Condition
 
-Values = Sequence[float]
 Read = Callable[[Any], Values | None]  # None: the message is not a sample of this source
 
 # Which of our joints a message has, and where it has them; None if it has just ours, in our order.
@@ -28,7 +27,8 @@ def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
     paths = [selection.path for selection in selections]
     if tabular or all(s.length is None and "[" not in s.path for s in selections):
         get: Callable[[Any], Any] = (itemgetter if tabular else attrgetter)(*paths)
-        return get if len(paths) > 1 else lambda body: (get(body),)
+        several = get if len(paths) > 1 else lambda body: (get(body),)
+        return several if tabular else lambda body: _numbers(several(body))
     parts = [(compile_path(s.path), s.length, s.path) for s in selections]
 
     def read(body: Any) -> Values:
@@ -36,7 +36,7 @@ def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
         for getter, length, path in parts:
             value = getter(body)
             if length is None:
-                values.append(float(value))
+                values.append(_number(value))
             elif len(value) == length:
                 values += _floats(value)
             else:
@@ -47,7 +47,15 @@ def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
 
 
 def _floats(array: Any) -> list[float]:
-    return list(map(float, array)) if type(array) is list else array.tolist()
+    return list(map(_number, array)) if type(array) is list else array.tolist()
+
+
+def _number(value: Any) -> float:
+    return float(value[0] if type(value) is bytes else value)  # rclpy gives a `byte` as bytes
+
+
+def _numbers(values: Any) -> Values:
+    return list(map(_number, values)) if bytes in map(type, values) else values  # type: ignore[no-any-return]
 
 
 def read_condition(condition: Condition) -> Read:
@@ -62,8 +70,8 @@ def read_condition(condition: Condition) -> Read:
         value = get(body)
         if isinstance(value, str):
             return (float(value.lower() in words),)
-        if not isfinite(value):
-            return (float(value),)
+        if not isfinite(value := _number(value)):
+            return (value,)
         return (float(value in numbers if words else low < value < high),)
 
     return read
@@ -77,13 +85,11 @@ def as_number(word: str) -> float | None:
         return None
 
 
-class JointReader(Resumable):
+class JointReader:
     """Reads joints by name, in any order, merging messages that each hold some of them.
 
     Values run field by field, and within a field joint by joint.
     """
-
-    REMEMBERS = ("values", "heard")
 
     def __init__(self, layout: SourceLayout, every_message: bool, may_be_nan: bool) -> None:
         self.joints = layout.joints
@@ -95,13 +101,14 @@ class JointReader(Resumable):
         self._names = attrgetter(layout.joint_field)
         self._fields = [(compile_path(s.path), s.path) for s in layout.selections]
         self._orders: dict[tuple[str, ...], _Order] = {}
-        self._last_names: list[str] = []
+        self.names: list[str] = []  # in the last message
+        self.spoke = -inf  # its arrival
         self._order: _Order = [], None
 
     def read(self, body: Any, now: float) -> Values | None:
         """Take in a message; return all joints' values if it is a sample."""
-        names = self._names(body)
-        if names != self._last_names:
+        names, self.spoke = self._names(body), now
+        if names != self.names:
             self._learn(list(names))
         slots, places = self._order
         if not slots:
@@ -124,6 +131,11 @@ class JointReader(Resumable):
         current = now - min(self.heard) < self._hold
         return self.values if current and (self._every_message or slots[0] == 0) else None
 
+    def missing(self, seconds: float) -> list[str]:
+        """List the joints that the topic has gone on without for `seconds`."""
+        ages = zip(self.joints, self.heard, strict=True)
+        return [joint for joint, heard in ages if heard < self.spoke - seconds]
+
     def _learn(self, names: list[str]) -> None:
         key = tuple(names)
         if key not in self._orders:
@@ -133,7 +145,7 @@ class JointReader(Resumable):
             slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
             places = [place[self.joints[slot]] for slot in slots]
             self._orders[key] = slots, None if key == self.joints else places
-        self._last_names, self._order = names, self._orders[key]
+        self.names, self._order = names, self._orders[key]
 
     def _merge(self, slots: list[int], found: list[float], now: float) -> None:
         values = list(self.values)  # earlier samples keep the old list

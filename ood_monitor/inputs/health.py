@@ -1,36 +1,18 @@
-"""Whether the input is fresh and valid, and if not, why."""
+"""Whether each source is fresh and valid, and if not, why."""
 
 from collections.abc import Iterator, Sequence
 from math import inf
-from typing import NamedTuple
 
-from ood_monitor.inputs.alignment import Aligner
-from ood_monitor.inputs.memory import Resumable
+from ood_monitor.inputs.events import Problem
 from ood_monitor.inputs.stillness import Stillness
 from ood_monitor.inputs.stream import Stream
 from ood_monitor.robot.layout import FreezeLimits, Layout
 
-_LOST_FRAMES = 10  # in a row, at the least, before input that cannot be scored is stale
 
+class Health:
+    """The checks of single sources. A source that has never been heard is awaited, not stale."""
 
-class Problem(NamedTuple):
-    """Why the input cannot be trusted."""
-
-    cause: str  # "stale" or "invalid"
-    detail: str
-    time: float
-    since: float  # when the input was last good
-    source: int  # index into `Description.feeds`
-
-
-class Health(Resumable):
-    """The input checks. A source that has never been heard is awaited, not stale."""
-
-    REMEMBERS = ("watchers", "excused", "started")
-
-    def __init__(
-        self, layout: Layout, states: Sequence[Stream], streams: Sequence[Stream], aligner: Aligner
-    ) -> None:
+    def __init__(self, layout: Layout, states: Sequence[Stream], streams: Sequence[Stream]) -> None:
         self.watchers = [
             Stillness(layout, i)
             for i, stream in enumerate(states)
@@ -38,7 +20,7 @@ class Health(Resumable):
         ]
         self.excused = [-inf] * len(streams)  # a command's silence counts from then at the earliest
         self.started = False  # the input has been ready
-        self._states, self._streams, self._aligner = states, streams, aligner
+        self._states, self._streams = states, streams
 
     def excuse(self, until: float, culprit: int | None) -> None:
         """Let commands stay silent until then, except for the source `culprit`."""
@@ -49,8 +31,8 @@ class Health(Resumable):
     def unheard(self, commands: bool) -> list[str]:
         """Name the states, or the commands, that are needed and have never come."""
         streams = [s for s in self._streams if s.is_command] if commands else self._states
-        parts = [s.oldest() for s in streams if not isinstance(s.feed.idle, tuple)]
-        return list(dict.fromkeys(name for heard, name in parts if heard == -inf))
+        missing = (s for s in streams if s.oldest() == -inf and not isinstance(s.feed.idle, tuple))
+        return list(dict.fromkeys(stream.silent_part()[0] for stream in missing))
 
     def next_expiry(self, now: float) -> float:
         """Say when the next source turns stale if nothing more comes."""
@@ -74,7 +56,7 @@ class Health(Resumable):
 
     def _expiry(self, source: int) -> float:
         stream = self._streams[source]
-        heard = stream.oldest()[0]
+        heard = stream.oldest()
         if heard == -inf or stream.feed.idle is not None:
             return inf
         return max(heard, self.excused[source]) + stream.timeout
@@ -92,7 +74,7 @@ class Health(Resumable):
         for watcher in self.watchers:
             stream = self._streams[watcher.source]
             if watcher.sample and stream.samples and now > watcher.seen + stream.timeout:
-                newest = list(stream.samples[-1][2])
+                newest = list(stream.samples[-1].values)
                 if newest != watcher.sample or not any(newest):
                     watcher.thaw()
 
@@ -100,19 +82,16 @@ class Health(Resumable):
         for i, stream in enumerate(self._streams):
             expiry = self._expiry(i)
             if stream.fault:
-                yield Problem("invalid", stream.fault, now, now, i)
+                named = tuple(name for name in stream.names if f"`{name}`" in stream.fault)
+                yield Problem("invalid", stream.fault, now, now, i, "unknown", named)
             elif now > expiry:
-                detail = f"nothing new from {stream.oldest()[1]} for {stream.timeout:.3g} s"
-                yield Problem("stale", detail, expiry, expiry - stream.timeout, i)
+                part, signals = stream.silent_part()
+                detail = f"nothing new from {part} for {stream.timeout:.3g} s"
+                yield Problem(
+                    "stale", detail, expiry, expiry - stream.timeout, i, "timing", signals
+                )
         for watcher in self.watchers:
             if watcher.frozen:
-                since = now - max(watcher.moving, watcher.commanded)
-                yield Problem("stale", self.frozen_detail(watcher), now, since, watcher.source)
-        aligner, lead = self._aligner, self._aligner.lead
-        blind = aligner.lost >= _LOST_FRAMES and now - aligner.lost_since > 2 * lead.timeout
-        if blind and not self.unheard(commands=False):
-            detail = (
-                f"{lead.label} cannot be scored: it comes slower than the trained "
-                f"{lead.layout.rate:.4g} Hz, or other sources do not line up with it in time"
-            )
-            yield Problem("stale", detail, now, aligner.lost_since, self._streams.index(lead))
+                since, i = now - max(watcher.moving, watcher.commanded), watcher.source
+                signals = tuple(self._streams[i].names)
+                yield Problem("stale", self.frozen_detail(watcher), now, since, i, "stuck", signals)

@@ -1,53 +1,57 @@
-"""Messages and time in; transitions and problems out. The node and `analyze` both drive this."""
+"""Messages and time in; transitions, problems and the outlook out. Start reading at `receive`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import inf
 from operator import itemgetter
 from typing import Any
 
-from ood_monitor.inputs.alignment import Aligner, Step
-from ood_monitor.inputs.health import Health, Problem
-from ood_monitor.inputs.memory import Resumable
+from ood_monitor.inputs.alignment import Aligner
+from ood_monitor.inputs.coverage import Coverage, explain
+from ood_monitor.inputs.events import Event, Glitch, Grade, Outlook, Problem
+from ood_monitor.inputs.health import Health
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.stream import ACCEPTED, JUMPED, REJECTED, Stream, open_streams
+from ood_monitor.inputs.motion import Motion, Scales, rough_scales
+from ood_monitor.inputs.stream import JUMPED, REJECTED, SKIPPED, Stream, open_streams
+from ood_monitor.inputs.timeline import Timeline
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.field_paths import Getter, compile_path
 from ood_monitor.robot.layout import Layout
 
-_CLOCK_JUMP = 0.5  # seconds by which arrival times go back before they count as a new clock
+_FALSE = ("False", "false", "0", "0.0")
 
 
-class Inputs(Resumable):
-    """Checks and aligns a robot's messages.
+class Inputs:
+    """Checks and aligns a robot's messages, and appends to `events`, which the caller empties.
 
-    The caller empties `steps` and `raised` after each call; of what one call adds, the steps came
-    first. A problem is raised once for each time that the input stops being good.
+    A problem is raised once for each time that the input stops being good. `lags` and `scales`
+    come from the model. For a recording, whose clock may step, set `timeline`.
     """
 
-    REMEMBERS = (
-        *("streams", "aligner", "health", "now", "shift", "last_shift"),
-        *("deadline", "ready", "episode", "jumped"),
-    )
-
     def __init__(
-        self, description: Description, layout: Layout, timeouts: Mapping[str, float] | None = None
+        self,
+        description: Description,
+        layout: Layout,
+        timeouts: Mapping[str, float] | None = None,
+        lags: Iterable[int] = (),
+        scales: Scales | None = None,
     ) -> None:
-        self.steps: list[Step] = []
-        self.raised: list[Problem] = []
+        self.events: list[Event] = []
         self.counts: Counter[str] = Counter()
         self._oddities: set[str] = set()  # a message counts once, however many sources read it
         self.streams = open_streams(description, layout, timeouts or {}, self._oddities)
+        self._states = self.streams[: len(description.state)]
         self.aligner = Aligner(description, layout, self.streams, self.counts)
-        self.health = Health(
-            layout, self.streams[: len(description.state)], self.streams, self.aligner
-        )
-        self.now = -inf  # arrival time plus `shift`, which keeps it from going back
-        self.shift = self.last_shift = 0.0
+        self.health = Health(layout, self._states, self.streams)
+        self.coverage = Coverage(layout.rate, lags)
+        self.motion = Motion(layout, scales or rough_scales(layout))
+        self.timeline: Timeline | None = None
+        self.now = -inf
         self.deadline = inf  # no source can turn stale before this
         self.ready = False  # every state source is fresh and valid, and nothing is wrong
-        self.episode: Any = None
-        self.jumped = -inf  # when time last went back
+        self.episode: str | None = None
+        self.outlook = Outlook(-inf, Grade.UNREADY)
+
         self._routes: dict[str, list[Stream]] = {}
         # The lead goes last, so that its frame sees what else came in the same message.
         for stream in sorted(self.streams, key=lambda stream: stream is self.aligner.lead):
@@ -55,39 +59,48 @@ class Inputs(Resumable):
         self._condition = self.streams[-1] if description.monitor_when else None
         getter = itemgetter if description.tabular else compile_path
         marks = (description.episode, description.no_transition)
-        self._marked = description.state[0].key if any(marks) else None
+        self._marked = self.streams[0] if any(marks) else None
         self._marks: list[Getter | None] = [getter(mark) if mark else None for mark in marks]
+        mode = description.mode
+        self._mode = (mode.key, getter(mode.field or mode.column or "")) if mode else None
+        self._speeds = list(zip(layout.velocities, layout.material, strict=False))
+        self._calm = False  # the outlook is good, and only a review can change it
+        self.review()
 
     def receive(self, message: Message) -> None:
         """Take in the next message, in order of arrival. Other topics only tell the time."""
         topic, arrival, body = message
-        now, aligner = arrival + self.shift, self.aligner
+        now, aligner = self.timeline.place(arrival) if self.timeline else arrival, self.aligner
         if self.now <= now <= self.deadline and now <= aligner.due:
             self.now = now
         else:
-            now = self._advance(arrival)
+            self.tick(now)
+        if self._mode and topic == self._mode[0]:
+            mode = str(self._mode[1](body))
+            aligner.mode = aligner.mode if mode == "nan" else mode  # a table's blank cell
         for stream in self._routes.get(topic, ()):
-            outcome = stream.take(body, arrival, now)
-            if outcome != ACCEPTED and not self._unusual(stream, outcome):
-                continue
-            if topic == self._marked and stream is self.streams[0]:
-                self._read_marks(body)
-            if stream is aligner.lead:
-                aligner.add_frame(now)
-            elif aligner.waiting:
-                aligner.release(now)
-            if self.deadline > now + stream.timeout:
-                self.deadline = now + stream.timeout
+            outcome = stream.take(body, arrival, self.now)
+            if outcome == REJECTED:
+                self._reject(stream)
+            elif outcome != SKIPPED:
+                self._accept(stream, body, outcome == JUMPED)
         while self._oddities:
             self.counts[self._oddities.pop()] += 1
         if aligner.steps:
             self._pass_on()
-        if not self.ready or aligner.lost:
-            self._review()
+        if not self.ready:
+            self.review()
+        elif not self._calm or self.coverage.low:
+            self._look_out()
 
     def tick(self, now: float) -> None:
         """Let time pass, on the clock of the arrival times."""
-        self._advance(now)
+        self.now = max(self.now, now)
+        if self.now > self.aligner.due:
+            self.aligner.release(self.now)
+            self._pass_on()
+        if self.now > self.deadline:
+            self.review()
 
     def finish(self) -> None:
         """End a recording: release what was waiting. Its end is not a problem."""
@@ -97,13 +110,7 @@ class Inputs(Resumable):
     def excuse_commands(self, until: float, culprit: int | None = None) -> None:
         """Let commands stay silent until then, except for the source `culprit`."""
         self.health.excuse(until, culprit)
-        self._review()
-
-    @property
-    def paused(self) -> bool:
-        """Whether the description's condition is known and false."""
-        samples = self._condition.samples if self._condition else []
-        return bool(samples) and samples[-1][2][0] == 0
+        self.review()
 
     def objection(self) -> str:
         """Say why the input is not ready; nothing if it is."""
@@ -112,47 +119,61 @@ class Inputs(Resumable):
         unheard = self.health.unheard(commands=False)
         return f"no message yet from {', '.join(unheard)}" if unheard else ""
 
-    def _advance(self, arrival: float) -> float:
-        # A looping bag starts a new clock; after a single stray row, the old one is back.
-        if (
-            abs(arrival + self.last_shift - self.now)
-            < _CLOCK_JUMP
-            < arrival + self.shift - self.now
-        ):
-            self.shift = self.last_shift
-        elif arrival + self.shift < self.now - _CLOCK_JUMP:
-            self.last_shift, self.shift = self.shift, self.now - arrival
-        self.now = max(self.now, arrival + self.shift)
-        if self.now > self.aligner.due:
-            self.aligner.release(self.now)
-            self._pass_on()
-        if self.now > self.deadline:
-            self._review()
-        return self.now
-
-    def _unusual(self, stream: Stream, outcome: int) -> bool:
-        """Handle a message that is not simply the next sample; say whether it is a sample."""
-        if outcome == REJECTED:
+    def review(self) -> None:
+        """Check every source now."""
+        problem = self.health.problem(self.now)
+        if problem and self.ready:
             self.aligner.interrupt()
-            if stream.fault:
-                self._review()
-                stream.samples.clear()
-        elif outcome == JUMPED:
-            sample = stream.samples.pop()
-            self.aligner.restart()
-            stream.samples[:] = [sample]
-            if self.now - self.jumped > _CLOCK_JUMP:  # all sources jump together
+            self._pass_on()
+            if self.ready:
+                self.events.append(problem)
+        self.ready = not (problem or self.health.unheard(commands=False))
+        self.health.started = self.health.started or self.ready
+        self.deadline = self.health.next_expiry(self.now)
+        self._look_out()
+
+    def _accept(self, stream: Stream, body: Any, jumped: bool) -> None:
+        aligner = self.aligner
+        if stream is aligner.lead:
+            if self.timeline:
+                self._settle_doubt(self.timeline, stream)
+            if jumped:
                 self.counts["backward_jumps"] += 1
-            self.jumped = self.now
-        return outcome == JUMPED
+            self.coverage.elapse(self.now, self.ready and not self._paused, self._shows_motion)
+        if stream is self._marked:
+            self._read_marks(body)
+        aligner.add(stream, self.now, jumped)
+        self._calm = self._calm and stream is not self._condition
+        self.deadline = min(self.deadline, self.now + stream.timeout)
+
+    def _reject(self, stream: Stream) -> None:
+        self.aligner.interrupt()
+        self._pass_on()
+        if stream.fault:
+            self.review()
+            stream.samples.clear()
+        else:
+            self.events.append(Glitch(self.now, stream.glitch))
+
+    def _settle_doubt(self, timeline: Timeline, lead: Stream) -> None:
+        """After a jump in a recording's log time, raise the silence that it turns out to be."""
+        doubted, sample = timeline.doubt, lead.samples[-1]
+        if silence := timeline.silence_before(sample.values):
+            self.coverage.watched += silence * (not self._paused)
+            self.tick(self.now + silence)
+            self.coverage.time = lead.heard = sample.arrival = self.now
+            if lead.joints:
+                lead.joints.heard = [heard + silence for heard in lead.joints.heard]
+        elif doubted:
+            self.counts["clock_steps"] += 1
 
     def _read_marks(self, body: Any) -> None:
-        episode, halted = (str(get(body)) if get else None for get in self._marks)
-        halted_now = halted not in (None, "False", "0", "0.0")
-        if halted_now or episode != self.episode:
-            self.aligner.cut()
+        episode, flag = (str(get(body)) if get else None for get in self._marks)
+        halted = flag is not None and flag not in _FALSE
+        if halted or episode != self.episode:
+            self.aligner.cut("halted" if halted else "episode")
         self.episode = episode
-        if halted_now:
+        if halted:
             for watcher in self.health.watchers:
                 watcher.thaw()
             self.excuse_commands(self.now)
@@ -168,21 +189,59 @@ class Inputs(Resumable):
                         step = step._replace(frozen=self.health.frozen_detail(watcher))
             if not self.ready:
                 self.counts["unready"] += 1
-                self.aligner.chained = False
+                self.aligner.lost = None
                 continue
-            if not step.monitored:
+            if step.monitored:
+                self.coverage.repay(step)
+            else:
                 self.counts["paused"] += 1
-            self.steps.append(step)
+            self.events.append(step)
         if froze:
-            self._review()
+            self.review()
 
-    def _review(self) -> None:
-        problem = self.health.problem(self.now)
-        if problem and self.ready:
-            self.aligner.interrupt()
-            self._pass_on()
-            if self.ready:
-                self.raised.append(problem)
-        self.ready = not (problem or self.health.unheard(commands=False))
-        self.health.started = self.health.started or self.ready
-        self.deadline = self.health.next_expiry(self.now)
+    @property
+    def _paused(self) -> bool:
+        samples = self._condition.samples if self._condition else []
+        return bool(samples) and samples[-1].values[0] == 0
+
+    def _shows_motion(self, afresh: bool) -> bool:
+        """Say whether the newest states show motion, or a fresh command asks for a speed."""
+        if afresh:
+            self.motion.forget()
+        state: list[float] = []
+        first = 0
+        for stream in self.streams:
+            values = stream.samples[-1].values if stream.samples else [0.0] * stream.layout.width
+            speeds = zip(values, self._speeds[first : (first := first + len(values))], strict=False)
+            if stream in self._states:
+                state += values
+            elif self.now - stream.heard < stream.timeout and any(
+                is_velocity and 0 < size < abs(value) for value, (is_velocity, size) in speeds
+            ):
+                return True
+        return self.motion.shows_in(state)
+
+    def _look_out(self) -> None:
+        """Grade the input, and raise the problem of too little coverage."""
+        coverage, grade, detail, kind = self.coverage, Grade.GOOD, "", "unknown"
+        unheard = ", ".join(self.health.unheard(commands=True))
+        if not self.ready:
+            grade, detail = Grade.UNREADY, self.objection()
+        elif self._paused:
+            grade, detail = Grade.PAUSED, "the condition for monitoring is false"
+        elif coverage.low:
+            obstacle, source = ("unheard", unheard) if unheard else self.aligner.obstacle
+            reason, kind = explain(obstacle, self.aligner.lead.label, source)
+            grade, detail = Grade.PATCHY, f"low coverage: the robot moves unscored, as {reason}"
+            if coverage.debt >= coverage.limit and not coverage.overdrawn:
+                coverage.overdrawn, coverage.stops = True, coverage.stops + 1
+                share = f"{coverage.recent_scored / coverage.recent:.0%}"
+                text = f"{detail}; {share} of the last {coverage.recent:.2g} s was scored"
+                since = self.now - coverage.recent
+                self.events.append(Problem("stale", text, self.now, since, None, kind))
+        elif unheard:
+            detail = f"not scoring: no command yet on {unheard}"
+        self._calm = not detail
+        if (grade, detail) != self.outlook[1:3]:
+            self.outlook = Outlook(self.now, grade, detail, kind)
+            self.events.append(self.outlook)

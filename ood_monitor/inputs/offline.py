@@ -6,11 +6,11 @@ from math import inf
 
 import numpy as np
 
-from ood_monitor.inputs.alignment import Step
 from ood_monitor.inputs.counts import CHECK_TIMES, describe_counts
-from ood_monitor.inputs.health import Problem
+from ood_monitor.inputs.events import Event, Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.timeline import Timeline
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Transitions
@@ -32,29 +32,35 @@ def between(
     return (message for message in messages if first <= message.arrival - origin() <= last)
 
 
-def batches(
-    inputs: Inputs, messages: Iterable[Message]
-) -> Iterator[tuple[list[Step], list[Problem]]]:
-    """Feed `inputs`, and yield steps in bounded batches, each with the problems that follow it."""
-    receive, steps, raised = inputs.receive, inputs.steps, inputs.raised
+def batches(inputs: Inputs, messages: Iterable[Message]) -> Iterator[list[Event]]:
+    """Feed `inputs`, and yield its events in bounded batches."""
+    receive, events = inputs.receive, inputs.events
     tabular = inputs.streams[0].feed.topic is None
     for message in messages:
         receive(message)
         # Whether a table fell silent or just ended is known only later.
-        if len(steps) >= BATCH or (raised and (inputs.ready or not tabular)):
-            yield steps.copy(), raised.copy()
-            steps.clear()
-            raised.clear()
+        if len(events) >= BATCH and (inputs.ready or not tabular):
+            yield events.copy()
+            events.clear()
     inputs.finish()
-    ended = [p for p in raised if tabular and _has_ended(inputs, p)]
-    inputs.counts["ended_early"] += len(ended)
-    yield steps.copy(), [problem for problem in raised if problem not in ended]
+    last = [event for event in events if not (tabular and _has_ended(inputs, event))]
+    inputs.counts["ended_early"] += len(events) - len(last)
+    events.clear()
+    yield last
 
 
-def _has_ended(inputs: Inputs, problem: Problem) -> bool:
+def _has_ended(inputs: Inputs, problem: Event) -> bool:
+    if not isinstance(problem, Problem) or problem.source is None:
+        return False
     stream = inputs.streams[problem.source]
     silent = max(stream.heard, stream.rejected) + stream.timeout <= problem.time
     return silent and inputs.now <= problem.time + _RAGGED_END
+
+
+def allow_clock_steps(inputs: Inputs) -> Inputs:
+    """Prepare `inputs` for a recording, and return it."""
+    inputs.timeline = Timeline(inputs.aligner.lead.timeout)
+    return inputs
 
 
 def as_transitions(steps: Sequence[Step], layout: Layout, origin: float) -> Transitions:
@@ -87,11 +93,13 @@ def align(
     origin: Callable[[], float] | None = None,
 ) -> Aligned:
     """Align a whole recording. Times count from `origin()`, or else from the first transition."""
-    inputs = Inputs(description, layout)
+    inputs = allow_clock_steps(Inputs(description, layout))
     monitored, paused = [], []
     problems: list[Problem] = []
     zero = None
-    for steps, raised in batches(inputs, messages):
+    for events in batches(inputs, messages):
+        steps = [event for event in events if isinstance(event, Step)]
+        raised = [event for event in events if isinstance(event, Problem)]
         if zero is None and (steps or raised):
             zero = origin() if origin else (steps[0].arrival if steps else raised[0].time)
         monitored.append(as_transitions([s for s in steps if s.monitored], layout, zero or 0.0))
@@ -114,14 +122,20 @@ def advice(inputs: Inputs, problems: Sequence[Problem]) -> list[str]:
     if not inputs.health.started and (objection := inputs.objection()):
         notes.append(f"The input was never ready: {objection}.")
     notes += [f"No command came from {name}." for name in inputs.health.unheard(commands=True)]
-    silent = {p.source for p in problems if p.cause == "stale"}
+    silent = {p.source for p in problems if p.cause == "stale" and p.source is not None}
     notes += [
         f"If {inputs.streams[i].label} falls silent when the robot idles, give it `idle` values."
         for i in sorted(silent)
         if inputs.streams[i].is_command
     ]
+    notes += [
+        f"The stamps of {each.stream.label} ran {each.offset.seconds:+.3g} s off, "
+        "and were corrected. If its messages are only late, give it `clock: stamp`."
+        for each in inputs.aligner.followers
+        if each.offset.seconds
+    ]
     if inputs.streams[0].feed.topic is None and (
-        inputs.counts["gaps"] + inputs.counts["duplicates"] > _MANY_ROWS
+        inputs.counts["gaps"] + inputs.counts["duplicates"] + inputs.counts["thinned"] > _MANY_ROWS
     ):
         notes.append(CHECK_TIMES)
     if any(p.detail.endswith("is nan") for p in problems) or inputs.objection().endswith("is nan"):

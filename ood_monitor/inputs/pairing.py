@@ -1,110 +1,160 @@
-"""Finding another source's value at the time of one of the lead source's samples."""
+"""Finding another source's value at a frame.
 
+One rule serves every source: take its last sample that was measured no later than the frame plus
+the source's *cut*. Where training saw the source keep a fixed place between frames, the cut lies
+half a period from that place, so that no small error in either time changes the sample.
+"""
+
+from collections.abc import Callable
 from math import inf
+from operator import attrgetter
 
-from ood_monitor.inputs.fields import Values
-from ood_monitor.inputs.memory import Resumable
+from ood_monitor.inputs.clock import Clock
+from ood_monitor.inputs.events import Values
+from ood_monitor.inputs.offset import Offset
 from ood_monitor.inputs.pacing import ARRIVAL_JITTER
-from ood_monitor.inputs.stream import NO_STAMP, Stream
-from ood_monitor.robot.layout import Layout
+from ood_monitor.inputs.stream import NO_STAMP, Sample, Stream
+from ood_monitor.robot.layout import Layout, SourceLayout
 
-SAME_CLOCK = 0.15  # seconds of skew, beyond a period, that latency can explain
+SAME_CLOCK = 0.15  # seconds of skew in training that latency can explain
+ROUNDING = 1e-6  # seconds
 
-_FAR = 0.5  # seconds of skew, beyond a period, that overrule the training data at once
-_PERSISTENCE = 1.0  # seconds for which evidence must last to change the choice of clock
 _WAIT = 0.1  # seconds to wait for a message that may be on its way
-_ROUNDING = 1e-6
+_SLOW_SIMULATOR = 0.5  # seconds of skew that stamps off real time can explain
+_STAMP, _ARRIVAL, _TIME = attrgetter("stamp"), attrgetter("arrival"), attrgetter("time")
+Place = tuple[Callable[[Sample], float], float, float, float]
 
 
-class Follower(Resumable):
-    """Pairs one source with the lead: by stamp while they share a clock, else by arrival.
+def plain_cut(source: SourceLayout, is_command: bool, step: float) -> float:
+    """Give the cut of a source with no fixed place: a state's nearest sample, a command's last."""
+    nearest = source.by_stamp and not is_command
+    return min(1 / source.rate, step) / 2 if nearest else ROUNDING * source.by_stamp
 
-    A command's value is the last one at or before the step. By stamp, a state's value is its
-    sample within half a period of the step, or else the last one before it.
-    """
 
-    REMEMBERS = ("by_stamp", "compared", "doubted")
+class Follower:
+    """Pairs a source with the lead: by stamp if training found one clock, else by arrival."""
 
     def __init__(self, stream: Stream, layout: Layout) -> None:
         self.stream = stream
-        clock = stream.feed.clock
-        self.by_stamp = clock == "stamp" or (clock == "auto" and stream.layout.by_stamp)
-        self.compared = -inf  # arrival of the last sample compared with the lead's clock
-        self.doubted = inf  # since when the evidence has been against `by_stamp`
-        source, idle = stream.layout, stream.feed.idle
-        self._period = 1 / layout.sources[layout.pace.lead].rate
-        self._chooses = clock == "auto"
-        reach = 0.0 if stream.is_command else min(1 / source.rate, 1 / layout.rate) / 2
-        self._before, self._after = reach + _ROUNDING, max(reach, _ROUNDING)
-        self._wait = _WAIT + max(0.0, -source.skew) if self._chooses else stream.timeout / 2
-        self._wait = min(self._wait, stream.timeout / 2)
-        self._may_be_silent = self._chooses and (stream.is_command or idle is not None)
+        source, feed, lead = stream.layout, stream.feed, layout.sources[layout.pace.lead]
+        self._period, self._lead_period, step = 1 / source.rate, 1 / lead.rate, 1 / layout.rate
+        self._by_stamp = feed.clock == "stamp" or (feed.clock == "auto" and source.by_stamp)
+        plain, cut = plain_cut(source, stream.is_command, step), source.fixed_cut
+        self._fixed, self._cut = cut is not None, plain if cut is None else cut
+        self._grid = min(self._period, self._lead_period)
+        # With a cut right at a sample's place, only the raw times keep their order.
+        steady = source.is_steady and lead.is_steady
+        self._smooth = steady and (self._fixed or plain > ROUNDING)
+        self.times_arrivals = self._smooth and not self._by_stamp
+        self.clock = Clock(self._period, source.is_steady)
+
+        self.offset = Offset(max(0.25 * step, 0.004) if self._smooth else max(step, 0.025))
+        self._slides = feed.clock == "auto" and self._by_stamp and feed.topic is not None
+        self.offset.sure = not self._slides
+
+        wait = _WAIT + max(0.0, -source.skew * self._by_stamp)
+        self._wait = min(inf if feed.clock == "stamp" else wait, stream.timeout / 2)
+        self._may_be_silent = feed.clock != "stamp" and (stream.is_command or feed.idle is not None)
         # A value that should have been replaced by now would be scored as odd motion.
-        silence = inf if idle == "hold" else stream.timeout
-        hold, step = source.hold or inf, 1 / layout.rate
+        silence, hold = inf if feed.idle == "hold" else stream.timeout, source.hold or inf
         self._oldest_by_arrival = min(silence, max(2 * hold, step, 2 * ARRIVAL_JITTER))
-        oldest = max(2 * hold, step) if stream.is_command else max(hold - reach, step / 2)
+        oldest = max(2 * hold, step) if stream.is_command else max(hold - plain, step / 2)
         self._oldest_by_stamp = min(silence, oldest)
-        self._idle: Values | None = None
-        if isinstance(idle, tuple):
-            self._idle = idle * (source.width // len(idle))
+        idle = feed.idle
+        self._idle = idle * (source.width // len(idle)) if isinstance(idle, tuple) else None
 
-    def restart(self) -> None:
-        """Choose the clock afresh."""
-        self.compared, self.doubted = -inf, inf
+    def add(self, jumped: bool) -> None:
+        """Place the stream's newest sample in time."""
+        samples = self.stream.samples
+        if jumped or len(samples) == 1:
+            del samples[:-1]
+            self.clock.restart()
+        new = samples[-1]
+        new.time = new.stamp if self._by_stamp and new.stamp != NO_STAMP else new.arrival
+        readings = self.clock.read(new.time)
+        new.after_loss, new.sure = not self.clock.slower, self.clock.precise  # until it decides
+        last = max(len(samples) - len(self.clock.undecided), 0)
+        placed = samples[max(last - len(readings), 0) : last]
+        for sample, reading in zip(reversed(placed), reversed(readings), strict=False):
+            sample.time, sample.after_loss, sample.sure = reading
 
-    def compare_clocks(self, stamp: float, arrival: float) -> None:
-        """Weigh the lead's newest sample against this source's, if that is new too."""
-        stream = self.stream
-        if stream.heard == self.compared or not self._chooses:
+    def compare_clocks(self, lead: Stream, newest: Stream, jumped: bool, real_time: bool) -> None:
+        """Weigh this source's age against the lead's, after `newest` of the two has had a sample."""
+        stream, offset = self.stream, self.offset
+        if not self._slides or NO_STAMP in (stream.stamp, lead.stamp):
             return
-        first, self.compared = self.compared == -inf, stream.heard
-        skew = abs((stream.stamp - stamp) - (stream.heard - arrival))
-        if self.by_stamp and skew < SAME_CLOCK and not first:
-            self.doubted = inf
-        elif not skew < inf:
-            self.by_stamp, self.compared = False, -inf
-        elif first:
-            other = max(abs(stream.layout.skew), SAME_CLOCK) / 2
-            far = _FAR + self._period
-            self.by_stamp = skew < (far if stream.layout.by_stamp else min(other, far))
-        else:
-            self._reconsider(skew, arrival)
+        if jumped:
+            offset.doubt()
+        irregular = abs(newest.gap - 1 / newest.layout.rate) > offset.tolerance
+        if newest is stream or irregular or not offset.sure:
+            ages = lead.heard - lead.stamp, stream.heard - stream.stamp + stream.layout.skew
+            offset.compare(ages, newest.heard, irregular, 0.0 if real_time else _SLOW_SIMULATOR)
 
-    def _reconsider(self, skew: float, now: float) -> None:
-        limit = SAME_CLOCK + self._period if self.by_stamp else SAME_CLOCK / 2
-        self.doubted = inf if (skew < limit) == self.by_stamp else min(self.doubted, now)
-        if now - self.doubted > _PERSISTENCE or (self.by_stamp and skew > limit + 2 * _FAR):
-            self.by_stamp, self.doubted = not self.by_stamp, inf
-
-    def settled_at(self, stamp: float, arrival: float) -> float:
-        """Say until when a better message for this step is worth waiting for; -inf: no longer."""
+    def settled_at(self, frame: Sample, real_time: bool) -> float:
+        """Say until when a better sample for this frame is worth waiting for; -inf: no longer."""
         stream = self.stream
-        if not self.by_stamp or stream.stamp >= stamp - self._before:
+        key, time, cut, _ = self._place(frame, real_time)
+        if key is _ARRIVAL or (self._by_stamp and not self.offset.sure and stream.samples):
             return -inf
-        if stream.stamp + stream.layout.spacing > stamp + self._after:
+        if self._may_be_silent and frame.arrival - stream.heard > stream.timeout:
             return -inf
-        if self._may_be_silent and arrival - stream.heard > stream.timeout:
-            return -inf
-        return arrival + self._wait
+        undecided = len(self.clock.undecided) if key is _TIME else 0
+        if len(stream.samples) > undecided:
+            last = key(stream.samples[-1 - undecided])
+            # Without a fixed place, a sample on time for this frame ends the wait too.
+            spacing = self._period if self._fixed else max(stream.layout.spacing, 2 * cut)
+            if last + spacing > time + cut:
+                return -inf
+        return frame.arrival + self._wait
 
-    def value_at(self, stamp: float, arrival: float) -> Values | None:
-        """Give the value at a step, if there is a current one. Steps must come in order."""
+    def value_at(self, frame: Sample, real_time: bool) -> Values | None:
+        """Give the value at a frame, if it is current and certain. Frames must come in order."""
         samples = self.stream.samples
         if not samples:
             return self._idle
-        if self.by_stamp and stamp != NO_STAMP:
-            latest = stamp + self._after
-            enough = inf if self.stream.is_command else stamp - self._before
-            while len(samples) > 1 and samples[1][0] <= latest and samples[0][0] < enough:
-                del samples[0]
-            own_stamp, own_arrival, values = samples[0]
-            current = stamp - self._oldest_by_stamp <= own_stamp <= latest
-            if own_stamp == NO_STAMP:
-                current = arrival - own_arrival <= self._oldest_by_arrival
-        else:
-            while len(samples) > 1 and samples[1][1] <= arrival:
-                del samples[0]
-            _, own_arrival, values = samples[0]
-            current = 0 <= arrival - own_arrival <= self._oldest_by_arrival
-        return values if current else self._idle
+        key, time, cut, oldest = self._place(frame, real_time)
+        if key is not _ARRIVAL and self._by_stamp and not self.offset.sure:
+            return None
+        latest = time + cut
+        while len(samples) > 2 and key(samples[2]) <= latest:
+            del samples[0]
+        at = int(len(samples) > 1 and key(samples[1]) <= latest)
+        sample = samples[at]
+        if not time - oldest <= key(sample) <= latest:
+            return self._idle
+        slot = self._period if self._fixed else 0.95 * self._period + cut
+        if latest - key(sample) >= slot and real_time and self._lost_after(at):
+            return None
+        if key is _TIME and not (sample.sure and self._undisputed(frame, sample, latest)):
+            return None
+        return sample.values
+
+    def _place(self, frame: Sample, real_time: bool) -> Place:
+        """Return how to read a sample's time, the frame's time alike, the cut and the most age."""
+        samples = self.stream.samples
+        unstamped = frame.stamp == NO_STAMP or (samples and samples[-1].stamp == NO_STAMP)
+        if self._by_stamp and not unstamped:
+            key, time = (_TIME, frame.time) if self._smooth else (_STAMP, frame.stamp)
+            return key, time + self.offset.seconds, self._cut, self._oldest_by_stamp
+        if self.times_arrivals and real_time:
+            return _TIME, frame.due, self._cut, self._oldest_by_arrival
+        return _ARRIVAL, frame.arrival, 0.0, self._oldest_by_arrival
+
+    def _lost_after(self, at: int) -> bool:
+        """Say whether the sample that was due after this one was sent, but lost."""
+        samples = self.stream.samples
+        if at + 1 < len(samples):
+            return samples[at + 1].after_loss
+        return self._fixed and self.stream.feed.idle is None and not self.clock.slower
+
+    def _undisputed(self, frame: Sample, sample: Sample, latest: float) -> bool:
+        """Say whether the sample is at its fixed place, or at least no other's raw time is."""
+        near = 0.15 * self._grid
+        if not self._fixed or abs(latest - self._grid / 2 - sample.time) < near:
+            return True
+        key, raw = _ARRIVAL, frame.arrival
+        if self._by_stamp:
+            key, raw = _STAMP, frame.stamp + self.offset.seconds
+        place = raw + self._cut - self._grid / 2
+        there = [each for each in self.stream.samples[:3] if abs(key(each) - place) < near]
+        return not there or any(each is sample for each in there)

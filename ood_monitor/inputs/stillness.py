@@ -11,9 +11,7 @@ from math import inf
 
 import numpy as np
 
-from ood_monitor.inputs.alignment import Step
-from ood_monitor.inputs.fields import Values
-from ood_monitor.inputs.memory import Resumable
+from ood_monitor.inputs.events import Step, Values
 from ood_monitor.robot.layout import FreezeLimits, Layout
 from ood_monitor.robot.transitions import Floats
 
@@ -26,10 +24,8 @@ _VELOCITY = re.compile(
 )
 
 
-class Stillness(Resumable):
+class Stillness:
     """Times one state source's repeats."""
-
-    REMEMBERS = ("sample", "command", "moving", "commanded", "frozen", "seen")
 
     def __init__(self, layout: Layout, source: int) -> None:
         self.source = source

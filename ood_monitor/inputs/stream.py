@@ -1,19 +1,14 @@
 """One source as it runs: its checked samples, in order, and how fresh they are."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from math import hypot, inf, isfinite, isnan
 from operator import attrgetter
 from typing import Any
 
-from ood_monitor.errors import MonitorError
-from ood_monitor.inputs.fields import (
-    JointReader,
-    Values,
-    WrongLengthError,
-    read_condition,
-    read_selections,
-)
-from ood_monitor.inputs.memory import Resumable
+from ood_monitor.errors import MonitorError, printable
+from ood_monitor.inputs.events import Values
+from ood_monitor.inputs.fields import JointReader, WrongLengthError, read_condition, read_selections
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.field_paths import type_name
 from ood_monitor.robot.layout import Layout, SourceLayout
@@ -21,22 +16,30 @@ from ood_monitor.robot.schema import Condition, Source
 from ood_monitor.robot.sizes import MAX_MAGNITUDE
 
 NO_STAMP = -inf
-Sample = tuple[float, float, Values]  # stamp, arrival, values
 
-# What `Stream.take` did with a message.
+# What `Stream.take` did with a message. JUMPED is a sample too, but on a new clock.
 SKIPPED, ACCEPTED, JUMPED, REJECTED = range(4)
 
 _MAX_SAMPLES = 8192
 _LATE_IN_A_ROW = 3  # that advance among themselves: the clock has gone back
 
 
-class Stream(Resumable):
-    """Checks one source's messages, and keeps the samples that alignment may still need."""
+@dataclass(slots=True)
+class Sample:
+    """One message's values. A `Clock` fills in the fields from `time` on."""
 
-    REMEMBERS = (
-        *("samples", "heard", "stamp"),
-        *("fault", "rejected", "glitched", "late", "joints"),
-    )
+    stamp: float
+    arrival: float
+    values: Values
+    nanos: int = 0  # the stamp as it was sent; 0 if there is none
+    time: float = 0.0  # when it was measured, on the clock of its stamps or else of its arrival
+    after_loss: bool = False
+    sure: bool = True
+    due: float = 0.0  # for the lead: when it would have arrived on an idle computer
+
+
+class Stream:
+    """Checks one source's messages, and keeps the samples that alignment may still need."""
 
     def __init__(
         self,
@@ -47,19 +50,20 @@ class Stream(Resumable):
         is_command: bool,
         oddities: set[str],
     ) -> None:
-        self.feed, self.layout, self.is_command = feed, layout, is_command
-        self.label = feed.topic or f"the table {feed.file or ''}".strip()
+        self.feed, self.layout, self.names, self.is_command = feed, layout, names, is_command
+        self.label = printable(feed.topic or f"the table {feed.file or ''}".strip())
         self.timeout = layout.timeout
         self.samples: list[Sample] = []
         self.heard = -inf  # arrival of the last sample
         self.stamp = NO_STAMP  # its stamp, if that can order messages
-        self.time: Any = None  # its stamp as it was sent
+        self.gap = 0.0  # from the stamp before that
         self.fault = ""  # why the last message was invalid
         self.rejected = -inf  # its arrival
         self.glitched = -inf  # arrival of the last huge value
+        self.glitch = ""  # its signal
         self.late: Sequence[float] = ()  # stamps of the late messages since the last sample
         self.joints = JointReader(layout, is_command, bool(nullable)) if layout.joints else None
-        self._names, self._nullable, self._oddities = names, frozenset(nullable), oddities
+        self._nullable, self._oddities = frozenset(nullable), oddities
         self._tabular = feed.topic is None
         self._read = (
             read_condition(feed)
@@ -72,16 +76,17 @@ class Stream(Resumable):
         self._ordered = layout.stamped and (self._tabular or feed.clock != "arrival")
 
     def take(self, body: Any, arrival: float, now: float) -> int:
-        """Take in a message. `now` is its `arrival` on a clock that never goes back."""
+        """Take in a message. `now` is its `arrival` on a clock that never jumps."""
+        stamp, nanos = NO_STAMP, 0
         try:
             values = self.joints.read(body, now) if self.joints else self._read(body)
             if values is None:
                 return SKIPPED
             if not hypot(*values) < MAX_MAGNITUDE and not self._acceptable(values, now):
                 return self._reject(now)
-            stamp = NO_STAMP
             if self._time:
-                self.time = time = self._time(body)
+                time = self._time(body)
+                nanos = time.sec * 1_000_000_000 + time.nanosec
                 if self._ordered:
                     stamp = time.sec + time.nanosec * 1e-9 or self._zero_stamp()
             elif self._tabular and self._ordered:
@@ -89,14 +94,37 @@ class Stream(Resumable):
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             self.fault = f"{self.label}: {self._misfit(body, error)}"
             return self._reject(now)
-        outcome = ACCEPTED if stamp > self.stamp else self._judge_order(stamp, now, values)
+        advances = stamp > self.stamp > NO_STAMP and not self.late
+        outcome = ACCEPTED if advances else self._judge_order(stamp, now, values)
         if outcome:
             if len(self.samples) >= _MAX_SAMPLES:
                 del self.samples[: _MAX_SAMPLES // 2]
-            self.samples.append((stamp, now, values))
-            self.heard, self.stamp = now, stamp
+            self.samples.append(Sample(stamp, now, values, nanos))
+            self.gap, self.heard, self.stamp = stamp - self.stamp, now, stamp
             self.fault, self.late = "", ()
         return outcome
+
+    def forget(self) -> None:
+        """Become a source that has not been heard yet."""
+        self.samples, self.heard, self.stamp = [], -inf, NO_STAMP
+        if self.joints:
+            self.joints.heard = [-inf] * len(self.joints.heard)
+
+    def oldest(self) -> float:
+        """Say when the least fresh part was last heard; -inf for never."""
+        return min(self.heard, *self.joints.heard) if self.joints else self.heard
+
+    def silent_part(self) -> tuple[str, tuple[str, ...]]:
+        """Name what is missing, and its signals: some joints if the topic goes on, or else it."""
+        missing = self.joints.missing(self.timeout / 2) if self.joints else []
+        if not (self.joints and missing):
+            return self.label, tuple(self.names)
+        joints = self.joints.joints
+        signals = (name for i, name in enumerate(self.names) if joints[i % len(joints)] in missing)
+        part = f"joint {', '.join(f'`{joint}`' for joint in missing)} on {self.label}"
+        if len(missing) == len(joints) and self.joints.names:
+            part += f" (its joints are {', '.join(self.joints.names[:12])})"
+        return printable(part), tuple(signals)
 
     def _misfit(self, body: Any, error: Exception) -> str:
         if isinstance(error, WrongLengthError):
@@ -112,25 +140,31 @@ class Stream(Resumable):
         return 0.0 if self.feed.clock == "stamp" and self.heard == -inf else NO_STAMP
 
     def _judge_order(self, stamp: float, now: float, values: Values) -> int:
-        """Decide about a message whose stamp does not advance."""
-        if stamp in (self.stamp, NO_STAMP):
-            same = bool(self.samples) and list(values) == list(self.samples[-1][2])
-            if stamp == NO_STAMP and not (same and now == self.heard):
-                return ACCEPTED
-            # The later of two commands is in force, and a repeated one is still being sent.
-            if same or not self.is_command:
-                self._oddities.add("duplicates")
-            return ACCEPTED if self.is_command else SKIPPED
-        self.late = (*self.late, stamp) if self.late and stamp > self.late[-1] else (stamp,)
-        if self.stamp - stamp > self.timeout or len(self.late) >= _LATE_IN_A_ROW:
+        """Decide about a message whose stamp does not simply advance."""
+        if self.heard == -inf:
+            return ACCEPTED
+        if (stamp == NO_STAMP) != (self.stamp == NO_STAMP):
             return JUMPED
-        self._oddities.add("late")
-        return SKIPPED
+        if stamp < self.stamp:
+            self.late = (*self.late, stamp) if self.late and stamp > self.late[-1] else (stamp,)
+            if self.stamp - stamp > self.timeout or len(self.late) >= _LATE_IN_A_ROW:
+                return JUMPED
+            self._oddities.add("late")
+            return SKIPPED
+        if self.late and (now - self.heard) > (stamp - self.stamp) + 0.5 / self.layout.rate:
+            return JUMPED  # the late ones took a sample's turn, so the clock had stepped back
+        repeated = stamp == self.stamp and (stamp != NO_STAMP or now == self.heard)
+        if repeated and self.samples and list(values) == list(self.samples[-1].values):
+            self._oddities.add("duplicates")
+            if self.is_command:  # it is still being sent
+                self.heard, self.fault = now, ""
+            return SKIPPED
+        return ACCEPTED
 
     def _acceptable(self, values: Values, now: float) -> bool:
         bad = [
             (name, value)
-            for i, (name, value) in enumerate(zip(self._names, values, strict=True))
+            for i, (name, value) in enumerate(zip(self.names, values, strict=True))
             if not (abs(value) < MAX_MAGNITUDE or (isnan(value) and i in self._nullable))
         ]
         if not bad:
@@ -139,29 +173,13 @@ class Stream(Resumable):
         # One finite glitch is dropped, and never stops the robot.
         if not isfinite(value) or now - self.glitched <= self.timeout:
             self.fault = f"{self.label}: `{name}` is {value:g}"
-        self.glitched = now
+        self.glitched, self.glitch = now, name
         return False
 
     def _reject(self, now: float) -> int:
         self.rejected = now
         self._oddities.add("invalid")
         return REJECTED
-
-    def forget(self) -> None:
-        """Become a source that has not been heard yet."""
-        self.samples, self.heard, self.stamp = [], -inf, NO_STAMP
-        if self.joints:
-            self.joints.heard = [-inf] * len(self.joints.heard)
-
-    def oldest(self) -> tuple[float, str]:
-        """Say when the least fresh part was last heard (never: -inf), and name that part."""
-        if self.joints and min(self.joints.heard) < max(self.joints.heard):
-            first = min(self.joints.heard)
-            if first < self.heard or self.heard == -inf:
-                ages = zip(self.joints.joints, self.joints.heard, strict=True)
-                names = ", ".join(f"`{joint}`" for joint, heard in ages if heard == first)
-                return first, f"joint {names} on {self.label}"
-        return self.heard, self.label
 
 
 def open_streams(

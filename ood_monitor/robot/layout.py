@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import inf
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -51,6 +52,20 @@ class SourceLayout(_Stored):
     hold: float | None = None  # seconds between its messages beyond which one is missing
     joint_hold: float | None = None  # the same for its slowest joint
     freeze: FreezeLimits = FreezeLimits()
+    steady: bool | None = None  # it measures at a fixed pace; None in format 1
+    cut: float | None = None  # seconds after a frame up to which its samples count; see `pairing`
+
+    @property
+    def is_steady(self) -> bool:
+        """`steady`, or for format 1 whether its gaps hardly varied."""
+        if self.steady is not None:
+            return self.steady
+        return self.spacing * self.rate > 0.5 or (self.hold or inf) * self.rate < 1.3
+
+    @property
+    def fixed_cut(self) -> float | None:
+        """`cut`, which for the bridge's topics is known: an action has its state's stamp."""
+        return 0.5 / self.rate if self.steady is None and self.topic == GYM_ACTION else self.cut
 
 
 class Pace(_Stored):

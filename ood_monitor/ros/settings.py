@@ -7,14 +7,6 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-# The environments that have a shipped monitor, and the fault that each demo injects.
-DEMO_FAULTS = {
-    "cartpole": "force=13",
-    "pendulum": "gain=0.6",
-    "lunarlander": "gain:main=0.3",
-    "hopper": "gain:leg=0.7",
-}
-
 
 class _Settings(BaseModel):
     # A bare number on the command line, such as a folder named 2025, arrives as a number.

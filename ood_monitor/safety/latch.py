@@ -1,23 +1,24 @@
-"""The stop that outlives the process: a file that exists until a reset."""
+"""The latch on disk: a stop outlives its process, as a file that exists until a reset."""
 
 import json
 import os
 from pathlib import Path
 
-CAUSES = ("ood", "drift", "stale", "invalid", "error")
+from ood_monitor.safety.states import Cause, critical
+from ood_monitor.scoring.finding import CRITICAL, Finding
 
 
 class Latch:
-    """`stop` is the latched (cause, detail), if any. `problem` says what the disk refused."""
+    """`stop` is the stored stop, if any. `problem` says what the disk refused."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.stop = self._read()
         self.problem = ""
 
-    def set(self, cause: str, detail: str) -> None:
-        """Latch a stop."""
-        self.stop = (cause, detail)
+    def set(self, stop: Finding) -> None:
+        """Store a stop, with as much of its explanation as is known."""
+        self.stop = stop
         self.save()
 
     def clear(self) -> None:
@@ -29,7 +30,7 @@ class Latch:
         """Make the file agree with `stop`."""
         try:
             if self.stop:
-                self._write(*self.stop)
+                self._write(self.stop)
             else:
                 self.path.unlink(missing_ok=True)
             self.problem = ""
@@ -39,11 +40,14 @@ class Latch:
                 f"Cannot {verb} {self.path} ({error.strerror}), so a restart {risk} the stop."
             )
 
-    def _write(self, cause: str, detail: str) -> None:
+    def _write(self, stop: Finding) -> None:
+        detail, kind, signals, _ = stop.known
         # Not atomic on purpose: what a full disk or a power cut leaves of it still means STOPPED.
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("w", encoding="utf-8") as file:
-            json.dump({"cause": cause, "detail": detail}, file)
+            json.dump(
+                {"cause": stop.cause, "detail": detail, "kind": kind, "signals": signals}, file
+            )
             file.flush()
             os.fsync(file.fileno())
         folder = os.open(self.path.parent, os.O_RDONLY)
@@ -52,13 +56,15 @@ class Latch:
         finally:
             os.close(folder)
 
-    def _read(self) -> tuple[str, str] | None:
+    def _read(self) -> Finding | None:
         try:
             saved = json.loads(self.path.read_text(encoding="utf-8"))
-            if saved["cause"] in CAUSES:
-                return saved["cause"], str(saved["detail"])
+            # Nothing has watched the robot since, so it may have grown worse.
+            return Finding.restore(
+                saved | {"cause": Cause(saved["cause"]).value, "severity": CRITICAL}
+            )
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError, LookupError, TypeError):
-            pass
-        return "error", f"The latch file {self.path} is unreadable. Check the robot, then reset."
+            detail = f"The latch file {self.path} is unreadable. Check the robot, then reset."
+            return critical(Cause.ERROR, detail)

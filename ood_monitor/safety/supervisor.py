@@ -1,18 +1,30 @@
-"""The safety state: messages and time in, "may the robot move?" out. No I/O and no ROS."""
+"""The safety core: messages and time in, "may the robot move?" out. No I/O and no ROS.
 
-from collections.abc import Mapping
+The node drives a `Supervisor` message by message. `analyze` drives a subclass that scores in
+batches. Start reading at `receive`.
+"""
+
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ood_monitor.inputs.alignment import Step
+from ood_monitor.inputs import saved
+from ood_monitor.inputs.events import Event, Glitch, Grade, Outlook, Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.motion import Scales, rough_scales
+from ood_monitor.model.arrays import unpack
+from ood_monitor.model.folder import Model
 from ood_monitor.robot.schema import Seconds
+from ood_monitor.safety.glitches import EXTREME, Glitches
+from ood_monitor.safety.states import Cause, Machine, State, Status, Trigger, critical
+from ood_monitor.scoring.detectors import regime
+from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
 from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.scoring.verdict import Verdict
 
-WAITING, NOMINAL, WARNING, PAUSED, STOPPED = "WAITING", "NOMINAL", "WARNING", "PAUSED", "STOPPED"
+_START_UP = 1.5  # seconds of scoring without falling behind, after which falling behind latches
 
 
 class Settings(BaseModel):
@@ -26,167 +38,200 @@ class Settings(BaseModel):
     timeouts: dict[str, Seconds] = {}  # by topic, in place of the model's
 
 
-class Status(NamedTuple):
-    """The safety state."""
+class Judged(NamedTuple):
+    """A transition and its verdict."""
 
-    state: str
-    cause: str  # when STOPPED: "ood", "drift", "stale", "invalid" or "error"
-    detail: str
-    safe_stop: bool
-
-
-class Scored(NamedTuple):
-    """One transition's verdict."""
-
+    step: Step
     verdict: Verdict
-    stamp: int  # nanoseconds, of the message with the next state; 0 if it has none
-    arrival: float
 
 
 class Supervisor:
-    """Checks the input, scores its transitions, and latches the first reason to stop.
+    """Turns the input's events, and the verdicts on its transitions, into the safety state.
 
-    Scoring goes on while it is stopped, so that people can see what the robot is doing.
+    Scoring goes on while it is stopped, so that a degraded stop can become critical.
     """
 
     def __init__(self, monitor: Monitor, settings: Settings | None = None) -> None:
         self.monitor, self.settings = monitor, settings or Settings()
-        model = monitor.model
-        self._inputs = Inputs(model.description, model.layout, self.settings.timeouts)
-        self._scored: list[Scored] = []
-        self._stop: tuple[str, str] | None = None  # cause, detail
+        model, timeouts = monitor.model, self.settings.timeouts
+        scales = _scales(model)
+        self.inputs = Inputs(model.description, model.layout, timeouts, monitor.lags, scales)
+        self.machine = Machine(self.settings.shadow)
+        self.glitches = Glitches(model.layout, scales)
+        self._judged: list[Judged] = []
+        self._last: Step | None = None
+        self._outlook = self.inputs.outlook
+        self._patchy: Finding | None = None  # the warning that coverage is low
+        self._changed: Finding | None = None  # the warning that the robot differs from training
+        self._excuse = ""  # why the monitor cannot judge, though the input may be good
         self._culprit: int | None = None  # the source whose problem is the stop
-        self._warning = False
-        self._overdue = ""
+        self._start_up = self._starting = round(_START_UP * model.layout.rate)  # transitions
+        self._decide(self.inputs.now)
 
     def receive(self, message: Message) -> None:
         """Take in the next message, in order of arrival."""
-        try:
-            self._inputs.receive(message)
-            self._drain()
-        except Exception as error:
-            self._crash(error)
+        self._run(self.inputs.receive, message)
 
-    def tick(self, now: float, lag: float = 0.0) -> None:
-        """Let time pass up to `now`. The oldest message still to come has waited `lag` seconds."""
-        self._overdue = ""
-        if not lag <= self.settings.max_lag:
-            self._overdue = (
-                f"scoring is {lag:.3g} s behind the input, "
-                f"and the limit is {self.settings.max_lag:g} s"
-            )
-            if self._inputs.health.started:
-                self.fail(self._overdue)
-        self._advance(now)
+    def tick(self, now: float, lag: float = 0.0, halted_clock: str = "") -> None:
+        """Let time pass up to `now`. The oldest message still to come has waited `lag` seconds.
+
+        `halted_clock` says why time stands still, if it does.
+        """
+        excuse, limit = halted_clock, self.settings.max_lag
+        if not lag <= limit:
+            excuse = f"scoring is {lag:.3g} s behind the input, and the limit is {limit:g} s"
+            if self._starting > 0:  # a computer is busy while it starts its nodes
+                self._starting = self._start_up
+            else:
+                self.fail(excuse)
+        if excuse != self._excuse:
+            self._excuse = excuse
+            self._decide(now)
+        self._run(self.inputs.tick, now)
 
     def reset(self, now: float) -> tuple[bool, str]:
         """Clear a stop, unless the input is still bad. Say whether it was cleared, and why."""
-        stopped = self._stop
-        self._advance(now)
-        if not stopped:  # otherwise repeated resets could keep evidence from ever building
-            return self._nothing_to_clear()
-        inputs, settle = self._inputs, self.settings.settle_time
-        inputs.excuse_commands(inputs.now + settle, self._culprit)
-        if objection := self._overdue or inputs.objection() or inputs.health.suspicion():
+        inputs, settle = self.inputs, self.settings.settle_time
+        stopped = self.machine.state is State.STOPPED
+        self._run(inputs.tick, now)
+        if stopped:
+            inputs.excuse_commands(inputs.now + settle, self._culprit)
+            self._run(inputs.tick, now)
+        objection = self._excuse or inputs.objection()
+        if stopped and not objection:
+            blind = inputs.coverage.low and inputs.coverage.moving
+            objection = self._outlook.detail if blind else inputs.health.suspicion()
+        if objection:
             return False, f"refused: {objection}"
+        self._starting = 0
+        if not stopped:  # otherwise repeated resets could keep evidence from ever building
+            return True, "not stopped, so nothing was cleared"
         self.monitor.reset()
         self.monitor.hold(round(settle * self.monitor.model.layout.rate))
-        self._stop, self._culprit, self._warning = None, None, False
+        inputs.coverage.clear()
+        inputs.review()
+        self._rearm(now)
+        self._run(inputs.tick, now)
         return True, f"re-armed; evidence builds again after {settle:g} s"
-
-    def _nothing_to_clear(self) -> tuple[bool, str]:
-        if objection := self._overdue or self._inputs.objection():
-            return False, f"refused: {objection}"
-        return True, "not stopped, so nothing was cleared"
-
-    def latch(self, cause: str, detail: str) -> None:
-        """Stop until a reset. The first reason stands."""
-        self._stop = self._stop or (cause, detail)
 
     def fail(self, detail: str) -> None:
         """Stop because the monitor itself has failed."""
-        self.latch("error", detail)
+        self.stop(critical(Cause.ERROR, detail))
+
+    def stop(self, finding: Finding) -> None:
+        """Stop until a reset."""
+        self.machine.on(Trigger.STOP, finding)
 
     @property
     def status(self) -> Status:
         """The state now."""
-        inputs, acts = self._inputs, not self.settings.shadow
-        if self._stop:
-            return Status(STOPPED, *self._stop, acts)
-        if self._overdue or not inputs.ready:
-            return Status(WAITING, "", f"waiting: {self._overdue or inputs.objection()}", acts)
-        if inputs.paused:
-            return Status(PAUSED, "", "the condition for monitoring is false", False)
-        if self._warning:
-            return Status(WARNING, "", "evidence is building toward a stop", False)
-        if not inputs.aligner.chained and (silent := inputs.health.unheard(commands=True)):
-            return Status(NOMINAL, "", f"not scoring: no command yet on {', '.join(silent)}", False)
-        return _NOMINAL
-
-    @property
-    def counts(self) -> Mapping[str, int]:
-        """How many gaps, duplicates, late messages and the like there have been."""
-        return self._inputs.counts
+        return self.machine.status
 
     @property
     def deadline(self) -> float:
         """The arrival time after which `tick` next has work to do."""
-        return min(self._inputs.deadline, self._inputs.aligner.due) - self._inputs.shift
+        return min(self.inputs.deadline, self.inputs.aligner.due)
 
-    def take_scored(self) -> list[Scored]:
+    def take_judged(self) -> list[Judged]:
         """Hand over the verdicts since the last call."""
-        scored, self._scored = self._scored, []
-        return scored
+        judged, self._judged = self._judged, []
+        return judged
 
     def snapshot(self) -> dict[str, Any]:
-        """Copy the running state, ready for `json.dumps`."""
-        return {
-            "inputs": self._inputs.snapshot(),
-            "monitor": self.monitor.snapshot(),
-            "latch": [self._stop, self._culprit, self._warning],
-        }
+        """Copy the state of the input and of the scoring, ready for `json.dumps`."""
+        return {"inputs": saved.snapshot(self.inputs), "monitor": self.monitor.snapshot()}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Continue from a snapshot taken with the same model and settings."""
-        self._inputs.restore(snapshot["inputs"])
+        saved.restore(self.inputs, snapshot["inputs"])
         self.monitor.restore(snapshot["monitor"])
-        stop, self._culprit, self._warning = snapshot["latch"]
-        self._stop = (stop[0], stop[1]) if stop else None
+        self._starting = 0
 
-    def _advance(self, now: float) -> None:
+    def absorb(self, events: Iterable[Event]) -> None:
+        """Act on the input's events, in order."""
+        for event in events:
+            if isinstance(event, Step):
+                if event.monitored:
+                    self._score(event)
+            elif isinstance(event, Problem):
+                self._refuse(event)
+            elif isinstance(event, Glitch):
+                self.glitches.note(event.time, (event.signal,))
+                self._decide(event.time)
+            else:
+                self._look(event)
+
+    def _run(self, advance: Callable[[Any], None], argument: Any) -> None:
+        events = self.inputs.events
         try:
-            self._inputs.tick(now)
-            self._drain()
-        except Exception as error:
-            self._crash(error)
-
-    def _drain(self) -> None:
-        inputs = self._inputs
-        for step in inputs.steps:
-            if step.monitored:
-                self._score(step)
-        inputs.steps.clear()
-        if inputs.raised:
-            if not self._stop:
-                problem = inputs.raised[0]
-                self._stop, self._culprit = (problem.cause, problem.detail), problem.source
-            inputs.raised.clear()
+            advance(argument)
+            if events:
+                self.absorb(events)
+        except Exception as error:  # whatever it was, the robot must stop
+            self.fail(f"the monitor failed: {type(error).__name__}: {error}")
+        events.clear()
 
     def _score(self, step: Step) -> None:
-        if step.start:
-            self.monitor.new_episode()
+        self._lead_up_to(step)
         verdict = self.monitor.step(step.state, step.action, step.next_state)
-        self._scored.append(Scored(verdict, step.nanos, step.arrival))
-        self._warning = verdict.warning
-        if verdict.stop and step.frozen:
-            self.latch("stale", step.frozen)
-        elif verdict.stop:
-            self.latch(verdict.cause, verdict.detail)
+        self._judged.append(Judged(step, verdict))
+        if verdict.score > EXTREME and self._last and not step.start:
+            self.glitches.examine(self._last.state, step.state, step.next_state, step.arrival)
+        self._last, self._starting = step, self._starting - (not self._excuse)
+        if not verdict.stop:
+            self._changed = verdict.finding
+            self._decide(step.arrival)
+        elif verdict.finding:
+            self.stop(blame_frozen(verdict.finding, step.frozen))
 
-    def _crash(self, error: Exception) -> None:
-        self.fail(f"the monitor failed: {type(error).__name__}: {error}")
-        self._inputs.steps.clear()
-        self._inputs.raised.clear()
+    def _lead_up_to(self, step: Step) -> None:
+        """Tell the monitor what lies between the last step and this one."""
+        if step.lost:
+            self.monitor.lose(step.lost)
+        elif step.start:
+            self.monitor.new_episode()
+        self.monitor.set_mode(step.mode)
+
+    def _refuse(self, problem: Problem) -> None:
+        if self.machine.state is not State.STOPPED:
+            self._culprit = problem.source
+        known = Explanation(problem.detail, problem.kind, problem.signals)
+        self.stop(Finding(problem.cause, CRITICAL, known))
+
+    def _look(self, outlook: Outlook) -> None:
+        self._outlook, self._patchy = outlook, None
+        if outlook.grade is Grade.PATCHY:
+            self._patchy = Finding("", "", Explanation(outlook.detail, outlook.kind))
+        self._decide(outlook.time)
+
+    def _rearm(self, now: float) -> None:
+        self._culprit = self._changed = None
+        self.machine.on(Trigger.RESET)
+        self._decide(now)
+
+    def _decide(self, now: float) -> None:
+        """Give the machine the trigger that holds now. It ignores them all while stopped."""
+        _, grade, detail, _ = self._outlook
+        if self._excuse or grade is Grade.UNREADY:
+            self.machine.on(Trigger.WAIT, note=f"waiting: {self._excuse or detail}")
+        elif grade is Grade.PAUSED:
+            self.machine.on(Trigger.PAUSE, note=detail)
+        elif warning := self._patchy or self.glitches.warning(now) or self._changed:
+            self.machine.on(Trigger.WARN, warning)
+        else:
+            self.machine.on(Trigger.GO, note=detail)
 
 
-_NOMINAL = Status(NOMINAL, "", "", False)
+def blame_frozen(finding: Finding, frozen: str) -> Finding:
+    """Put an alarm down to the driver, not the robot, if a source has begun to look frozen."""
+    if not frozen or finding.cause not in (Cause.OOD, Cause.DRIFT):
+        return finding
+    return Finding(Cause.STALE.value, CRITICAL, Explanation(frozen, "stuck"))
+
+
+def _scales(model: Model) -> Scales:
+    if regime.FILE not in model.files:
+        return rough_scales(model.layout)
+    arrays, states = unpack(model.files[regime.FILE]), len(model.layout.state_features)
+    spread = arrays["scale"][-states:]
+    return Scales(spread, spread * arrays["roughness"][-states:])

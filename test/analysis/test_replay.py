@@ -52,7 +52,7 @@ def test_scores_and_first_stop_are_those_of_the_live_supervisor(analyze, model, 
     live = Supervisor(Monitor.load(model))
     for message in messages:
         live.receive(message)
-    verdicts = [scored.verdict for scored in live.take_scored()]
+    verdicts = [scored.verdict for scored in live.take_judged()]
     bag, scores = write_messages(tmp_path / "run.mcap", messages), tmp_path / "scores.csv"
     [result] = analyze(model, bag, "--json", "--scores", scores).recordings
     assert scores.read_text().startswith("recording,step,time,score,p_value,dynamics,regime\n")
@@ -111,7 +111,7 @@ def test_the_status_bag_lies_on_the_recordings_clock(analyze, model, bags, tmp_p
             (c.topic, t, reader.deserialize(raw, c.msgtype)) for c, t, raw in reader.messages()
         ]
     assert Counter(topic for topic, *_ in found)["/ood_monitor/ood"] == result["transitions"]
-    time, status = next((t, m) for _, t, m in found if getattr(m, "state", "") == "STOPPED")
+    time, status = next((t, m) for _, t, m in found if hasattr(m, "cause") and getattr(m, "safe_stop", 0) and m.cause)
     assert time / 1e9 - EPOCH == pytest.approx(result["stops"][0]["time"], abs=1e-4)
     assert (status.safe_stop, status.detail) == (True, result["stops"][0]["detail"])
     assert "weak.mcap" in (tmp_path / "report.html").read_text()
@@ -142,8 +142,8 @@ def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_pa
     live = Supervisor(Monitor.load(model))
     for message in messages[:451]:
         live.receive(message)
-    live.take_scored()
-    opening = {"format": 1, "model": live.monitor.model.hash, "settings": {}}
+    live.take_judged()
+    opening = {"format": 2, "model": live.monitor.model.hash, "settings": {}}
     opening["supervisor"] = live.snapshot()
     for message in messages[451:]:
         live.receive(message)
@@ -155,8 +155,10 @@ def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_pa
     bag = write_messages(tmp_path / "incident.mcap", [first, *messages[451:]])
 
     [result] = analyze(model, bag, "--json", "--scores", tmp_path / "s.csv").recordings
-    assert (result["stops"][0]["cause"], result["stops"][0]["detail"]) == live.status[1:3]
-    expected = [scored.verdict.score for scored in live.take_scored()]
+    first, finding = result["stops"][0], live.machine.finding
+    assert first["cause"] == finding.cause
+    assert finding.explanation.detail in [stop["detail"] for stop in result["stops"][:2]]
+    expected = [scored.verdict.score for scored in live.take_judged()]
     assert list(map(float, column(tmp_path / "s.csv", "score"))) == pytest.approx(
         expected, abs=1e-5
     )

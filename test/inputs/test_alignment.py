@@ -11,6 +11,7 @@ from support.signals import (
     feed,
     joints,
     make,
+    only,
     restamp,
     robot,
     stamp_of,
@@ -20,6 +21,8 @@ from support.signals import (
     vector,
 )
 
+from ood_monitor.inputs import saved
+from ood_monitor.inputs.events import Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
 
@@ -43,9 +46,9 @@ def test_a_transition_comes_out_as_soon_as_its_next_state_is_whole():
     inputs, counts = Inputs(*robot()), []
     for message in RUN[:9]:
         inputs.receive(message)
-        counts.append(len(inputs.steps))
+        counts.append(len(only(Step, inputs.events)))
     assert counts == [0, 0, 0, 0, 1, 1, 1, 2, 2]
-    assert inputs.steps[0].nanos == 1000_020_000_000
+    assert only(Step, inputs.events)[0].nanos == 1000_020_000_000
 
 
 def test_the_wait_for_a_missing_message_is_bounded():
@@ -53,10 +56,10 @@ def test_the_wait_for_a_missing_message_is_bounded():
     for message in RUN[:7]:
         inputs.receive(message)
     inputs.tick(RUN[6].arrival + 0.09)
-    assert len(inputs.steps) == 1
+    assert len(only(Step, inputs.events)) == 1
     assert not inputs.counts["unpaired"]
     inputs.tick(RUN[6].arrival + 0.11)
-    assert (len(inputs.steps), inputs.counts["unpaired"]) == (1, 1)
+    assert (len(only(Step, inputs.events)), inputs.counts["unpaired"]) == (1, 1)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -78,23 +81,41 @@ def test_stamp_jitter_between_state_sources_neither_repeats_nor_skips_a_sample()
     assert values(feed(jittered)[0]) == CLEAN
 
 
-@pytest.mark.parametrize("stamp", [lambda t: 0, lambda t: t - 0.77, lambda t: t + 3600])
-def test_commands_on_another_clock_or_none_are_placed_by_arrival(stamp):
-    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, stamp(stamp_of(m))), "/cmd"))
+def test_commands_that_lose_their_stamps_are_placed_by_arrival():
+    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, 0), "/cmd"))
     assert [list(step.action) for step in steps] == [action for _, action, _ in CLEAN[:-1]]
     assert not problems
 
 
-def test_a_model_trained_on_two_clocks_pairs_by_stamp_once_there_is_one():
-    description, found = survey(YAML, edit(RUN, lambda m: restamp(m, stamp_of(m) - 0.77), "/cmd"))
-    assert "0.77 s behind" in found.notes[0]
-    assert values(feed(RUN, (description, found.layout))[0]) == CLEAN
-
-
-def test_a_clock_that_steps_away_is_given_up():
-    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, stamp_of(m) + 0.4), "/cmd", start=1))
-    assert list(steps[-1].action) == CLEAN[-2][1]
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize("topic", ["/joints", "/body", "/cmd"])
+@pytest.mark.parametrize("offset", [-0.77, -0.06, -0.03, 0.03, 0.06, 0.2, 3600])
+def test_a_clock_that_is_off_or_steps_away_is_corrected(offset, topic, start):
+    steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, stamp_of(m) + offset), topic, start))
     assert not problems
+    assert is_real_motion(steps)
+    assert len(steps) >= len(CLEAN) - 22
+
+
+def test_a_source_that_is_delayed_but_keeps_its_stamps_is_not_corrected():
+    steps, problems, _ = feed(edit(RUN, lambda m: m._replace(arrival=m.arrival + 0.06), "/body", 1))
+    assert (values(steps), problems) == (CLEAN, [])
+
+
+@pytest.mark.parametrize(("trained", "live"), [(1e-3, 0), (0, 1e-3), (-1e-3, 2e-3)])
+def test_a_command_keeps_its_place_when_its_stamp_crosses_the_states(trained, live):
+    then, now = (edit(RUN, lambda m, d=d: restamp(m, stamp_of(m) + d), "/cmd") for d in (trained, live))
+    description, found = survey(YAML, then)
+    setup = description, found.layout
+    assert values(feed(now, setup)[0]) == values(feed(then, setup)[0])
+
+
+def test_a_model_trained_on_two_clocks_pairs_as_it_did_once_there_is_one():
+    two = edit(RUN, lambda m: restamp(m, stamp_of(m) - 0.77), "/cmd")
+    description, found = survey(YAML, two)
+    setup = description, found.layout
+    assert "0.77 s behind" in found.notes[0]
+    assert values(feed(RUN, setup)[0]) == values(feed(two, setup)[0])
 
 
 def test_zero_stamps_everywhere_carry_on():
@@ -109,7 +130,7 @@ def test_a_gap_is_counted_and_not_scored():
     assert [i for i, step in enumerate(steps) if step.start] == [0, 49]
 
 
-@pytest.mark.parametrize(("topic", "held"), [("/body", 0), ("/cmd", 2), ("/joints", 2)])
+@pytest.mark.parametrize(("topic", "held"), [("/body", 0), ("/cmd", 0), ("/joints", 2)])
 def test_a_hiccup_of_one_source_or_joint_is_not_scored_with_old_values(topic, held):
     def only_left(message):
         return message._replace(body=joints(stamp_of(message), left=message.body.velocity[0]))
@@ -151,7 +172,7 @@ def test_one_stray_row_of_a_table_stops_nothing():
 def test_ten_times_the_rate_is_thinned_to_the_trained_one():
     steps, problems, counts = feed(drive(2, rate=500))
     assert np.diff([step.nanos for step in steps]) == pytest.approx(2e7)
-    assert (len(steps), problems) == (99, [])
+    assert (len(steps), problems) == (98, [])
     assert counts["thinned"] == 900
 
 
@@ -235,11 +256,13 @@ def test_a_snapshot_resumes_to_the_same_steps(cut):
     whole, resumed = Inputs(*robot()), Inputs(*robot())
     for message in messages[:cut]:
         whole.receive(message)
-    resumed.restore(json.loads(json.dumps(whole.snapshot())))
-    whole.steps.clear()
-    whole.raised.clear()
+    saved.restore(resumed, json.loads(json.dumps(saved.snapshot(whole))))
+    whole.events.clear()
     for message in messages[cut:]:
         whole.receive(message)
         resumed.receive(message)
-    assert (resumed.steps, resumed.raised) == (whole.steps, whole.raised)
-    assert [problem.cause for problem in resumed.raised] == ["stale"] * (cut < 420) + ["invalid"]
+    for kind in (Step, Problem):
+        assert only(kind, resumed.events) == only(kind, whole.events)
+    assert [problem.cause for problem in only(Problem, resumed.events)] == ["stale"] * (
+        cut < 420
+    ) + ["invalid"]

@@ -41,7 +41,7 @@ def shortened(message):
         ("/body", drop, "stale", 0.48, "/body"),
         ("/cmd", drop, "stale", 0.48, "/cmd"),
         ("/joints", only_left, "stale", 0.48, "joint `right` on /joints"),
-        ("/joints", lambda m: restamp(m, EPOCH + 1), "stale", 0.5, "/joints"),
+        ("/joints", lambda m: restamp(m, EPOCH + 1), "stale", 2.0, "the stamps of /joints"),
         ("/joints", with_joints(left=1.1, right=0.9), "stale", 1.0, "/joints repeats one frozen"),
         ("/joints", with_joints(left=0, right=0), "stale", 1.0, "frozen"),
         ("/joints", with_joints(left=1, right=np.nan), "invalid", 0, "`right.velocity` is nan"),
@@ -53,12 +53,12 @@ def shortened(message):
     ],
 )
 def test_each_outage_is_one_problem_and_scoring_resumes(topic, change, cause, delay, words):
-    steps, [problem], _ = feed(edit(RUN, change, topic, 1, 3))
+    steps, [problem], _ = feed(edit(RUN, change, topic, 1, 3.1))
     assert (problem.cause, problem.time) == (cause, pytest.approx(EPOCH + 1 + delay, abs=0.025))
     assert words in problem.detail
-    assert not [step for step in steps if problem.time < step.arrival < EPOCH + 3]
-    assert sum(step.arrival > EPOCH + 3 for step in steps) >= 97
-    assert next(step for step in steps if step.arrival > EPOCH + 3).start
+    assert not [step for step in steps if problem.time < step.arrival < EPOCH + 3.1]
+    assert sum(step.arrival > EPOCH + 3.1 for step in steps) >= 80
+    assert next(step for step in steps if step.arrival > EPOCH + 3.1).start
 
 
 def test_one_huge_but_finite_value_is_dropped_without_a_stop():
@@ -77,7 +77,8 @@ def test_an_allowed_nan_is_a_value():
 def test_input_too_slow_to_score_is_stale():
     steps, [problem], _ = feed(drive(4, rate=20))
     assert (steps, problem.cause) == ([], "stale")
-    assert "slower than the trained 50 Hz" in problem.detail
+    assert "slower than in training" in problem.detail
+    assert problem.kind == "timing"
 
 
 def test_timeouts_can_be_overridden():

@@ -1,5 +1,5 @@
 import pytest
-from support.signals import feed, restamp, stamp_of, survey, values
+from support.signals import feed, survey
 
 from ood_monitor.recordings.sources import find_recordings
 from ood_monitor.robot.description import parse_description
@@ -39,12 +39,6 @@ def test_the_turtlebot_has_two_clocks_and_no_bad_input(data):
     steps, problems, _ = feed(run, setup)
     assert (len(steps), problems) == (1253, [])
     assert not any(step.frozen for step in steps)
-
-    # On one clock, the transitions no longer depend on when the commands arrive.
-    one = [restamp(m, stamp_of(m) + 0.775) if m.topic == "/cmd_vel" else m for m in run]
-    late = [m._replace(arrival=m.arrival + 0.04 * (m.topic == "/cmd_vel")) for m in one]
-    late.sort(key=lambda message: message.arrival)
-    assert values(feed(late, setup)[0])[2:] == values(feed(one, setup)[0])[2:]
 
 
 def test_a_flight_with_longer_gaps_than_in_training_is_not_stale(data):

@@ -47,7 +47,7 @@ def test_it_waits_for_every_state_but_for_no_command():
         False,
     )
     assert play(supervisor, RUN[2:]) == ("NOMINAL", "", "", False)
-    assert [s.stamp for s in supervisor.take_scored()] == [
+    assert [s.step.nanos for s in supervisor.take_judged()] == [
         10**12 + i * 2 * 10**7 for i in range(1, 400)
     ]
 
@@ -58,7 +58,7 @@ def test_bad_input_before_the_start_latches_nothing():
     )
     supervisor = supervise()
     assert play(supervisor, messages, end=2).detail == "waiting: /joints: `left.velocity` is nan"
-    assert play(supervisor, messages, 2).state == "NOMINAL"
+    assert play(supervisor, messages, 2, 2.5).state == "NOMINAL"
 
 
 def test_silence_stops_at_the_deadline_and_stays_latched():
@@ -114,12 +114,21 @@ def test_a_frozen_driver_takes_the_blame_and_blocks_the_reset(then):
 
 def test_overdue_scoring_stops_and_blocks_the_reset():
     supervisor = supervise(max_lag=0.2)
-    play(supervisor, RUN, end=1)
-    supervisor.tick(EPOCH + 1, lag=0.3)
+    play(supervisor, RUN, end=2)
+    supervisor.tick(EPOCH + 2, lag=0.3)
     assert supervisor.status.cause == "error"
-    assert not supervisor.reset(EPOCH + 1)[0]
-    supervisor.tick(EPOCH + 1)
-    assert supervisor.reset(EPOCH + 1)[0]
+    assert not supervisor.reset(EPOCH + 2)[0]
+    supervisor.tick(EPOCH + 2)
+    assert supervisor.reset(EPOCH + 2)[0]
+
+
+def test_overload_waits_until_the_monitor_has_once_kept_up_for_a_while():
+    supervisor = supervise(max_lag=0.2)
+    for second in (1, 2, 3):
+        assert play(supervisor, RUN, second - 1, second).state == "NOMINAL"
+        supervisor.tick(EPOCH + second, lag=0.3)
+        assert (supervisor.status.state, supervisor.status.safe_stop) == ("WAITING", True)
+        supervisor.tick(EPOCH + second)
 
 
 def test_a_reset_does_not_hide_scoring_that_was_overdue_before_the_start():
@@ -157,7 +166,7 @@ def test_a_pause_scores_nothing_and_keeps_the_input_checks():
     for i in range(50):
         supervisor.receive(Message("table", i / 50, {"x": 1e6 * i, "z": 0}))
     assert (supervisor.status.state, supervisor.status.safe_stop) == ("PAUSED", False)
-    assert not supervisor.take_scored()
+    assert not supervisor.take_judged()
     supervisor.tick(2)
     assert supervisor.status.cause == "stale"
 
@@ -165,10 +174,10 @@ def test_a_pause_scores_nothing_and_keeps_the_input_checks():
 def test_a_snapshot_resumes_to_the_same_verdicts():
     faulty, live, resumed = drive(5, seed=1, weak_from=4), supervise(), supervise()
     play(live, faulty, end=3)
-    live.take_scored()
+    live.take_judged()
     resumed.restore(json.loads(json.dumps(live.snapshot())))
     assert play(resumed, faulty, 3) == play(live, faulty, 3)
-    scores = [[s.verdict.score for s in each.take_scored()] for each in (live, resumed)]
+    scores = [[s.verdict.score for s in each.take_judged()] for each in (live, resumed)]
     assert scores[1] == pytest.approx(scores[0], abs=1e-5)
 
 

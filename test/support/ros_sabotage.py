@@ -1,8 +1,9 @@
-"""`ood-monitor`, but a detector raises or dawdles while the file `raise` or `dawdle` exists.
+"""`ood-monitor`, but a detector fails while the file `raise`, `dawdle` or `nan` exists.
 
 A model does not finish loading while the file `linger` exists.
 """
 
+import math
 import time
 from pathlib import Path
 
@@ -14,12 +15,12 @@ detector = DETECTORS["dynamics"]
 honest_score, honest_load = detector.score, Monitor.load
 
 
-def score(self, rows):
+def score(self, rows, weights=None):
     if Path("raise").exists():
         raise ZeroDivisionError("sabotage")
     if Path("dawdle").exists():
         time.sleep(0.1)
-    return honest_score(self, rows)
+    return honest_score(self, rows, weights) * (math.nan if Path("nan").exists() else 1)
 
 
 def load(*arguments, **options):

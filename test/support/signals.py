@@ -5,10 +5,11 @@ from functools import cache
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
+from ood_monitor.inputs.events import Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.learning.layout import learn_layout
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.offline import batches
+from ood_monitor.inputs.offline import allow_clock_steps, batches
 from ood_monitor.recordings.mcap_writer import BagWriter, write_bag
 from ood_monitor.robot.description import parse_description
 
@@ -117,11 +118,13 @@ def robot(text=YAML):
 
 def feed(messages, setup=None, **options):
     """Give the steps, the problems and the counts."""
-    inputs, steps, problems = Inputs(*(setup or robot()), **options), [], []
-    for more, raised in batches(inputs, messages):
-        steps += more
-        problems += raised
-    return steps, problems, +inputs.counts
+    inputs = allow_clock_steps(Inputs(*(setup or robot()), **options))
+    events = [event for batch in batches(inputs, messages) for event in batch]
+    return only(Step, events), only(Problem, events), +inputs.counts
+
+
+def only(kind, events):
+    return [event for event in events if isinstance(event, kind)]
 
 
 def values(steps):

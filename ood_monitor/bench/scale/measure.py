@@ -115,7 +115,7 @@ def _time_reading(name: str, path: Path, model: Model) -> Reading:
         inputs = Inputs(model.description, model.layout)
         for message in find_recordings([path])[0].messages(model.description):
             inputs.receive(message)
-            inputs.steps.clear()
+            inputs.events.clear()
 
     passes = [(_cpu_seconds(decode), _cpu_seconds(align)) for _ in range(_REPEATS)]
     return Reading(name, decode(), *np.min(passes, axis=0).tolist())

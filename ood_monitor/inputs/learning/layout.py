@@ -2,21 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite
+from math import floor, isfinite
 from typing import Any
 
 import numpy as np
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.inputs.alignment import Step
 from ood_monitor.inputs.counts import CHECK_TIMES
+from ood_monitor.inputs.events import Step
 from ood_monitor.inputs.learning.naming import Signal, find_encoding, list_signals, unique_names
 from ood_monitor.inputs.learning.selection import look_up
 from ood_monitor.inputs.learning.source import Census
-from ood_monitor.inputs.learning.timing import longest_burst, longest_step
+from ood_monitor.inputs.learning.timing import (
+    fixed_place,
+    is_multiple,
+    longest_burst,
+    longest_step,
+    read_clock,
+)
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import Aligned, align
-from ood_monitor.inputs.pairing import SAME_CLOCK
+from ood_monitor.inputs.pairing import SAME_CLOCK, plain_cut
 from ood_monitor.inputs.stillness import is_velocity, learn_limits, material_sizes
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.layout import Layout, Pace, SourceLayout
@@ -48,6 +54,10 @@ def learn_layout(
     pace = _choose_pace(description, censuses, sources)
     lead = censuses[pace.lead]
     sources = [_with_clock(c, source, lead) for c, source in zip(censuses, sources, strict=True)]
+    for i, (census, source) in enumerate(zip(censuses, sources, strict=True)):
+        if census is not lead and source.steady and sources[pace.lead].steady:
+            cut = _fixed_cut(census, source, lead, sources[pace.lead].rate, pace.stride)
+            sources[i] = source.model_copy(update={"cut": cut})
     layout = _name_signals(description, sources, pace)
     runs = {
         name: align(description, layout, messages(), (origins or {}).get(name))
@@ -100,8 +110,11 @@ def _choose_pace(
         stride = round(stride)
     period, runs = 1 / source.rate, census.gaps(census.timed_by_stamp)
     arrival_gaps = np.concatenate(census.gaps(by_stamp=False))
+    if source.steady:  # the running clock takes its delays out
+        times = (read_clock(run, period) for run in census.times(census.timed_by_stamp))
+        runs = [np.diff([reading.time for reading in run]).clip(0) for run in times]
     gap = longest_step(np.concatenate(runs), period, source.timeout)
-    timely = (arrival_gaps <= source.timeout).any()
+    timely = (arrival_gaps <= source.timeout).any() and census.timed_by_stamp
     return Pace(
         lead=lead,
         stride=stride,
@@ -122,6 +135,28 @@ def _with_clock(census: Census, source: SourceLayout, lead: Census) -> SourceLay
         )
     by_stamp = forced or not census.feed.topic or (known and abs(skew) < SAME_CLOCK)
     return source.model_copy(update={"skew": skew if known else 0.0, "by_stamp": by_stamp})
+
+
+def _fixed_cut(
+    census: Census, source: SourceLayout, lead: Census, lead_rate: float, stride: float
+) -> float | None:
+    """Give the cut that pairs as `plain_cut` did here, and lies furthest from any sample."""
+    grid = min(1 / source.rate, 1 / lead_rate)
+    by_stamp = source.by_stamp and census.timed_by_stamp and lead.timed_by_stamp
+    if by_stamp != source.by_stamp or not is_multiple(source.rate, lead_rate):
+        return None
+    place = fixed_place(census.times(by_stamp), lead.times(by_stamp), grid)
+    if place is None:
+        # Delays that are not shared scatter the raw times, but not the times of measurement.
+        measured = (
+            [[reading.time for reading in read_clock(run, 1 / rate)] for run in c.times(by_stamp)]
+            for c, rate in ((census, source.rate), (lead, lead_rate))
+        )
+        place = fixed_place(*measured, grid)
+    if place is None:
+        return None
+    plain = plain_cut(source, census.is_command, stride / lead_rate)
+    return place + floor((plain - place) / grid) * grid + grid / 2
 
 
 def _name_signals(description: Description, sources: Sequence[SourceLayout], pace: Pace) -> Layout:

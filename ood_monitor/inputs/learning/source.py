@@ -12,7 +12,7 @@ import numpy as np
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import CHECK_TIMES
 from ood_monitor.inputs.learning.selection import joint_field, listing, select, stamp_path
-from ood_monitor.inputs.learning.timing import longest_hold, timeout_for, usual_period
+from ood_monitor.inputs.learning.timing import is_steady, longest_hold, timeout_for, usual_period
 from ood_monitor.robot.field_paths import type_name
 from ood_monitor.robot.layout import Selection, SourceLayout
 from ood_monitor.robot.schema import Condition, Source
@@ -34,7 +34,7 @@ class Census:
         self.feed = feed
         self.joints = feed.joints if isinstance(feed, Source) else ()
         self.runs: list[tuple[array[float], array[float]]] = []  # arrivals, stamps
-        self._is_command = is_command
+        self.is_command = is_command
         self._example: Any = None
         self._shapes: Counter[tuple[Selection, ...]] = Counter()
         self._error: MonitorError | None = None
@@ -85,14 +85,14 @@ class Census:
         if self.joints[0] not in present or len(present) < len(self.joints):
             self._joint_gaps.extend({arrival - self._joint_heard.get(j, arrival) for j in present})
         self._joint_heard.update(dict.fromkeys(present, arrival))
-        return bool(present) if self._is_command else self.joints[0] in present
+        return bool(present) if self.is_command else self.joints[0] in present
 
     @cached_property
     def stamped(self) -> bool:
         """Whether the stamps are fine enough to tell messages apart."""
         steps = np.concatenate([np.diff(stamps) for _, stamps in self.runs])
         coarse = np.mean(steps == 0) > 0.2 if len(steps) else False
-        return self._is_command or not (coarse and np.mean(self._repeats) < 0.5)
+        return self.is_command or not (coarse and np.mean(self._repeats) < 0.5)
 
     @property
     def timed_by_stamp(self) -> bool:
@@ -111,6 +111,11 @@ class Census:
             fresh = np.diff(stamps) > 0 if self.timed_by_stamp else gaps >= 0
             runs.append(gaps[fresh & (gaps >= 0)])
         return runs
+
+    def times(self, by_stamp: bool) -> list[Floats]:
+        """Give each recording's stamps or arrival times, less those that go back."""
+        runs = (np.asarray(run[by_stamp]) for run in self.runs)
+        return [times[times >= np.fmax.accumulate(times)] for times in runs]
 
     def layout(self) -> SourceLayout:
         """Settle the source's shape and timing."""
@@ -142,6 +147,7 @@ class Census:
             joint_hold=joint_hold if self.joints and not may_idle else None,
             stamp_path=stamp_path(self._example),
             stamped=self.stamped,
+            steady=is_steady(self.times(self.timed_by_stamp), period),
             spacing=0.8 * float(np.quantile(gaps, 0.001)) if len(gaps) else 0.0,
         )
 

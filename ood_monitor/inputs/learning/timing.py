@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ood_monitor.inputs.clock import Clock, Reading
 from ood_monitor.inputs.pacing import EARLY
 from ood_monitor.robot.transitions import Floats
 
 LEAST_TIMEOUT = 0.5  # seconds; a busy computer or a radio link stalls for less
 
+_EXAMINED = 20_000  # times of a recording
+_FEW = 20
 _WINDOW = 64  # messages; longer than a driver's bursts
 
 
@@ -33,6 +37,40 @@ def usual_period(gaps: Floats, may_idle: bool) -> float:
         return float(gaps[np.abs(gaps - median) < 0.5 * median].mean())
     # Times coarser than the window leave most windows with no time in them.
     return float(gaps[gaps <= _WINDOW * _local_period(gaps)].mean() or gaps.mean())
+
+
+def read_clock(times: Floats, period: float) -> list[Reading]:
+    """Give what a running `Clock` makes of a recording's first times."""
+    clock = Clock(period, steady=True)
+    return [reading for time in times[:_EXAMINED].tolist() for reading in clock.read(time)]
+
+
+def is_steady(runs: Sequence[Floats], period: float) -> bool:
+    """Say whether the times are a fixed pace plus delays, with few samples lost."""
+    readings = [read_clock(times, period) for times in runs]
+    gaps = np.concatenate([np.diff([reading.time for reading in run]) for run in readings])
+    return len(gaps) >= _FEW and bool(np.mean(np.abs(gaps - period) < 0.25 * period) > 0.85)
+
+
+def is_multiple(rate: float, other: float) -> bool:
+    """Say whether one rate is a whole multiple of the other."""
+    ratio = max(rate, other) / min(rate, other)
+    return abs(ratio - round(ratio)) < 0.01 * ratio
+
+
+def fixed_place(runs: Sequence[ArrayLike], leads: Sequence[ArrayLike], grid: float) -> float | None:
+    """Give the time from the lead's samples to a source's, modulo `grid`, if it hardly varies."""
+    parts = [np.empty(0)]
+    for times, lead in zip(map(np.asarray, runs), map(np.asarray, leads), strict=True):
+        if len(lead):
+            times = times[(times >= lead[0]) & (times <= lead[-1])]
+            parts.append(times - lead[np.searchsorted(lead, times, side="right") - 1])
+    turns = np.concatenate(parts) / grid
+    if len(turns) < _FEW:
+        return None
+    middle = np.angle(np.exp(2j * np.pi * turns).mean()) / (2 * np.pi)
+    errors = (turns - middle + 0.5) % 1 - 0.5
+    return float(middle + np.median(errors)) * grid if np.mean(abs(errors) < 0.25) > 0.95 else None
 
 
 def timeout_for(gaps: Floats, period: float, may_idle: bool) -> float:

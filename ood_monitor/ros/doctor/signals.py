@@ -84,7 +84,7 @@ def _hear(stream: Stream, sighting: Sighting) -> _Heard:
             continue
         heard.messages += 1
         if stream.take(body, arrival, arrival) == ACCEPTED:
-            heard.stamps.append(stream.samples[-1][0])
+            heard.stamps.append(stream.stamp)
             heard.arrivals.append(arrival)
         heard.fault = heard.fault or stream.fault
         if layout.joints and not stream.fault:

@@ -7,9 +7,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from ood_monitor.msg import MonitorStatus
+from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.outbox import Outbox
-from ood_monitor.ros.monitor.watch import Watch
 from ood_monitor.safety.latch import Latch
+from ood_monitor.safety.presence import Presence
 
 _OK, _WARN, _ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _LEVELS = {MonitorStatus.NOMINAL: _OK, MonitorStatus.PAUSED: _OK, MonitorStatus.STOPPED: _ERROR}
@@ -20,18 +21,20 @@ _UNINTERESTING = ("/rosout", "/parameter_events", "/diagnostics")
 class Diagnostics:
     """Three components: `safety`, `input` and `storage`."""
 
-    def __init__(self, node: Node, outbox: Outbox, latch: Latch) -> None:
+    def __init__(self, node: Node, outbox: Outbox, latch: Latch, presence: Presence) -> None:
         self._node, self._outbox, self._latch = node, outbox, latch
+        self._presence = presence
         self._name = node.get_fully_qualified_name()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started = self._published = time.monotonic()
+        self._covered = 0.0, 0.0  # seconds scored and monitored, at the last report
         self._logged: dict[str, str] = {}
 
-    def publish(self, watch: Watch | None) -> None:
+    def publish(self, active: ActiveMonitor | None) -> None:
         """Publish; call it once a second."""
-        report = DiagnosticArray(status=[self._safety()])
-        if watch:
-            report.status += [self._input(watch), self._storage(watch)]
+        report = DiagnosticArray(status=[self._safety(active)])
+        if active:
+            report.status += [self._input(active), self._storage(active)]
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
         self._published = time.monotonic()
@@ -42,7 +45,7 @@ class Diagnostics:
         if status.state != MonitorStatus.WARNING:
             self._log("state", _headline(status), error=bool(status.cause))
 
-    def _safety(self) -> DiagnosticStatus:
+    def _safety(self, active: ActiveMonitor | None) -> DiagnosticStatus:
         status = self._outbox.status
         values = {
             "state": status.state,
@@ -51,23 +54,29 @@ class Diagnostics:
             "shadow": status.shadow,
             "evidence": f"{self._outbox.evidence:.3f}",
             "model": status.model_hash,
+            "condition": active.supervisor.monitor.condition if active else "",
         }
         level = _WARN if _not_scoring(status) else _LEVELS.get(status.state, _WARN)
         return self._component("safety", level, _headline(status), values)
 
-    def _input(self, watch: Watch) -> DiagnosticStatus:
-        elapsed, counts = time.monotonic() - self._published, watch.inbox.counts
+    def _input(self, active: ActiveMonitor) -> DiagnosticStatus:
+        elapsed, counts = time.monotonic() - self._published, active.inbox.counts
         values = {f"{topic} (Hz)": f"{count / elapsed:.1f}" for topic, count in counts.items()}
-        values["worst lag (ms)"] = f"{watch.worst_lag * 1e3:.1f}"
-        watch.inbox.counts, watch.worst_lag = dict.fromkeys(counts, 0), 0.0
+        values["worst lag (ms)"] = f"{active.worst_lag * 1e3:.1f}"
+        inputs = active.supervisor.inputs
+        scored, watched = inputs.coverage.scored, inputs.coverage.watched
+        seconds = watched - self._covered[1]
+        share = min((scored - self._covered[0]) / seconds, 1.0) if seconds > 0 else 0.0
+        values["coverage"], self._covered = f"{max(share, 0.0):.2f}", (scored, watched)
+        active.inbox.counts, active.worst_lag = dict.fromkeys(counts, 0), 0.0
         problem = ""
-        if watch.inbox.unpublished and time.monotonic() - self._started > _DISCOVERY:
-            problem = self._missing(watch.inbox.unpublished)
+        if active.inbox.unpublished and time.monotonic() - self._started > _DISCOVERY:
+            problem = self._missing(active.inbox.unpublished)
         status = self._outbox.status
-        if status.state == MonitorStatus.WAITING or _not_scoring(status):
+        if status.state == MonitorStatus.WAITING or inputs.outlook.detail:
             self._log("input", problem, error=False)
         level = _WARN if problem else _OK
-        return self._component("input", level, problem, values | dict(watch.supervisor.counts))
+        return self._component("input", level, problem, values | dict(inputs.counts))
 
     def _missing(self, topics: list[str]) -> str:
         node = self._node
@@ -83,9 +92,12 @@ class Diagnostics:
             f"or remap it to a published topic: {', '.join(others) or 'there are none'}."
         )
 
-    def _storage(self, watch: Watch) -> DiagnosticStatus:
-        problem = f"{self._latch.problem} {watch.recorder.problem}".strip()
-        newest = watch.recorder.newest or ""
+    def _storage(self, active: ActiveMonitor) -> DiagnosticStatus:
+        writer = active.recorder.writer
+        problem = " ".join(
+            filter(None, (self._latch.problem, self._presence.problem, writer.problem))
+        )
+        newest = writer.newest or ""
         self._log("storage", problem, error=True)
         self._log("incident", f"Saved {newest}" if newest else "", error=False)
         values = {"latch": self._latch.path, "newest incident": newest}

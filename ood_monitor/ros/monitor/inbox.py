@@ -1,8 +1,12 @@
 """The monitor's input: serialised messages in the order, and with the times, that they arrived.
 
-An executor would hand over one message at a time, with no receive time on Humble, so that a stall
-of this process would look like a silent sensor. It also costs more per message than scoring does.
-The inbox therefore waits on its subscriptions itself, as `rclpy.wait_for_message` does.
+An executor would hand over one message at a time, so that a stall of this process would look like
+a silent sensor. It also costs more per message than scoring does. The inbox therefore waits on its
+subscriptions itself, and takes all that is there.
+
+The middleware's `received_timestamp` is never read, because Cyclone DDS sets it to the time of the
+take. A message arrived between the last take and this one, and the time at which it was sent says
+where in between.
 """
 
 import time
@@ -17,10 +21,11 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.ros.graph import OVERRIDABLE, best_effort, message_class, published_types
+from ood_monitor.ros.graph import OVERRIDABLE, best_effort, latched, message_class, published_types
 from ood_monitor.ros.monitor.clock import InputClock
 
 _DEPTH = 1000  # a second of a 1 kHz topic
+_LATENCY = 5_000_000  # nanoseconds that a message may have been under way at the last take
 _TIE = 1e-6  # seconds between arrivals at least, so that a bag keeps their order
 
 
@@ -39,7 +44,10 @@ class _NotForExecutors(ReentrantCallbackGroup):  # type: ignore[misc]
 
 
 class Inbox:
-    """Subscribes to each topic of `trained_types`, with the type that the graph gives it."""
+    """Subscribes to each topic of `trained_types`, with the type that the graph gives it.
+
+    A topic with no trained type, the description's `mode`, may have been sent once and latched.
+    """
 
     def __init__(self, node: Node, trained_types: Mapping[str, str]) -> None:
         self._node = node
@@ -49,15 +57,16 @@ class Inbox:
         self._wait_set = rclpy_implementation.WaitSet(
             len(trained_types), 0, 0, 0, 0, 0, node.context.handle
         )
-        self._early: list[tuple[int, str, Any, bytes]] = []
+        self._offsets = dict.fromkeys(trained_types, 0)  # nanoseconds from a sender's clock to ours
         self._wall = time.time_ns()
         self.clock = InputClock(node)
         self.horizon = self.clock.read()  # everything that arrived up to here has been taken
-        self.unpublished = list(trained_types)
+        self.unpublished: list[str] = []
         self.counts = dict.fromkeys(trained_types, 0)
         for topic, trained in trained_types.items():
             with suppress(MonitorError):  # a guess, so that a new publisher is heard at once
-                self._subscribe(topic, trained)
+                if trained:
+                    self._subscribe(topic, trained)
 
     def follow_graph(self) -> None:
         """Subscribe to what is published now, changing a type if its publishers have."""
@@ -66,27 +75,27 @@ class Inbox:
             types = published_types(self._node, topic)
             current = self._subscriptions[topic][0] if topic in self._subscriptions else ""
             if not types:
-                self.unpublished.append(topic)
+                self.unpublished += [] if self.counts[topic] else [topic]
             elif current not in types:
                 self._subscribe(topic, trained if trained in types else types[0])
 
     def take(self, timeout: float) -> list[Delivery]:
         """Wait up to `timeout` seconds for input, then return all of it and advance `horizon`."""
-        if not self._early:
-            self._wait(timeout)
-        wall, now = time.time_ns(), self.clock.read()
-        taken, self._early = self._early, []
-        for topic, (_, subscription) in self._subscriptions.items():
-            kind = subscription.msg_type
-            while message := subscription.handle.take_message(kind, True):
-                received = message[1]["received_timestamp"] or wall  # zero in some middlewares
-                if received > wall:  # a topic that was read before this one may hold older ones
-                    self._early.append((received, topic, kind, message[0]))
-                    break
-                taken.append((received, topic, kind, message[0]))
+        self._wait(timeout)
+        batches = self._drain()
+        wall, now, taken = time.time_ns(), self.clock.read(), []
+        for topic, batch in batches.items():
+            # Its sender's clock is taken for ours, as far as the times of the takes allow.
+            earliest, latest = self._wall - _LATENCY - batch[0][0], wall - batch[-1][0]
+            offset = 0 if earliest <= 0 <= latest else self._offsets[topic]
+            offset = self._offsets[topic] = min(max(offset, earliest), latest)
+            kind, received = self._subscriptions[topic][1].msg_type, 0
+            for sent, data in batch:
+                received = max(received, sent + offset)  # a topic keeps its own order
+                taken.append((received, topic, kind, data))
         taken.sort(key=itemgetter(0))
 
-        # Receive times are on the system clock, which may jump: use them only to interpolate.
+        # These times are on the system clock, which may jump: use them only to interpolate.
         since, span, deliveries = self.horizon, max(wall - self._wall, 1), []
         for received, topic, kind, data in taken:
             arrival = since + (now - since) * min((received - self._wall) / span, 1.0)
@@ -102,6 +111,19 @@ class Inbox:
         for _, subscription in self._subscriptions.values():
             self._node.destroy_subscription(subscription)
 
+    def _drain(self) -> dict[str, list[tuple[int, bytes]]]:
+        """Take each topic's messages, with the times at which they were sent."""
+        batches: dict[str, list[tuple[int, bytes]]] = {}
+        topics = list(self._subscriptions)
+        # A topic that was read first may since have got a message older than the last topic's.
+        for topic in (*topics, *topics[:-1]):
+            subscription = self._subscriptions[topic][1]
+            for _ in range(_DEPTH):  # a flood must not keep us here
+                if not (message := subscription.handle.take_message(subscription.msg_type, True)):
+                    break
+                batches.setdefault(topic, []).append((message[1]["source_timestamp"], message[0]))
+        return batches
+
     def _wait(self, timeout: float) -> None:
         if not self._subscriptions:  # an empty wait set is an error
             time.sleep(timeout)
@@ -111,6 +133,14 @@ class Inbox:
             self._wait_set.add_subscription(subscription.handle)
         self._wait_set.wait(int(timeout * 1e9))
 
+    def _is_latched(self, topic: str) -> bool:
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        wanted = latched().reliability, latched().durability
+        return not self._trained_types[topic] and all(
+            (each.qos_profile.reliability, each.qos_profile.durability) == wanted
+            for each in publishers
+        )
+
     def _subscribe(self, topic: str, type_name: str) -> None:
         if topic in self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.pop(topic)[1])
@@ -119,7 +149,7 @@ class Inbox:
                 message_class(type_name),
                 topic,
                 lambda _: None,
-                best_effort(_DEPTH),
+                latched() if self._is_latched(topic) else best_effort(_DEPTH),
                 callback_group=self._group,
                 qos_overriding_options=OVERRIDABLE,
             )

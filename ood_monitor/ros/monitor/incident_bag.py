@@ -1,5 +1,6 @@
-"""Writes one incident, as a process of its own: a thread would take turns with the scoring."""
+"""The process that writes incident bags. It prints each one's problem, if any, as JSON."""
 
+import json
 import os
 import pickle
 import sys
@@ -34,12 +35,18 @@ def _make_room(folder: Path, size: int, quota: float) -> None:
     for bag in sorted(folder.glob("incident_*.mcap"), reverse=True):
         size += bag.stat().st_size
         if size > quota:
-            bag.unlink()
+            bag.unlink(missing_ok=True)
+
+
+def _attempt(job: tuple[Any, ...]) -> str:
+    try:
+        write_incident(*job)
+    except (MonitorError, OSError) as error:
+        return str(error)
+    return ""
 
 
 if __name__ == "__main__":
     os.nice(5)
-    try:
-        write_incident(*pickle.load(sys.stdin.buffer))  # from the monitor that started this
-    except (MonitorError, OSError) as error:
-        sys.exit(str(error))
+    jobs = pickle.load(sys.stdin.buffer)  # from the monitor that started this
+    json.dump(list(map(_attempt, jobs)), sys.stdout)

@@ -1,23 +1,22 @@
 """The seconds around each stop, kept in memory and saved as a bag that `analyze` resumes from."""
 
 import json
-import pickle
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from ood_monitor.ros.monitor.incident_writer import IncidentWriter, Job
+from ood_monitor.scoring.finding import Finding
 
 Record = tuple[str, Any, float, bytes]  # topic, rclpy message class, log time, serialised message
 
 _LARGEST_SEGMENT = 32_000_000  # bytes in memory
 _RECORD_OVERHEAD = 64  # bytes
-_WRITING = 300  # seconds, after which the disk is taken for hung
 
 
 @dataclass
@@ -32,7 +31,8 @@ class _Segment:
 class _Stop(NamedTuple):
     due: float  # when to save it, on the steady clock
     path: Path
-    facts: Mapping[str, Any]
+    finding: Finding
+    time: float  # log time
 
 
 class IncidentRecorder:
@@ -54,9 +54,7 @@ class IncidentRecorder:
         self._describe = describe
         self._segments: deque[_Segment] = deque(maxlen=2)
         self._pending: _Stop | None = None
-        self._writer = ThreadPoolExecutor(1, "incidents")
-        self.problem = ""  # why the last bag was not saved
-        self.newest: Path | None = None
+        self.writer = IncidentWriter()
 
     def restart(self, now: float) -> None:
         """Begin afresh, at the start and after a reset, which a replay could not repeat."""
@@ -71,12 +69,11 @@ class IncidentRecorder:
             segment.records.append(record)
             segment.size += len(record[3]) + _RECORD_OVERHEAD
 
-    def stopped(self, cause: str, detail: str, now: float) -> None:
-        """Save a bag once the seconds after this stop have passed."""
+    def stopped(self, finding: Finding, now: float) -> None:
+        """Save a bag once the seconds after this stop have passed, unless one is about to be."""
         date = datetime.now(timezone.utc).strftime("%Y-%m-%d_%H-%M-%S.%f")[:-3]
-        path = self._folder.absolute() / f"incident_{date}_{cause}.mcap"
-        facts = {"cause": cause, "detail": detail, "time": now}
-        self._pending = _Stop(time.monotonic() + self._after, path, facts)
+        path = self._folder.absolute() / f"incident_{date}_{finding.cause}.mcap"
+        self._pending = self._pending or _Stop(time.monotonic() + self._after, path, finding, now)
 
     def advance(self, now: float) -> None:
         """Save what is due, or else drop what is too old. Call it between messages."""
@@ -90,32 +87,17 @@ class IncidentRecorder:
                 self._segments.append(_Segment(now, self._describe()))
 
     def close(self) -> None:
-        """Save what is pending, and wait for the disk."""
+        """Save what is pending, and wait a moment for the disk."""
         self._save()
-        self._writer.shutdown()
+        self.writer.close()
 
     def _save(self) -> None:
         if self._pending and self._segments:
             records = [record for segment in self._segments for record in segment.records]
-            self._writer.submit(self._write, self._pending, self._segments[0], records)
+            self.writer.submit(partial(self._job, self._pending, self._segments[0], records))
         self._pending = None
 
-    def _write(self, stop: _Stop, first: _Segment, records: list[Record]) -> None:
-        try:
-            opening = json.dumps({**first.opening, "stop": stop.facts})
-            job = (stop.path, self._quota, first.start, opening, list(map(tuple, records)))
-            subprocess.run(
-                [sys.executable, "-m", "ood_monitor.ros.monitor.incident_bag"],
-                input=pickle.dumps(job),
-                capture_output=True,
-                check=True,
-                timeout=_WRITING,
-                cwd="/",  # in a checkout, `-m` would find the package without its messages
-                start_new_session=True,  # out of Ctrl-C's reach
-            )
-            self.newest, self.problem = stop.path, ""
-        except subprocess.CalledProcessError as error:
-            reason = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            self.problem = f"An incident was not saved: {reason or error}"
-        except Exception as error:  # the future would swallow it
-            self.problem = f"An incident was not saved: {error}"
+    def _job(self, stop: _Stop, first: _Segment, records: list[Record]) -> Job:
+        facts = {**stop.finding.snapshot(), "time": stop.time}
+        opening = json.dumps({**first.opening, "stop": facts})
+        return stop.path, self._quota, first.start, opening, list(map(tuple, records))

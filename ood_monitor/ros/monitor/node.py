@@ -18,15 +18,18 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from std_srvs.srv import Trigger
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.msg import MonitorStatus
+from ood_monitor.ros.bond import Bond
+from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.diagnostics import Diagnostics
 from ood_monitor.ros.monitor.outbox import Outbox
 from ood_monitor.ros.monitor.requests import Requests
-from ood_monitor.ros.monitor.watch import Watch
 from ood_monitor.ros.parameters import Parameters
 from ood_monitor.ros.process import ros_session
 from ood_monitor.ros.settings import MonitorSettings
 from ood_monitor.safety.latch import Latch
+from ood_monitor.safety.presence import Presence
+from ood_monitor.safety.states import Cause, Machine, critical
+from ood_monitor.safety.states import Trigger as On
 from ood_monitor.scoring.monitor import Monitor
 
 _SUCCESS = TransitionCallbackReturn.SUCCESS
@@ -34,11 +37,11 @@ Result = TypeVar("Result")
 
 
 class MonitorNode(LifecycleNode):  # type: ignore[misc]
-    """Says "stop" from its first moment to its last, except while an active `Watch` says "go"."""
+    """Says "stop" from its first moment to its last, unless an `ActiveMonitor` says "go"."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         super().__init__("ood_monitor")
-        self._watch: Watch | None = None
+        self._active: ActiveMonitor | None = None
         self._loaded: Monitor | None = None
         self._idle_reason = "The monitor is not configured."
         self.failure = ""  # why the last lifecycle transition failed
@@ -46,8 +49,10 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self.settings = self._options.read()
         self._folder = self.settings.folder(self.get_fully_qualified_name())
         self._latch = Latch(self._folder / "latch.json")
+        self._presence = Presence(self._latch)
+        self._bond = None if self.settings.autostart else Bond(self)
         self._outbox = Outbox(self)
-        self._diagnostics = Diagnostics(self, self._outbox, self._latch)
+        self._diagnostics = Diagnostics(self, self._outbox, self._latch, self._presence)
         self.create_service(Trigger, "~/reset", self._on_reset)
         for service in self.services:
             if service.srv_type is ChangeState:
@@ -84,8 +89,8 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             beat_due = max(beat_due + period, time.monotonic() + period / 2)
             rest_until = beat_due
             with self._stopping_on_error():
-                if self._watch:
-                    self._watch.work(until=beat_due, early=period / 4)
+                if self._active:
+                    self._active.work(until=beat_due, early=period / 4)
                     rest_until = 0.0
             if (left := rest_until - time.monotonic()) > 0:
                 time.sleep(left)
@@ -97,9 +102,9 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
                     self._report()
             self._diagnostics.log_state()
 
-    def close(self) -> None:
+    def close(self, orderly: bool) -> None:
         """Say the last word, which is stop."""
-        self._rest("The monitor has shut down.")
+        self._rest("The monitor has shut down.", orderly)
         self._outbox.flush()
         self._requests.close()
         self.destroy_node()
@@ -126,8 +131,14 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             self._load()
         assert self._loaded
         latch = None if self.settings.shadow else self._latch
+        if latch:
+            self._presence.latch_deaths()
         incidents = self._folder / "incidents"
-        self._watch = Watch(self, self._loaded, self.settings, self._outbox, latch, incidents)
+        self._active = ActiveMonitor(
+            self, self._loaded, self.settings, self._outbox, latch, incidents
+        )
+        if latch:
+            self._presence.begin()
 
     def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
         self.failure = ""
@@ -138,12 +149,14 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self._beat()
         return TransitionCallbackReturn.FAILURE if self.failure else _SUCCESS
 
-    def _rest(self, reason: str) -> TransitionCallbackReturn:
-        watch, self._watch, self._loaded, self._idle_reason = self._watch, None, None, reason
+    def _rest(self, reason: str, orderly: bool = True) -> TransitionCallbackReturn:
+        active, self._active, self._loaded, self._idle_reason = self._active, None, None, reason
         self._beat()
-        if watch:
-            watch.close()
-            self._while_beating(watch.recorder.close)
+        if active:
+            active.close()
+            self._while_beating(active.finish)
+        if orderly:
+            self._presence.end()
         return _SUCCESS
 
     def _while_beating(self, slow: Callable[[], Result]) -> Result:
@@ -155,40 +168,42 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         return future.result()
 
     def _beat(self) -> None:
-        self._outbox.status.shadow = self.settings.shadow
-        if self._watch:
-            self._watch.beat()
-        elif self.failure:
-            self._outbox.announce(MonitorStatus.STOPPED, "error", self.failure, safe_stop=True)
-        elif self._latch.stop and not self.settings.shadow:
-            self._outbox.announce(MonitorStatus.STOPPED, *self._latch.stop, safe_stop=True)
+        if self._active:
+            self._active.beat()
         else:
-            self._outbox.announce(MonitorStatus.WAITING, "", self._idle_reason, safe_stop=True)
+            machine = Machine(self.settings.shadow)
+            machine.on(On.WAIT, note=self._idle_reason)
+            stored = None if self.settings.shadow else self._latch.stop
+            if stop := critical(Cause.ERROR, self.failure) if self.failure else stored:
+                machine.on(On.STOP, stop)
+            self._outbox.announce(machine)
+        if self._bond:
+            self._bond.beat(active=self._active is not None)
 
     def _report(self) -> None:
         self._requests.spin_once()
         if self._latch.problem:
             self._latch.save()
-        self._diagnostics.publish(self._watch)
-        if self._watch:
-            self._watch.inbox.follow_graph()
+        self._diagnostics.publish(self._active)
+        if self._active:
+            self._active.inbox.follow_graph()
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # whatever it was, the robot must stop
-            if self._watch:
-                self._watch.fail(_explain(error))
+            if self._active:
+                self._active.fail(_explain(error))
             else:
                 self.get_logger().error(_explain(error))
 
     def _why_locked(self) -> str:
-        return "Deactivate the monitor first." if self._watch else ""
+        return "Deactivate the monitor first." if self._active else ""
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._watch:
-            response.success, response.message = self._watch.reset()
+        if self._active:
+            response.success, response.message = self._active.reset()
         else:
             response.message = self.failure or self._idle_reason
         return response
@@ -224,4 +239,4 @@ def run_monitor(given: Mapping[str, Any]) -> None:
                 raise MonitorError(node.failure)
             node.run(interrupted)
         finally:
-            node.close()
+            node.close(orderly=interrupted.is_set())

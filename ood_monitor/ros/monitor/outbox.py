@@ -1,6 +1,7 @@
 """What the monitor says. Messages are reused, because building one costs as much as sending it."""
 
 import array
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,9 +9,10 @@ from rclpy.node import Node
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool
 
-from ood_monitor.msg import DriftStatus, MonitorStatus, OodStatus
+from ood_monitor.msg import DriftStatus, Finding, MonitorStatus, OodStatus, Residuals
 from ood_monitor.ros.graph import OVERRIDABLE, latched
 from ood_monitor.ros.process import deliver
+from ood_monitor.safety.states import Machine, State
 from ood_monitor.scoring.verdict import Verdict
 
 Tap = Callable[[str, Any, bytes], None]  # topic, message class, serialised message
@@ -19,13 +21,15 @@ _VERDICT_DEPTH = 1000
 
 
 class Outbox:
-    """The four status topics. They speak in every lifecycle state, so that silence means death."""
+    """The status topics. They speak in every lifecycle state, so that silence means death."""
 
     def __init__(self, node: Node) -> None:
         self._clock = node.get_clock()
         self._publishers = {
             "safe_stop": node.create_publisher(Bool, "~/safe_stop", latched()),
             "status": node.create_publisher(MonitorStatus, "~/status", latched()),
+            "finding": node.create_publisher(Finding, "~/finding", latched(10)),
+            "residuals": node.create_publisher(Residuals, "~/residuals", _VERDICT_DEPTH),
             "drift": node.create_publisher(
                 DriftStatus, "~/drift", latched(), qos_overriding_options=OVERRIDABLE
             ),
@@ -37,7 +41,10 @@ class Outbox:
         self._drift = DriftStatus(threshold=1.0)
         self._newest: tuple[Verdict, int] | None = None
         self._period = 0
-        self.status = MonitorStatus()
+        self.status, self._finding = MonitorStatus(), Finding()
+        self.status.header.frame_id = uuid.uuid4().hex  # lets a gate tell two monitors apart
+        self._finding.header = self.status.header
+        self._found: tuple[Any, ...] = ()
         self.tap: Tap | None = None  # hears everything, under the node's default name
 
     def introduce(self, model_hash: str, detectors: Sequence[str], rate: float) -> None:
@@ -46,15 +53,41 @@ class Outbox:
         self._period = round(1e9 / rate)
         self.clear_evidence()
 
-    def announce(self, state: str, cause: str, detail: str, *, safe_stop: bool) -> None:
-        """Publish the safety state."""
-        status = self.status
-        self._safe_stop.data = status.safe_stop = safe_stop and not status.shadow
-        self._send("safe_stop", self._safe_stop)
+    def announce(self, machine: Machine) -> None:
+        """Publish the safety state. The finding goes first, so that a stop has its severity."""
+        status, finding = self.status, machine.finding
+        state, cause, detail, safe_stop = machine.status
+        explained = finding is None or finding.explained
+        if not explained and state.value == status.state == State.WARNING:
+            detail = status.detail  # a warning that is being explained anew keeps its words
+            found = self._found
+        elif finding:
+            _, kind, signals, _ = finding.known
+            found = state, finding.severity, kind if explained else "", signals, detail
+        else:
+            found = state, "", "", (), ""
         status.header.stamp = self._clock.now().to_msg()
-        status.state, status.cause, status.detail = state, cause, detail
+        status.state, status.cause, status.detail = state.value, cause, detail
+        self._safe_stop.data = status.safe_stop = safe_stop
+        status.shadow = machine.shadow
+        if found != self._found or state is State.STOPPED:
+            message, self._found = self._finding, found
+            message.state, message.cause = state.value, cause
+            _, message.severity, message.kind, message.signals, message.detail = found
+            self._send("finding", message)
+        self._send("safe_stop", self._safe_stop)
         self._send("status", status)
         self._send_drift()
+
+    def residuals(self, message: Residuals, stamp: int) -> None:
+        """Publish a transition's residuals, stamped as its verdict. No incident keeps them."""
+        _set_time(message.header.stamp, stamp or self._clock.now().nanoseconds)
+        self._publishers["residuals"].publish(message)
+
+    @property
+    def residuals_wanted(self) -> bool:
+        """Whether anyone subscribes to the residuals."""
+        return bool(self._publishers["residuals"].get_subscription_count())
 
     def verdict(self, verdict: Verdict, stamp: int) -> None:
         """Publish a transition's scores. `stamp` is in nanoseconds; zero stands for now."""

@@ -1,7 +1,8 @@
-"""An active monitor: from the inbox through the supervisor to the outbox, latch and recorder."""
+"""An active monitor: carries messages to the supervisor, and its decisions to topics and disk."""
 
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +10,22 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from ood_monitor.inputs.messages import Message
-from ood_monitor.msg import MonitorStatus
 from ood_monitor.ros.monitor.inbox import Delivery, Inbox
 from ood_monitor.ros.monitor.incidents import IncidentRecorder
 from ood_monitor.ros.monitor.outbox import Outbox
+from ood_monitor.ros.monitor.residuals import ResidualsOut
 from ood_monitor.ros.settings import MonitorSettings
+from ood_monitor.safety.incident import opening
 from ood_monitor.safety.latch import Latch
+from ood_monitor.safety.states import State
 from ood_monitor.safety.supervisor import Settings, Supervisor
+from ood_monitor.scoring.finding import Finding
 from ood_monitor.scoring.monitor import Monitor
 
-_NO_CLOCK = "Waiting for /clock: `use_sim_time` is set, and simulated time stands still."
+_NO_CLOCK = "no new time on /clock, and `use_sim_time` is set"
 
 
-class Watch:
+class ActiveMonitor:
     """Lives from activation to deactivation. In shadow mode it has no `latch`."""
 
     def __init__(
@@ -33,19 +37,26 @@ class Watch:
         latch: Latch | None,
         incidents: Path,
     ) -> None:
-        self._outbox, self._latch, self._settings = outbox, latch, settings
-        self._model = monitor.model
-        self._rules = Settings(
-            shadow=settings.shadow,
-            settle_time=settings.settle_time,
-            max_lag=settings.max_lag,
-            timeouts=settings.timeout_by_topic,
+        self._outbox, self._latch, self._rule = outbox, latch, settings.rule or None
+        self.supervisor = Supervisor(
+            monitor,
+            Settings(
+                shadow=settings.shadow,
+                settle_time=settings.settle_time,
+                max_lag=settings.max_lag,
+                timeouts=settings.timeout_by_topic,
+            ),
         )
-        self.supervisor = Supervisor(monitor, self._rules)
         if latch and latch.stop:
-            self.supervisor.latch(*latch.stop)
-        self._state = self.supervisor.status.state
-        self.inbox = Inbox(node, {s.topic: s.message_type for s in self._model.layout.sources})
+            self.supervisor.stop(latch.stop)
+        self._machine = self.supervisor.machine
+        self._said: tuple[State, Finding | None] = self._machine.state, self._machine.finding
+        self._explaining: Finding | None = None
+        self._explainer = ThreadPoolExecutor(1, "explainer")
+        model = monitor.model
+        trained = {source.topic: source.message_type for source in model.layout.sources}
+        self.inbox = Inbox(node, dict.fromkeys(model.description.topics, "") | trained)
+        self._residuals = ResidualsOut(outbox, model)
         self._backlog: deque[Delivery] = deque()
         self._now = self.inbox.horizon  # the supervisor has had all input up to here
         self._taken = self._oldest = time.monotonic()
@@ -56,7 +67,7 @@ class Watch:
             settings.incident_before,
             settings.incident_after,
             settings.incident_quota_mb * 1e6,
-            self._describe,
+            lambda: opening(self.supervisor, self._rule),
         )
         self.recorder.restart(self._now)
         outbox.tap = self._record
@@ -70,19 +81,20 @@ class Watch:
             self._judged = False
             if not self._backlog:
                 self._take(start, until)
-            self._check_lag()  # before the gap that a stall may have left in input
+            self._check_lag()  # before the gap that a stall may have left in the input
             if self._backlog:
                 self._receive(self._backlog.popleft())
             if not self._backlog:
                 self._now = self.inbox.horizon
-                self._tick(time.monotonic() - self._oldest)
+                self._tick()
                 if self._judged and time.monotonic() > until - early:
                     return
 
     def beat(self) -> None:
         """Publish the heartbeat."""
         self._check_lag()
-        self._announce()
+        self._outbox.announce(self._machine)
+        self._residuals.follow_subscribers()
         self.recorder.advance(self._now)
 
     def fail(self, detail: str) -> None:
@@ -92,9 +104,7 @@ class Watch:
 
     def reset(self) -> tuple[bool, str]:
         """Clear a stop if the input allows it. Return whether it did, and a sentence."""
-        if self.inbox.clock.paused:
-            return False, _NO_CLOCK
-        stopped = self._state == MonitorStatus.STOPPED
+        stopped = self._machine.state is State.STOPPED
         accepted, reason = self.supervisor.reset(self._now)
         if accepted and stopped:
             self._outbox.clear_evidence()
@@ -106,9 +116,16 @@ class Watch:
         return accepted, reason
 
     def close(self) -> None:
-        """Stop listening. `recorder` may have an incident left to write."""
+        """Stop listening. `finish` has the slow part of the end."""
         self._outbox.tap = None
         self.inbox.close()
+
+    def finish(self) -> None:
+        """Store the stop's explanation and its incident, if those are still to come."""
+        self._explainer.shutdown()
+        if self._latch and self._latch.stop:
+            self._latch.save()
+        self.recorder.close()
 
     def _take(self, start: float, until: float) -> None:
         timeout = until - start
@@ -130,42 +147,39 @@ class Watch:
 
     def _check_lag(self) -> None:
         """Notice a stall, which may strike anywhere, before saying "go" again."""
-        if (lag := time.monotonic() - self._oldest) > self._settings.max_lag:
-            self._tick(lag)
+        if time.monotonic() - self._oldest > self.supervisor.settings.max_lag:
+            self._tick()
 
-    def _tick(self, lag: float) -> None:
+    def _tick(self) -> None:
+        lag = time.monotonic() - self._oldest
         self.worst_lag = max(self.worst_lag, lag)
-        self.supervisor.tick(self._now, lag)
+        self.supervisor.tick(self._now, lag, _NO_CLOCK if self.inbox.clock.paused else "")
         self._speak()
 
     def _speak(self) -> None:
-        """Publish what is new: a stop first, the scores next, and the disk last."""
-        status = self.supervisor.status
-        changed, self._state = status.state != self._state, status.state
-        if changed:
-            self._announce()
-        for scored in self.supervisor.take_scored():
-            self._outbox.verdict(scored.verdict, scored.stamp)
+        """Publish what is new: the state first, the scores next, and the disk and the why last."""
+        machine, explaining = self._machine, self._explaining
+        state, finding = machine.state, machine.finding
+        stopped = finding if state is State.STOPPED else None
+        new = finding is not self._said[1]
+        explained = explaining is not None and explaining.explained
+        if state is not self._said[0] or (new and stopped) or explained:
+            self._outbox.announce(machine)
+        self._said = state, finding
+        if judged := self.supervisor.take_judged():
+            for step, verdict in judged:
+                self._outbox.verdict(verdict, step.nanos)
+            self._residuals.publish(judged)
             self._judged = True
-        if changed and status.state == MonitorStatus.STOPPED:
-            self.recorder.stopped(status.cause, status.detail, self._now)
-            if self._latch:
-                self._latch.set(status.cause, status.detail)
-
-    def _announce(self) -> None:
-        state, cause, detail, safe_stop = self.supervisor.status
-        if self.inbox.clock.paused and state != MonitorStatus.STOPPED:
-            state, detail, safe_stop = MonitorStatus.WAITING, _NO_CLOCK, True
-        self._outbox.announce(state, cause, detail, safe_stop=safe_stop)
+        if stopped and new:
+            self.recorder.stopped(stopped, self._now)
+        if stopped and self._latch and (new or explained):
+            self._latch.set(stopped)
+        if explained:
+            self._explaining = None
+        if finding and not (self._explaining or finding.explained):
+            self._explaining = finding
+            self._explainer.submit(lambda: finding.explanation)
 
     def _record(self, topic: str, message_type: Any, data: bytes) -> None:
         self.recorder.record((topic, message_type, self._now, data))
-
-    def _describe(self) -> dict[str, Any]:
-        return {
-            "format": 1,
-            "model": self._model.hash,
-            "rule": self._settings.rule or None,
-            "settings": self._rules.model_dump(mode="json"),
-            "supervisor": self.supervisor.snapshot(),
-        }

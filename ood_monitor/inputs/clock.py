@@ -1,0 +1,107 @@
+"""The clock model: when a sample was measured, and how sure that is.
+
+A sensor measures at a steady pace, but a computer stamps and delivers each sample late, by a
+different amount. No sample is ever early. So the times of measurement lie on a line just under the
+raw times, and a `Clock` follows that line.
+
+A sample far above the line is either late, or follows lost ones. The next samples tell which: after
+a delay they catch up with the line, and after a loss they stay above it.
+"""
+
+from math import inf
+from typing import NamedTuple
+
+_LATE = 0.7  # periods above the line, from which a sample may follow a lost one
+_CATCHING_UP = 0.75  # periods: a shorter gap is part of a burst
+_PULL = 0.1  # share of a sample's lateness by which it lifts the line, less with jitter
+_LEARNING = 0.02  # share of a gap that goes into the period and the jitter
+_SLACK = 0.15  # share by which the period may differ from the trained one
+_PRECISE = 0.03  # jitter, in periods
+_LONGEST_DELAY = 0.08  # seconds for which a jittery source may still catch up; 4 samples at least
+_SLOWER = 3  # gaps in a row
+
+
+class Reading(NamedTuple):
+    """What a clock makes of one sample."""
+
+    time: float  # when it was measured
+    after_loss: bool = False  # samples are missing just before it
+    sure: bool = True  # false if it may as well belong on the other side of a loss
+
+
+class Clock:
+    """Follows one source's stamps, or its arrival times. An unsteady source's are left alone."""
+
+    def __init__(self, period: float, steady: bool) -> None:
+        self._trained, self._steady = period, steady
+        self.period = period
+        self.jitter = 0.0  # usual error of a gap, in periods
+        self.time = self.raw = -inf  # of the last sample that was placed
+        self.undecided: list[float] = []  # raw times of the samples since then
+        self.gaps_in_a_row = 0
+
+    @property
+    def precise(self) -> bool:
+        """Whether its raw times can be taken at their word."""
+        return self.jitter < _PRECISE
+
+    @property
+    def slower(self) -> bool:
+        """Whether its gaps have become a pace of their own, and no longer mean losses."""
+        return self.gaps_in_a_row >= _SLOWER
+
+    def read(self, raw: float) -> list[Reading]:
+        """Take a sample's raw time. Return readings for the oldest samples that lack one."""
+        if not self._steady or self.time == -inf:
+            self.time = self.raw = raw
+            return [Reading(raw)]
+        undecided, period = self.undecided, self.period
+        lateness = raw - self.time - (len(undecided) + 1) * period
+        if lateness < _LATE * period:
+            return self._place(raw, lateness)
+        caught_up = undecided and raw - undecided[-1] > _CATCHING_UP * period
+        undecided.append(raw)
+        patience = 1 if self.precise else max(4, _LONGEST_DELAY / period)
+        return self._accept_loss() if caught_up and len(undecided) > patience else []
+
+    def restart(self) -> list[Reading]:
+        """Decide with what is known, and draw a new line from the next sample."""
+        readings = []
+        while self.undecided:
+            readings += self._accept_loss()
+        self.time = -inf
+        return readings
+
+    def _place(self, raw: float, lateness: float) -> list[Reading]:
+        """Put this sample and the undecided ones on the line: none was lost."""
+        count, period, first = len(self.undecided) + 1, self.period, self.time
+        error = raw - self.raw - count * period
+        roughness = 1.0 if count > 1 else min(abs(error) / period, 1.0)
+        # Quick to rise, so that the first delays already make it careful.
+        self.jitter += (roughness - self.jitter) * (0.2 if roughness > self.jitter else _LEARNING)
+        learned = period + _LEARNING * error
+        if lateness > -period / 2 and abs(learned - self._trained) < _SLACK * self._trained:
+            self.period = learned
+        pull = _PULL * (1 - 0.8 * self.jitter)
+        self.time = time = raw if lateness < 0 else raw - (1 - pull) ** count * lateness
+        self.raw, self.gaps_in_a_row = raw, 0
+        if count == 1:
+            return [Reading(time)]
+        self.undecided = []
+        return [Reading(first + (time - first) * i / count) for i in range(1, count + 1)]
+
+    def _accept_loss(self) -> list[Reading]:
+        """Move the line up to the undecided samples: some were lost before them."""
+        raws, self.undecided = self.undecided, []
+        starts = [raw - i * self.period for i, raw in enumerate(raws)]
+        start = min(starts)
+        # The loss lies somewhere before the first sample that touches the new line.
+        count = 1 + next(i for i, each in enumerate(starts) if each < start + self.period / 4)
+        sure = count == 1 and self.precise
+        lost = not self.slower
+        self.gaps_in_a_row += 1
+        readings = [Reading(start + i * self.period, lost and not i, sure) for i in range(count)]
+        self.time, self.raw = readings[-1].time, raws[count - 1]
+        for raw in raws[count:]:
+            readings += self.read(raw)
+        return readings

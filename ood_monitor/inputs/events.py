@@ -1,0 +1,62 @@
+"""What the input hands on, in order: transitions, problems, and changes of its outlook."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+Values = Sequence[float]
+
+
+class Step(NamedTuple):
+    """One transition, in raw values."""
+
+    state: Values
+    action: Values
+    next_state: Values
+    arrival: float  # of the lead source's message with the next state
+    nanos: int  # that message's stamp; 0 if it has none
+    start: bool  # it does not directly follow the step before
+    monitored: bool  # the description's condition held at both states
+    lost: int = 0  # with `start`: transitions missing since that step; 0 begins an episode
+    frozen: str = ""  # set if a source has begun to look frozen: the likely reason for any alarm
+    mode: str = ""  # the value of the description's `mode`
+
+
+class Problem(NamedTuple):
+    """Why the input cannot be trusted. It stops the robot."""
+
+    cause: str  # "stale" or "invalid"
+    detail: str
+    time: float
+    since: float  # when the input was last good
+    source: int | None  # index into `Description.feeds`, if one source is to blame
+    kind: str = "unknown"
+    signals: tuple[str, ...] = ()
+
+
+class Glitch(NamedTuple):
+    """A single absurd sample, which was dropped."""
+
+    time: float
+    signal: str
+
+
+class Grade(Enum):
+    """How good the input is."""
+
+    UNREADY = auto()  # a state source is unheard, stale or invalid
+    PAUSED = auto()  # the description's condition is false
+    PATCHY = auto()  # the robot moves, and too little of that is scored
+    GOOD = auto()
+
+
+class Outlook(NamedTuple):
+    """The input's grade from `time` on."""
+
+    time: float
+    grade: Grade
+    detail: str = ""
+    kind: str = "unknown"
+
+
+Event = Step | Problem | Glitch | Outlook

@@ -1,0 +1,59 @@
+"""The clock model's second half: how far one source's stamps have slid from the lead's clock.
+
+A message's *age* is its arrival time less its stamp. The ages of two sources should differ as they
+did in training. If that difference changes and stays changed, a clock has moved, and its offset is
+taken off the stamps.
+"""
+
+from math import inf
+from statistics import median
+
+_WINDOW = 0.25  # seconds over which ages are compared, if they are quiet
+_LONGEST_WINDOW = 1.5
+_ABRUPT = 2.5  # tolerances: a change this large in one comparison did not creep up
+
+
+class Offset:
+    """Tracks the `seconds` by which a source's stamps run ahead. While not `sure`, pair nothing."""
+
+    def __init__(self, tolerance: float) -> None:
+        self.tolerance = tolerance
+        self.seconds = 0.0
+        self.sure = False
+        self.delayed = False  # the change began in the arrival times, so the stamps still hold
+        self.noise = 0.0  # usual change from one comparison to the next
+        self.ages: list[tuple[float, float]] = []  # the lead's and its own, in this window
+        self.since = inf  # when the window began
+        self.last: float | None = None  # the last comparison
+
+    def doubt(self) -> None:
+        """Note that a clock has stepped."""
+        self.sure, self.delayed, self.ages, self.since, self.last = False, False, [], inf, None
+
+    def compare(self, ages: tuple[float, float], now: float, irregular: bool, slack: float) -> None:
+        """Take the two newest ages. `irregular`: a gap between stamps was. `slack` is tolerated."""
+        measured, tolerance = ages[0] - ages[1], self.tolerance + slack
+        error = abs(measured - self.seconds)
+        change = 0.0 if self.last is None else abs(measured - self.last)
+        if error < tolerance:
+            self.sure, self.delayed = True, False
+        elif min(error, change) > _ABRUPT * tolerance + 4 * self.noise:
+            if irregular:
+                self.doubt()
+            self.delayed = self.sure
+        self.noise += 0.1 * (min(change, 2 * self.tolerance + 4 * self.noise) - self.noise)
+        self.last, self.since = measured, min(self.since, now)
+        self.ages.append(ages)
+        if now - self.since > min(_WINDOW + 100 * self.noise, _LONGEST_WINDOW):
+            self._settle(tolerance)
+
+    def _settle(self, tolerance: float) -> None:
+        # Delays that come and go change the typical ages, or the least ones, but not both.
+        leads, own = zip(*self.ages, strict=True)
+        typical, least = median(lead - age for lead, age in self.ages), min(leads) - min(own)
+        offset = min(typical, least, key=abs) if typical * least > 0 else 0.0
+        if abs(offset) < tolerance:
+            self.seconds = 0.0
+        elif not self.delayed:
+            self.seconds = offset
+        self.sure, self.ages, self.since = True, [], inf
