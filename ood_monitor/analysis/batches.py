@@ -13,7 +13,7 @@ from ood_monitor.inputs.offline import as_transitions
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.safety.glitches import EXTREME
 from ood_monitor.safety.states import State
-from ood_monitor.safety.supervisor import Settings, Supervisor, blame_frozen
+from ood_monitor.safety.supervisor import Settings, Supervisor, blame_input
 from ood_monitor.scoring.finding import Explanation, Finding
 from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.scoring.verdict import Alarm
@@ -78,7 +78,7 @@ class BatchSupervisor(Supervisor):
             if row in begun or not trace.warning[row]:
                 self._changed = _finding(begun[row]) if row in begun else None
             if alarm := alarms.get(row):
-                self.stop(blame_frozen(_finding(alarm), steps[row].frozen if steps else ""))
+                self.stop(blame_input(_finding(alarm), steps[row]) if steps else _finding(alarm))
                 self._list_stop(now, *self._past(alarm, len(batch)))
             self._decide(now)
         self._step, self._state = first + len(batch), batch.states[-1]

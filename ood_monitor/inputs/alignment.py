@@ -50,6 +50,7 @@ class Aligner:
         self.due = inf  # when the first waiting frame stops waiting
         self.began = inf  # arrival of the first frame that lacked the condition
         self.obstacle: tuple[str, str] = "", ""  # to the latest transition, and its source
+        self.erratic = ""  # the label of a source whose clock is
         self.mode = ""
         self._counts, self._most_lost = counts, max(2, _LONGEST_LOSS * layout.rate)
         self._follower_of = {follower.stream: follower for follower in self.followers}
@@ -129,9 +130,13 @@ class Aligner:
             action += values
         lost, monitored = self.lost, monitored and previous.monitored
         self.lost = 0 if monitored else None
-        about = sample.arrival, sample.nanos, lost != 0, monitored, lost or 0, "", self.mode
+        if self.erratic or lost != 0:
+            clocks = (self.pacer.clock, self.lead), *((f.clock, f.stream) for f in self.followers)
+            self.erratic = next((stream.label for clock, stream in clocks if clock.erratic), "")
+        about = sample.arrival, sample.nanos, lost != 0, monitored, lost or 0
+        fields = previous.state, action, state, *about, "", self.erratic, self.mode
         # A third of the cost of `Step(...)`.
-        return self.steps.append(tuple.__new__(Step, (previous.state, action, state, *about)))
+        return self.steps.append(tuple.__new__(Step, fields))
 
     def _holds(self, condition: Follower, frame: Sample, real_time: bool) -> bool:
         values = condition.value_at(frame, real_time)

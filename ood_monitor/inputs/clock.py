@@ -18,6 +18,7 @@ _LEARNING = 0.02  # share of a gap that goes into the period and the jitter
 _SLACK = 0.15  # share by which the period may differ from the trained one
 _PRECISE = 0.03  # jitter, in periods
 _LONGEST_DELAY = 0.08  # seconds for which a jittery source may still catch up; 4 samples at least
+_MOST_GUESSES = 3
 _SLOWER = 3  # gaps in a row
 
 
@@ -39,11 +40,17 @@ class Clock:
         self.time = self.raw = -inf  # of the last sample that was placed
         self.undecided: list[float] = []  # raw times of the samples since then
         self.gaps_in_a_row = 0
+        self.guesses = 0.0  # losses that could not be located, in about the last 100 samples
 
     @property
     def precise(self) -> bool:
         """Whether its raw times can be taken at their word."""
         return self.jitter < _PRECISE
+
+    @property
+    def erratic(self) -> bool:
+        """Whether delays and losses are so hard to tell apart that some readings will be wrong."""
+        return self.guesses > _MOST_GUESSES
 
     @property
     def slower(self) -> bool:
@@ -84,7 +91,7 @@ class Clock:
             self.period = learned
         pull = _PULL * (1 - 0.8 * self.jitter)
         self.time = time = raw if lateness < 0 else raw - (1 - pull) ** count * lateness
-        self.raw, self.gaps_in_a_row = raw, 0
+        self.raw, self.gaps_in_a_row, self.guesses = raw, 0, 0.99 * self.guesses
         if count == 1:
             return [Reading(time)]
         self.undecided = []
@@ -100,6 +107,7 @@ class Clock:
         sure = count == 1 and self.precise
         lost = not self.slower
         self.gaps_in_a_row += 1
+        self.guesses = 0.99 * self.guesses + (not sure)
         readings = [Reading(start + i * self.period, lost and not i, sure) for i in range(count)]
         self.time, self.raw = readings[-1].time, raws[count - 1]
         for raw in raws[count:]:

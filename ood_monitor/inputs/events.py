@@ -19,6 +19,7 @@ class Step(NamedTuple):
     monitored: bool  # the description's condition held at both states
     lost: int = 0  # with `start`: transitions missing since that step; 0 begins an episode
     frozen: str = ""  # set if a source has begun to look frozen: the likely reason for any alarm
+    erratic: str = ""  # a source whose times cannot be trusted, and so may cause an alarm
     mode: str = ""  # the value of the description's `mode`
 
 

@@ -79,7 +79,7 @@ class Follower:
             sample.time, sample.after_loss, sample.sure = reading
 
     def compare_clocks(self, lead: Stream, newest: Stream, jumped: bool, real_time: bool) -> None:
-        """Weigh this source's age against the lead's, after `newest` of the two has had a sample."""
+        """Weigh this source's age against the lead's, after a sample of `newest`."""
         stream, offset = self.stream, self.offset
         if not self._slides or NO_STAMP in (stream.stamp, lead.stamp):
             return
@@ -119,6 +119,8 @@ class Follower:
         while len(samples) > 2 and key(samples[2]) <= latest:
             del samples[0]
         at = int(len(samples) > 1 and key(samples[1]) <= latest)
+        if at and self._fixed and key(samples[0]) + key(samples[1]) > 2 * latest - self._grid:
+            at = 0  # the stamps are crowded, and the earlier sample is nearer to its fixed place
         sample = samples[at]
         if not time - oldest <= key(sample) <= latest:
             return self._idle

@@ -57,6 +57,7 @@ class _Clock(_Saved):
     raw: float
     undecided: list[float]
     gaps_in_a_row: int
+    guesses: float
 
 
 class _Offset(_Saved):
@@ -99,6 +100,7 @@ class _Aligner(_Saved):
     due: float
     began: float
     obstacle: tuple[str, str] = "", ""
+    erratic: str = ""
     mode: str = ""
 
 

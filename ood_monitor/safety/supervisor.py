@@ -182,7 +182,7 @@ class Supervisor:
             self._changed = verdict.finding
             self._decide(step.arrival)
         elif verdict.finding:
-            self.stop(blame_frozen(verdict.finding, step.frozen))
+            self.stop(blame_input(verdict.finding, step))
 
     def _lead_up_to(self, step: Step) -> None:
         """Tell the monitor what lies between the last step and this one."""
@@ -222,11 +222,19 @@ class Supervisor:
             self.machine.on(Trigger.GO, note=detail)
 
 
-def blame_frozen(finding: Finding, frozen: str) -> Finding:
-    """Put an alarm down to the driver, not the robot, if a source has begun to look frozen."""
-    if not frozen or finding.cause not in (Cause.OOD, Cause.DRIFT):
+def blame_input(finding: Finding, step: Step) -> Finding:
+    """Put an alarm down to the computer, not the robot, if the input was in doubt at that step."""
+    if finding.cause not in (Cause.OOD, Cause.DRIFT):
         return finding
-    return Finding(Cause.STALE.value, CRITICAL, Explanation(frozen, "stuck"))
+    if step.frozen:
+        return Finding(Cause.STALE.value, CRITICAL, Explanation(step.frozen, "stuck"))
+    if step.erratic:
+        detail = (
+            f"the timing of {step.erratic} is too erratic to judge the robot: its delays cannot be "
+            f"told from its losses. {finding.known.detail}"
+        )
+        return Finding(finding.cause, finding.severity, Explanation(detail, "timing"))
+    return finding
 
 
 def _scales(model: Model) -> Scales:

@@ -104,7 +104,9 @@ def test_a_source_that_is_delayed_but_keeps_its_stamps_is_not_corrected():
 
 @pytest.mark.parametrize(("trained", "live"), [(1e-3, 0), (0, 1e-3), (-1e-3, 2e-3)])
 def test_a_command_keeps_its_place_when_its_stamp_crosses_the_states(trained, live):
-    then, now = (edit(RUN, lambda m, d=d: restamp(m, stamp_of(m) + d), "/cmd") for d in (trained, live))
+    then, now = (
+        edit(RUN, lambda m, d=d: restamp(m, stamp_of(m) + d), "/cmd") for d in (trained, live)
+    )
     description, found = survey(YAML, then)
     setup = description, found.layout
     assert values(feed(now, setup)[0]) == values(feed(then, setup)[0])

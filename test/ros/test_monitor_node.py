@@ -18,10 +18,10 @@ from support.ros_rig import TESTS
 
 from ood_monitor import Monitor
 from ood_monitor.model.folder import SHIPPED, Model
-from ood_monitor.msg import DriftStatus, GymVector
+from ood_monitor.msg import DriftStatus, Finding, GymVector, Residuals
 from ood_monitor.ros.graph import latched
+from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.outbox import Outbox
-from ood_monitor.ros.monitor.watch import Watch
 from ood_monitor.ros.settings import MonitorSettings
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
@@ -38,6 +38,7 @@ def script(name):
 def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     observer, states = Observer(graph), graph.listen(GymVector, "/gym/state", latched(1000))
     drifts = graph.listen(DriftStatus, "/ood_monitor/drift", latched(1000))
+    findings = graph.listen(Finding, "/ood_monitor/finding", latched(1000))
     arguments = ros_args(incident_before=0.2, incident_after=0.1, settle_time=30, **PATIENT)
     monitor = graph.start("run", "cartpole", *arguments)
     wait_for(lambda: observer.statuses and "/gym/state" in observer.statuses[-1].detail, "WAITING")
@@ -65,6 +66,12 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     wait_for(lambda: drifts[-1].evidence >= drifts[-1].threshold, "the evidence")
     assert 0 < nanoseconds(drifts[-1].onset) <= nanoseconds(live[-1].header.stamp)
 
+    explained = wait_for(lambda: findings and findings[-1].kind and findings[-1], "the why")
+    first = next(each for each in findings if each.state == "STOPPED")
+    assert (first.header, first.cause) == (stop.header, stop.cause)
+    assert first.severity in ("degraded", "critical")
+    assert f"`{explained.signals[0]}`" in explained.detail
+
     folder = graph.folder / "ros_home" / "ood_monitor" / "ood_monitor"
     [bag] = wait_for(lambda: list(folder.glob("incidents/*.mcap")), "an incident")
     stops, scores = analyze("cartpole", bag, graph.folder)
@@ -75,7 +82,7 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     assert monitor.interrupt() == 0
     monitor = graph.start("run", "cartpole", *arguments)
     wait_for(lambda: "STOPPED" in monitor.output, "the restart")
-    assert observer.wait_for_heartbeats(2)[-1].detail == stop.detail
+    assert observer.wait_for_heartbeats(2)[-1].detail == explained.detail
     observer.rearm()
     assert not (folder / "latch.json").exists()
     observer.wait_for_verdicts(10)
@@ -164,9 +171,12 @@ def test_the_heartbeat_goes_on_while_a_model_loads(graph):
 def test_the_first_heartbeat_after_a_stall_says_stop(graph):
     graph.start("bridge", "cartpole")
     settings, outbox = MonitorSettings(**PATIENT | {"max_lag": 2}), Outbox(graph.node)
-    watch = Watch(graph.node, Monitor.load("cartpole"), settings, outbox, None, graph.folder)
+    watch = ActiveMonitor(
+        graph.node, Monitor.load("cartpole"), settings, outbox, None, graph.folder
+    )
     with closing(watch):
         wait_for(lambda: watch.work(until=time.monotonic() + 0.05) or outbox.status.state in GO)
+        assert watch.reset()[0]  # which ends the start-up
         time.sleep(settings.max_lag)
         watch.beat()
     assert (outbox.status.safe_stop, outbox.status.cause) == (True, "error")
@@ -184,14 +194,20 @@ def test_a_hang_up_ends_the_node_unless_it_is_under_nohup(graph):
     assert "/gym/state" in observer.wait_for_heartbeats(5)[-1].detail
 
 
-def test_a_monitor_that_has_heard_no_command_says_that_it_scores_nothing(graph):
-    diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
-    monitor = graph.start("run", "cartpole", *ros_args(**PATIENT))
-    graph.start("bridge", "cartpole", *ros_args("/gym/action:=/elsewhere"))
-    for words in ("NOMINAL: not scoring", "Nothing publishes /gym/action."):
-        wait_for(lambda words=words: words in monitor.output, words)
-    wait_for(lambda: diagnostics and "not scoring" in diagnostics[-1].status[0].message)
-    assert diagnostics[-1].status[0].level == DiagnosticStatus.WARN
+def test_residuals_come_on_request_and_a_new_activation_misses_no_topic(graph):
+    observer, monitor = Observer(graph), graph.start("run", "cartpole", *ros_args(**PATIENT))
+    graph.start("bridge", "cartpole")
+    observer.wait_for_verdicts(3)
+    residuals = graph.listen(Residuals, "/ood_monitor/residuals")
+    last = wait_for(lambda: residuals[5:], "residuals")[-1]
+    assert len(last.names) == len(last.expected) == 4
+    assert last.measured == pytest.approx(last.expected, abs=0.05)
+    observer.wait_for_heartbeats(60)  # past the time for discovery
+    assert observer.transition("deactivate")
+    since = len(monitor.output)
+    assert observer.transition("activate")
+    observer.wait_for_heartbeats(25)
+    assert "Nothing publishes" not in monitor.output[since:]
 
 
 def test_a_missing_topic_and_a_wrong_type_are_named(graph):

@@ -25,6 +25,7 @@ class IncidentWriter:
         self._lock = Lock()
         self._waiting: list[Callable[[], Job]] = []
         self._worker: Thread | None = None
+        self._last: Thread | None = None  # writes what waited at the end
         self.problem = ""  # why the last incident was not saved
         self.newest: Path | None = None
 
@@ -41,12 +42,14 @@ class IncidentWriter:
 
     def close(self, patience: float = _LAST_WAIT) -> None:
         """Start on all that waits. A process that takes longer finishes without us."""
+        deadline = time.monotonic() + patience
         with self._lock:
             jobs, self._waiting, worker = self._waiting, [], self._worker
-        last, deadline = Thread(target=self._write, args=[jobs], daemon=True), time.monotonic()
-        last.start()
-        for thread in filter(None, (worker, last)):
-            thread.join(max(deadline + patience - time.monotonic(), 0))
+        if jobs:
+            self._last = Thread(target=self._write, args=[jobs], daemon=True)
+            self._last.start()
+        for thread in filter(None, (worker, self._last)):
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def _work(self) -> None:
         while True:

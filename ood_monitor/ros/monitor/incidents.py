@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,6 +54,7 @@ class IncidentRecorder:
         self._describe = describe
         self._segments: deque[_Segment] = deque(maxlen=2)
         self._pending: _Stop | None = None
+        self._date = datetime.min.replace(tzinfo=timezone.utc)
         self.writer = IncidentWriter()
 
     def restart(self, now: float) -> None:
@@ -71,9 +72,14 @@ class IncidentRecorder:
 
     def stopped(self, finding: Finding, now: float) -> None:
         """Save a bag once the seconds after this stop have passed, unless one is about to be."""
-        date = datetime.now(timezone.utc).strftime("%Y-%m-%d_%H-%M-%S.%f")[:-3]
-        path = self._folder.absolute() / f"incident_{date}_{finding.cause}.mcap"
-        self._pending = self._pending or _Stop(time.monotonic() + self._after, path, finding, now)
+        if self._pending:
+            return
+        # The time names the bag, so no two may share a millisecond.
+        self._date = date = max(datetime.now(timezone.utc), self._date + timedelta(milliseconds=1))
+        name = f"incident_{f'{date:%Y-%m-%d_%H-%M-%S.%f}'[:-3]}_{finding.cause}.mcap"
+        self._pending = _Stop(
+            time.monotonic() + self._after, self._folder.absolute() / name, finding, now
+        )
 
     def advance(self, now: float) -> None:
         """Save what is due, or else drop what is too old. Call it between messages."""

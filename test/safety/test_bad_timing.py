@@ -1,0 +1,93 @@
+"""The computer's troubles are never the robot's: a healthy one runs on, and a weak one stops."""
+
+import numpy as np
+import pytest
+from support import timing
+from support.signals import (
+    EPOCH,
+    drive,
+    edit,
+    feed,
+    restamp,
+    robot_model,
+    stamp_of,
+    values,
+    with_joints,
+)
+
+from ood_monitor.inputs.offline import allow_clock_steps
+from ood_monitor.safety.supervisor import Supervisor
+from ood_monitor.scoring.monitor import Monitor
+
+HEALTHY, WEAK = drive(8, seed=11), drive(8, seed=11, weak_from=6)
+CLEAN = {repr(step) for step in values(feed(HEALTHY)[0])}
+DELAYS = timing.jitter, timing.separate_jitter, timing.stalls, timing.bursts, timing.slow_network
+CLOCKS = timing.offset, timing.slide, timing.clock_step, timing.late_start
+
+
+def troubled(messages, troubles, seed):
+    random = np.random.default_rng(seed)
+    for trouble in troubles:
+        messages = trouble(messages, random)
+    return messages
+
+
+def run(messages):
+    """Return the supervisor, and the time of its stop."""
+    pytest.importorskip("torch")
+    supervisor = Supervisor(Monitor(robot_model()))
+    allow_clock_steps(supervisor.inputs)
+    for message in messages:
+        supervisor.receive(message)
+        if supervisor.status.state == "STOPPED":
+            return supervisor, supervisor.inputs.now - EPOCH
+    return supervisor, None
+
+
+@pytest.mark.parametrize("trouble", timing.TROUBLES)
+def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble):
+    for seed in range(3):
+        steps, problems, _ = feed(troubled(HEALTHY, [trouble], seed))
+        assert not problems
+        assert len(steps) > len(CLEAN) / 2
+        assert sum(repr(step) not in CLEAN for step in values(steps)) <= 1
+
+
+@pytest.mark.parametrize("seed", range(len(timing.TROUBLES) + 10))
+def test_a_healthy_robot_runs_on_and_a_weak_one_is_found(seed):
+    random = np.random.default_rng(seed)
+    troubles = timing.TROUBLES[seed : seed + 1] or [random.choice(DELAYS), random.choice(CLOCKS)]
+    supervisor, time = run(troubled(WEAK, troubles, seed))
+    finding = supervisor.machine.finding
+    assert 5.7 < time < 7, finding.known  # a clock's step moves the times a little
+    assert finding.cause in ("ood", "drift")
+    assert finding.explanation.kind != "timing"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_timing_that_is_too_bad_to_judge_says_so(seed):
+    supervisor, time = run(troubled(HEALTHY, [timing.separate_jitter, timing.loss], seed))
+    assert time is None or supervisor.machine.finding.explanation.kind == "timing"
+
+
+@pytest.mark.parametrize("pace", [0, 0.001, 0.2])
+def test_stamps_that_run_too_slowly_are_a_stop_for_coverage(pace):
+    slow = edit(HEALTHY, lambda m: restamp(m, EPOCH + pace * (stamp_of(m) - EPOCH)))
+    supervisor, time = run(slow)
+    assert time < 3
+    assert (supervisor.status.cause, supervisor.machine.finding.known.kind) == ("stale", "timing")
+
+
+@pytest.mark.parametrize("value", [-3.0, 1e300])
+def test_a_glitch_that_recurs_is_a_warning_that_names_the_signal(value):
+    def glitch(message):
+        return with_joints(left=value, right=message.body.velocity[1])(message)
+
+    messages = edit(HEALTHY, glitch, "/joints", 1, 1.01)
+    assert run(messages)[0].status.state == "NOMINAL"
+    for second in (3, 5):
+        messages = edit(messages, glitch, "/joints", second, second + 0.01)
+    supervisor, time = run(messages)
+    _, kind, signals, _ = supervisor.machine.finding.explanation
+    assert (time, supervisor.status.state) == (None, "WARNING")
+    assert (kind, signals) == ("noise", ("left.velocity",))
