@@ -1,6 +1,7 @@
 """What is kept of one recording's scored transitions: a summary, a timeline and score rows."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,9 +28,14 @@ class Collector:
         self._timeline = TimelineBuilder(names, bins) if bins else None
         self._rows, self._exported = rows, residuals
 
-    def add(self, batch: Transitions, trace: Trace) -> Residuals | None:
-        """Take a batch, and return its residuals if they are to be exported."""
-        residuals = self._predictor.predict(batch)
+    def add(self, batch: Transitions, trace: Trace, condition: str = "") -> Residuals | None:
+        """Take a batch that began in `condition`. Return its residuals if they are exported."""
+        changes = [(0, condition), *((row + 1, name) for row, name in trace.conditions)]
+        parts = [
+            self._predictor.predict(batch[first:last], name)
+            for (first, name), (last, _) in pairwise([*changes, (len(batch), "")])
+        ]
+        residuals = Residuals(*map(np.concatenate, zip(*parts, strict=True)))
         exported = residuals if self._exported else None
         self._summary.add(batch.times, trace, residuals.residuals)
         if self._timeline:

@@ -9,8 +9,10 @@ from ood_monitor.analysis.replay import Job
 from ood_monitor.analysis.scores_file import HEADER
 from ood_monitor.analysis.status_bag import PREFIX
 from ood_monitor.errors import MonitorError
+from ood_monitor.model.folder import Model
 from ood_monitor.recordings.destination import check_text_file, check_writable, recording_at
 from ood_monitor.recordings.sources import Recording, find_recordings
+from ood_monitor.scoring.residuals import Predictor
 
 
 def check_outputs(
@@ -39,6 +41,18 @@ def check_outputs(
             _check_bag(own)
             if inside := [taken[path] for path in taken if own.resolve() in path.parents]:
                 raise MonitorError(f"{inside[0]} lies inside the bag {own}. Choose another path.")
+
+
+def exported_signals(model: Model, has_output: bool) -> list[str]:
+    """Return the signals that `--residuals` writes, or refuse it."""
+    if not has_output:
+        raise MonitorError("--residuals adds to --scores and --bag. Give one of them too.")
+    if not (names := Predictor(model).names):
+        raise MonitorError(
+            f"--residuals: {model.origin} has no dynamics detector, so it predicts no signal. "
+            "Train it with that detector."
+        )
+    return names
 
 
 def _status_bags(bag: Path, recordings: Sequence[Recording]) -> list[Path]:

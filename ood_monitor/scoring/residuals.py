@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ood_monitor.model.conditions import read_conditions
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.encoding import Encoding
 from ood_monitor.robot.transitions import Floats, Transitions
@@ -46,8 +47,13 @@ class Predictor:
         layout = model.layout
         self._rows = Rows(layout)
         self._earlier: Floats = np.empty((0, len(self._rows.labels)))
-        predicts = "dynamics" in model.manifest.detectors
-        self._dynamics = Dynamics(model.files, shape_of(layout)) if predicts else None
+        models = {"": model} | {each.name: each.model for each in read_conditions(model)}
+        self._dynamics = {
+            name: Dynamics(each.files, shape_of(layout))
+            for name, each in models.items()
+            if "dynamics" in model.manifest.detectors
+        }
+        self._depth = max((each.depth for each in self._dynamics.values()), default=0)
         columns = _columns(layout.state_features, layout.state_encoding, 0)
         if not layout.discrete:
             first = len(layout.state_features)
@@ -59,17 +65,21 @@ class Predictor:
         self._cosines = [column.cosine for column in self.columns if column.cosine is not None]
         self._radians = np.array([column.radian for column in self.columns])
 
-    def predict(self, batch: Transitions) -> Residuals:
-        """Return the residuals of valid transitions that continue those given before."""
+    def predict(self, batch: Transitions, condition: str = "") -> Residuals:
+        """Return the residuals of valid transitions that continue those given before.
+
+        `condition` names the accepted condition that the robot is in, if not the original one.
+        """
         if not (self._dynamics and len(batch)):
             nothing = np.empty((len(batch), len(self.columns)))
             return Residuals(nothing, nothing, nothing)
+        dynamics = self._dynamics.get(condition, self._dynamics[""])
         rows, parts = self._rows.many(batch), []
         for first, last in pairwise(sorted({0, *np.flatnonzero(batch.starts), len(rows)})):
             earlier = self._earlier[:0] if batch.starts[first] else self._earlier
             episode = np.concatenate((earlier, rows[first:last]))
-            parts.append(np.array(self._dynamics.expect(episode))[:, len(earlier) :])
-            self._earlier = episode[max(len(episode) - self._dynamics.depth, 0) :]
+            parts.append(np.array(dynamics.expect(episode))[:, len(earlier) :])
+            self._earlier = episode[max(len(episode) - self._depth, 0) :]
         return self._decode(np.concatenate(parts, axis=1))
 
     def _decode(self, features: Floats) -> Residuals:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support.plants import cart
 
+from ood_monitor.model.arrays import pack, unpack
+from ood_monitor.model.conditions import Accepted, with_conditions
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.encoding import Encoding, Quaternion
 from ood_monitor.robot.transitions import Transitions
@@ -79,3 +81,13 @@ def test_a_discrete_command_has_no_residual():
 def test_a_model_that_predicts_nothing_has_no_columns(stored):
     predictor = Predictor(changed(stored, detectors=("regime",)))
     assert predictor.predict(cart(5, seed=0)).residuals.shape == (5, 0)
+
+
+def test_an_accepted_condition_has_its_own_expectations(stored):
+    arrays = dict(unpack(stored.files["dynamics.npz"]))
+    shifted = pack(arrays | {"offset": arrays["offset"] + 3})
+    loaded = replace(stored, files={**stored.files, "dynamics.npz": shifted})
+    both, run = with_conditions(stored, [Accepted("payload", "", loaded)]), cart(20, seed=0)
+    for name, alone in (("original", stored), ("payload", loaded)):
+        expected = Predictor(alone).predict(run).expected
+        assert Predictor(both).predict(run, name).expected == pytest.approx(expected)

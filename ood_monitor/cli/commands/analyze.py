@@ -23,6 +23,10 @@ def command(
     scores: Annotated[Path | None, typer.Option(help="Write a CSV, a row a transition.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write a report that works offline.")] = None,
     bag: Annotated[Path | None, typer.Option(help="Write the status topics as MCAP.")] = None,
+    residuals: Annotated[
+        bool,
+        typer.Option("--residuals", help="Add each signal's expected value to --scores and --bag."),
+    ] = False,
     group_by: Annotated[
         str | None,
         typer.Option(help="Compare robots: `folder`, or a pattern for a robot's name in a path."),
@@ -41,12 +45,13 @@ def command(
     ] = None,
 ) -> None:
     """Replay recordings through a model. Exit status 0: no stop; 1: a stop; 2: an error."""
-    from ood_monitor.analysis import json_output, text_output
+    from ood_monitor.analysis import json_output
     from ood_monitor.analysis.fleet import analyze_all
-    from ood_monitor.analysis.outputs import check_outputs, plan_jobs
+    from ood_monitor.analysis.outputs import check_outputs, exported_signals, plan_jobs
     from ood_monitor.analysis.overview import overview_of, robot_names
     from ood_monitor.analysis.replay import Options
     from ood_monitor.analysis.scores_file import join_scores
+    from ood_monitor.analysis.text_output import as_lines
     from ood_monitor.model.folder import find_model
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.report.analysis_page import write_analysis_page
@@ -59,11 +64,12 @@ def command(
         raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
     rule = rule and rule.lower()
     monitor = Monitor.load(model, rule=rule)
+    signals = exported_signals(monitor.model, bool(scores or bag)) if residuals else []
     found = find_recordings(recordings, monitor.model.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))
     robots = robot_names([each.path for each in found], group_by) if group_by else ()
     bins = max(_BINS // len(found), _LEAST_BINS) if html else 0
-    options = Options(start, end, rule, msg_path or (), bins)
+    options = Options(start, end, rule, msg_path or (), bins, residuals)
 
     with plan_jobs(found, scores, bag) as planned:
         with show_progress() as report:
@@ -74,16 +80,13 @@ def command(
         overview = overview_of(results, robots)
         try:  # files first, since the reader of standard output may have left
             if scores and done:
-                join_scores(
-                    scores, monitor.detectors, (), (job.scores for job in done if job.scores)
-                )
+                parts = (job.scores for job in done if job.scores)
+                join_scores(scores, monitor.detectors, signals, parts)
             if html and done:
                 write_analysis_page(html, monitor.model, overview, rule)
         finally:
-            if as_json:
-                typer.echo(json.dumps(json_output.as_json(overview)))
-            elif done:
-                typer.echo("\n".join(text_output.as_lines(overview)))
+            lines = [json.dumps(json_output.as_json(overview))] if as_json else as_lines(overview)
+            typer.echo("".join(f"{line}\n" for line in lines), nl=False)
             for result in (result for result in results if result.error):
                 typer.echo(printable(f"error: {result.path}: {result.error}"), err=True)
     raise typer.Exit(overview.exit_status)
