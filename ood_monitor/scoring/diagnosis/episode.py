@@ -1,0 +1,69 @@
+"""The rows that a diagnosis looks at, their errors, and when the fault may have begun."""
+
+import numpy as np
+
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Shape
+from ood_monitor.scoring.diagnosis.predictor import Indices, Predictor
+
+_EARLIER = 5  # rows before the rule's onset that may hold the true one
+_FIRST, _LAST = 24, 36  # rows looked at after the onset, and before the end
+_MOST_SLOPES = 4_000_000  # numbers: a robot with hundreds of signals is judged on fewer rows
+_JUMPS = 3
+
+
+def loss(squares: Floats, states: int) -> Floats:
+    """Return how much worse than usual rows with these summed squared white errors are.
+
+    It grows as the squares do for small errors, and as their root for large ones. So the rows of
+    a robot that is already falling cannot drown the first ones, and a single jump still counts.
+    """
+    usual = 1.5 * states
+    return np.asarray(usual * (np.sqrt((states / 2 + squares) / usual) - 1))
+
+
+class Episode:
+    """An episode's latest `rows`. The `chosen` ones are looked at closely."""
+
+    def __init__(self, predictor: Predictor, shape: Shape, rows: Floats, onset: int) -> None:
+        self.shape, self.rows, self.states = shape, rows, predictor.states
+        self.predictor = predictor
+        self.taps = taps = predictor.taps
+        self.all_values = taps.read_episode(rows)
+        self.errors = predictor.errors(self.all_values)
+        self.losses = loss((self.errors.white**2).sum(axis=1), len(self.states))
+
+        first = max(min(onset, len(rows) - 1) - _EARLIER, 0)
+        self.start, jumps = self._starts(first)
+        stride = 1 + (_FIRST + _LAST) * len(self.states) * len(taps.lags) // _MOST_SLOPES
+        early, late = np.arange(_FIRST // stride), np.arange(_LAST // stride)
+        near = np.concatenate((self.start - 2 + early, jumps, jumps + 1, len(rows) - 1 - late))
+        self.chosen: Indices = np.unique(np.clip(near, first, len(rows) - 1))
+        # 0 stands for any time before: a bias that was always there shows no jump.
+        self.onsets = sorted({0, self.start, max(self.start - 2, first), *jumps.tolist()})
+
+        self.values, self.white = self.all_values[self.chosen], self.errors.white[self.chosen]
+        self.slopes = predictor.slopes(self.values)
+        commands = shape.states + shape.actions
+        is_next = taps.columns >= commands
+        self.signals = np.where(is_next, taps.columns - commands, taps.columns)  # of each tap
+        self.ages = np.where(is_next, 0, taps.lags + 1)  # rows before s' that it was measured
+
+    def effects(self, changes: Floats, columns: Indices) -> Floats:
+        """Return (chosen, states, columns): the errors if a signal's taps are off by `changes`."""
+        return np.asarray(
+            (self.slopes * changes[..., None, :]) @ (self.signals[:, None] == columns)
+        )
+
+    def unexplained(self, onset: int) -> float:
+        """Return the loss that a fault from `onset` on has to account for."""
+        rows = self.chosen[self.chosen >= min(onset, self.start)]
+        return float(np.maximum(self.losses[rows], 0).sum())
+
+    def _starts(self, first: int) -> tuple[int, Indices]:
+        """Return the row from which the loss stays high, and the rows at which it rises most."""
+        losses = self.losses[first:]
+        sums = np.cumsum(losses[::-1]) / np.sqrt(np.arange(1, len(losses) + 1))
+        before = np.convolve(np.append(np.full(3, self.losses[0]), self.losses), np.ones(3) / 3)
+        rises = losses - before[2 + first : 2 + len(self.losses)]
+        return len(self.rows) - 1 - int(sums.argmax()), first + np.argsort(-rises)[:_JUMPS]
