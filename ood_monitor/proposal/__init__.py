@@ -1,1 +1,1 @@
-"""From a recording to a proposed robot description."""
+"""`init`: propose a robot description from recordings, with the reasons as comments."""

@@ -1,18 +1,21 @@
 """A proposed description with its reasons, and the commented YAML that shows both."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal
 
 import yaml
 
-from ood_monitor.proposal.evidence import Findings
+from ood_monitor.errors import printable
+from ood_monitor.proposal.judge import Findings
 
 Role = Literal["state", "action"]
 _WIDTH = 100
-_FASTEST = 200  # Hz; over a shorter step, noise hides the motion
+FASTEST = 200  # Hz; over a shorter step, noise hides the motion
 
 
 @dataclass
@@ -29,12 +32,23 @@ class Entry:
         """Add to `keys` what the kept signals need."""
         entry = cls(role, keys, rate)
         if findings.angles:
-            keys["angles"] = findings.angles
-            entry.comments.append("The `angles` wrap around in this recording.")
+            unit = {"angle_unit": "deg"} if findings.degrees else {}
+            entry.add({"angles": findings.angles, **unit}, "The `angles` wrap around.")
+        if fours := findings.quaternions:
+            entry.add(
+                {"quaternions": list(map(_shortened, fours))}, "The `quaternions` have unit norm."
+            )
+        if fours and findings.upright:
+            entry.add({"ignore_heading": True}, "Their tilt is watched, and not their heading.")
         if findings.nullable:
-            keys["allow_nan"] = findings.nullable
-            entry.comments.append("`allow_nan`: often NaN or blank here, so that is no fault.")
+            reason = "`allow_nan`: often NaN or blank here, so that is no fault."
+            entry.add({"allow_nan": findings.nullable}, reason)
         return entry
+
+    def add(self, keys: dict[str, Any], reason: str) -> None:
+        """Add keys, if there are any, and say why."""
+        self.keys |= keys
+        self.comments += [reason] if keys else []
 
 
 @dataclass
@@ -53,16 +67,20 @@ class Draft:
     def note_left_out(self, origin: str, findings: Findings) -> None:
         """Say which signals are not used, and why."""
         for reason, names in findings.left_out.items():
-            self.remarks.append(f"Left out of {origin}: {listing(names)} ({reason}).")
+            self.leave_out(origin, names, reason)
 
-    def choose_rate(self, given: float | None) -> None:
+    def leave_out(self, origin: str, names: Sequence[str], reason: str) -> None:
+        """Name all of `names` as left out, if there are any."""
+        if names:
+            self.remarks.append(f"Left out of {origin}: {', '.join(_ranges(names))} ({reason}).")
+
+    def choose_rate(self, lead: float, given: float | None) -> None:
         """Take every message of the first state source, or every n-th of a very fast one."""
-        lead = self.chosen("state")[0].rate
-        stride = math.ceil(lead / (1.1 * _FASTEST))
+        stride = math.ceil(lead / (1.1 * FASTEST))
         rate = float(f"{lead / stride:.3g}")
         rate = round(rate) if abs(rate - round(rate)) <= 0.006 * rate else rate
         reason = f"Transitions a second. The first state source runs at {lead:.4g} Hz."
-        self.settings = {"rate": (given or rate, reason), **self.settings}
+        self.settings = {"rate": (0, ""), **self.settings} | {"rate": (given or rate, reason)}
 
     def render(self, heading: Sequence[str]) -> str:
         """Write it as YAML."""
@@ -79,16 +97,31 @@ class Draft:
         return "\n".join([*lines, "", *_comments(self.remarks), ""]).rstrip() + "\n"
 
 
-def listing(names: Sequence[str], most: int = 12) -> str:
-    """Join names, and count those past `most`."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" * (len(names) > most))
+def _ranges(names: Sequence[str]) -> Iterator[str]:
+    """Write three or more neighbouring elements of an array as `data[4:12]`."""
+    parts = [re.split(r"\[(\d+)\]", name, maxsplit=1) for name in names]
+    keys = [(p[0], int(p[1]) - i, p[2]) if p[1:] else ("", i, None) for i, p in enumerate(parts)]
+    for (before, shift, after), group in groupby(range(len(names)), keys.__getitem__):
+        if len(places := list(group)) > 2:
+            yield f"{before}[{places[0] + shift}:{places[-1] + shift + 1}]{after}"
+        else:
+            yield from (names[place] for place in places)
+
+
+def _shortened(wxyz: list[str]) -> str | list[str]:
+    """Name a quaternion by its field where that gives the same order."""
+    array, message = wxyz[0].removesuffix("[0]"), wxyz[0].removesuffix(".w")
+    named = array.lower().endswith(("q", "quat", "quaternion"))
+    if named and wxyz == [f"{array}[{index}]" for index in range(4)]:
+        return array
+    whole = message.endswith("orientation") and wxyz == [f"{message}.{axis}" for axis in "wxyz"]
+    return message if whole else wxyz
 
 
 def _comments(texts: Iterable[str], indent: str = "") -> Iterator[str]:
     for text in texts:
-        # A name from a recording must not end the comment.
-        printable = "".join(char if char.isprintable() else " " for char in text)
-        for line in textwrap.wrap(printable, _WIDTH - 4, break_on_hyphens=False):
+        whole_words: dict[str, Any] = {"break_on_hyphens": False, "break_long_words": False}
+        for line in textwrap.wrap(printable(text), _WIDTH - 4, **whole_words):
             yield f"{indent}# {line}"
 
 

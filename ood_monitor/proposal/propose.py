@@ -1,20 +1,26 @@
-"""Draft a description, try it on the recording, and write down what that showed."""
+"""Draft a description, try it on the recordings, and write down what that showed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.counts import counted
 from ood_monitor.progress import Report, silent
-from ood_monitor.proposal.draft import Draft
-from ood_monitor.proposal.from_bag import draft_from_bag
+from ood_monitor.proposal.draft import FASTEST, Draft
+from ood_monitor.proposal.from_bag import draft_from_bags
 from ood_monitor.proposal.from_tables import draft_from_tables
-from ood_monitor.recordings.dataset import load_dataset
+from ood_monitor.proposal.limits import propose_limits
+from ood_monitor.proposal.sampling import spread
+from ood_monitor.recordings.dataset import Dataset, load_dataset
 from ood_monitor.recordings.recording import Recording
-from ood_monitor.robot.description import dump_description, gym_description, parse_description
+from ood_monitor.recordings.sources import find_recordings
+from ood_monitor.robot.description import dump_description, parse_description
 from ood_monitor.robot.layout import SourceLayout
+from ood_monitor.robot.sizes import MAX_DESCRIPTION_BYTES
 
-_TRIAL_SECONDS = 600.0
+_TRIAL_SECONDS = 600.0  # of all the recordings together
+_TRIAL_RUNS = 10
 
 
 class Proposal(NamedTuple):
@@ -25,45 +31,79 @@ class Proposal(NamedTuple):
     notes: list[str]
 
 
+class TrialError(MonitorError):
+    """A draft that its own recordings do not fit. The user may mend its `text` by hand."""
+
+    text = ""
+
+
 def propose(
     recordings: Sequence[Recording],
     rate: float | None = None,
     msg_paths: Sequence[Path] = (),
     report: Report = silent,
 ) -> Proposal:
-    """Describe the robot of the first recording. Further tables complete or narrow its columns."""
-    path, draft = recordings[0].path, None
-    if recordings[0].kind == "arrays":
-        raise MonitorError(f"{path}: an .npz needs no description. Give it to `ood-monitor train`.")
-    if recordings[0].kind == "table":
-        tables = [recording.path for recording in recordings if recording.kind == "table"]
-        draft, path = draft_from_tables(tables, rate)
-    elif signals := recordings[0].bag(msg_paths).signals():
-        text = "# The Gymnasium bridge's topics.\n" + dump_description(gym_description(*signals))
-    else:
-        draft = draft_from_bag(recordings[0].bag(msg_paths), report)
-    heading = [f"Proposed by `ood-monitor init` from {path}. Edit it freely."]
-    if draft:
-        draft.choose_rate(rate)
-        draft.remarks.append("To monitor only while airborne or enabled, add `monitor_when`.")
-        text = draft.render(heading)
+    """Describe the robot of the recordings, which are of the first one's kind."""
+    first = recordings[0]
+    for other in recordings:
+        if other.problem or (other.kind == "table") != (first.kind == "table"):
+            mixed = f"it is not of the same kind as {first.path}. Give recordings of one kind."
+            raise MonitorError(f"{other.path}: {other.problem or mixed}")
 
-    try:
-        description = parse_description(text, "the proposal")
-        trial = load_dataset(
-            [path], description, end=_TRIAL_SECONDS, msg_paths=msg_paths, report=report
+    def trial(text: str | None) -> Dataset:
+        description = parse_description(text, "the proposal") if text else None
+        paths = [each.path for each in recordings]
+        if description and description.files:  # a run once, and no file that is of no use
+            paths = [each.path for each in find_recordings(paths, description)]
+        paths = spread(paths, _TRIAL_RUNS)
+        end, given = _TRIAL_SECONDS / len(paths), None if text else rate
+        return load_dataset(
+            paths, description, end=end, rate=given, msg_paths=msg_paths, report=report
         )
-    except MonitorError as error:
-        raise MonitorError(str(error)) from error
-    layout = trial.layout
-    if draft and not description.tabular:
-        _explain_clocks(draft, layout.sources)
-        text = draft.render(heading)
+
+    more = f" and {len(recordings) - 1} more" * (len(recordings) > 1)
+    heading = f"Proposed by `ood-monitor init` from {first.path}{more}. Edit it freely."
+    if first.kind == "table":
+        text, data = _tried(draft_from_tables(recordings, rate), heading, rate, trial)
+    elif first.kind == "bag" and not first.bag(msg_paths).signals():
+        draft = draft_from_bags([each.bag(msg_paths) for each in recordings], report)
+        text, data = _tried(draft, heading, rate, trial)
+    else:
+        data = trial(None)
+        text = "# Plain vectors, as on the Gymnasium bridge's topics.\n"
+        text += dump_description(data.description)
+
+    layout, runs = data.layout, list(data.runs.values())
+    limited = f"{text}\n{propose_limits(runs, layout)}".rstrip() + "\n"
     summary = (
-        f"{len(layout.state_names)} states and {len(layout.action_names)} commands at "
-        f"{layout.rate:.4g} Hz. A trial gave {sum(map(len, trial.runs.values())):,} transitions."
+        f"{counted(len(layout.state_names), 'state')} and "
+        f"{counted(len(layout.action_names), 'command')} at {layout.rate:.4g} Hz. "
+        f"A trial gave {sum(map(len, runs)):,} transitions."
     )
-    return Proposal(text, summary, trial.notes)
+    fits = len(limited.encode()) <= MAX_DESCRIPTION_BYTES
+    return Proposal(limited if fits else text, summary, data.notes)
+
+
+def _tried(
+    draft: Draft, heading: str, rate: float | None, trial: Callable[[str], Dataset]
+) -> tuple[str, Dataset]:
+    """Leave the rate to the trial where possible, so that it is the one that `train` measures."""
+    lead = draft.chosen("state")[0]
+    untimed = "columns" in lead.keys and "time_column" not in draft.settings
+    if rate or untimed or lead.rate > FASTEST:
+        draft.choose_rate(lead.rate, rate)
+    draft.remarks.append("To monitor only while airborne or enabled, add `monitor_when`.")
+    try:
+        data = trial(draft.render([heading]))
+    except MonitorError as error:
+        failure = TrialError(f"{error} The proposal is above, to edit by hand.")
+        failure.text = draft.render([heading])
+        raise failure from error
+    if "rate" not in draft.settings:
+        draft.choose_rate(data.layout.rate, None)
+    if not data.description.tabular:
+        _explain_clocks(draft, data.layout.sources)
+    return draft.render([heading]), data
 
 
 def _explain_clocks(draft: Draft, sources: Sequence[SourceLayout]) -> None:

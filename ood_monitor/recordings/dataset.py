@@ -212,6 +212,10 @@ def _undescribed(
     name, first = next(iter(recordings.items()))
     signals = arrays[name].signals if name in arrays else _own_signals(name, first, msg_paths, rate)
     if first.kind == "table":
+        if not (rate or first.tables()[0].rate):
+            first.notes.append(
+                f"It states no rate, and is taken to run at {signals.rate:g} Hz. See --rate."
+            )
         return columns_description(*signals), None
     for other in recordings.keys() - arrays.keys() - {name}:
         _own_signals(other, recordings[other], msg_paths, rate or signals.rate)

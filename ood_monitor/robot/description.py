@@ -27,7 +27,7 @@ from ood_monitor.robot.sizes import MAX_DESCRIPTION_BYTES, MAX_RATE, MAX_SIGNALS
 GYM_STATE = "/gym/state"
 GYM_ACTION = "/gym/action"
 
-_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 class Description(Section):
@@ -73,7 +73,7 @@ class Description(Section):
     @property
     def time_scale(self) -> float:
         """Seconds in one unit of the time column."""
-        return _SECONDS[self.time_unit]
+        return UNITS[self.time_unit]
 
     def columns(self, key: str) -> tuple[str, ...]:
         """List the columns that rows of the table `key` must hold, time aside."""

@@ -1,32 +1,17 @@
 import numpy as np
 import pytest
 from support import robot_bags
+from support.proposals import proposed, sources, write_csv
 from support.robot_bags import JOINT_STATE, header, waves, write_robot
 from typer.testing import CliRunner
 
 from ood_monitor.bench.wheeled_base import WHEELS, drive, save
 from ood_monitor.cli.main import app
 from ood_monitor.errors import MonitorError
-from ood_monitor.proposal.propose import propose
-from ood_monitor.recordings.sources import find_recordings
 from ood_monitor.robot.description import parse_description
 
 ARRAY, TWIST = "std_msgs/msg/Float64MultiArray", "geometry_msgs/msg/TwistStamped"
 TIMES = np.arange(200) / 20
-
-
-def proposed(*paths, **options):
-    text = propose(find_recordings(paths), **options).text
-    return parse_description(text), " ".join(text.replace("#", "").split())
-
-
-def sources(found):
-    return [(each.key, *each.joints, *each.fields, *each.columns) for each in found]
-
-
-def write_csv(path, **columns):
-    np.savetxt(path, np.array([*columns.values()]).T, "%.12g", ",", header=",".join(columns))
-    return path
 
 
 def test_a_wheeled_base_keeps_velocities_and_may_idle(tmp_path):
@@ -54,9 +39,11 @@ def test_an_arm_is_told_from_its_gripper_and_commanded_by_its_controller(tmp_pat
 def test_unitree_and_px4_messages(tmp_path):
     go2, _ = proposed(write_robot(tmp_path / "go2", robot_bags.go2()))
     assert sources(go2.action) == [("/lowcmd", "motor_cmd[0:12].q")]
+    assert "motor_state[0:12].tau_est" in go2.state[0].fields
     assert go2.rate == 125
-    px4, _ = proposed(write_robot(tmp_path / "px4", robot_bags.px4()))
+    px4, text = proposed(write_robot(tmp_path / "px4", robot_bags.px4()))
     assert px4.state[0].fields == ("velocity", "angular_velocity")
+    assert "q[0:4] (a rotation in which only the heading changes)" in text
     assert px4.action[0].allow_nan == ("yawspeed",)
 
 
@@ -95,7 +82,11 @@ def test_columns_are_sorted_by_name_and_by_evidence(tmp_path):
     wave = np.sin(3 * TIMES)
     columns = {"timestamp": 1e6 * TIMES, "x": wave, "y": wave, "vx": wave, "yaw": wave}
     columns |= {"swing": 4 * TIMES % (2 * np.pi), "odo": TIMES + wave / 9, "battery": wave}
-    columns |= {"range": np.where(wave > 0, wave, np.nan), "spare": np.nan * wave, "cmd_v": wave}
+    columns |= {
+        "range": np.where(wave > 0, wave, np.nan),
+        "spare": np.nan * wave,
+        "cmd_v": np.cos(7 * TIMES),
+    }
     description, _ = proposed(write_csv(tmp_path / "log.csv", **columns))
     (state,), (action,) = description.state, description.action
     assert (state.columns, action.columns) == (("vx", "swing", "range"), ("cmd_v",))
@@ -123,7 +114,7 @@ def test_init_keeps_earlier_edits_and_never_overwrites_its_input(tmp_path):
     path = write_csv(tmp_path / "log.csv", t=TIMES, v=np.sin(3 * TIMES))
     (output := tmp_path / "robot.yaml").write_text("mine")
     result = CliRunner().invoke(app, ["init", str(path), "-o", str(output)])
-    assert "1 states and 0 commands at 20 Hz" in result.output
+    assert "1 state and 0 commands at 20 Hz" in result.output
     assert parse_description(output.read_text()).time_column == ("t",)
     assert (tmp_path / "robot.yaml.bak").read_text() == "mine"
     refused = CliRunner().invoke(app, ["init", str(path), "-o", str(path)])
@@ -136,11 +127,58 @@ def test_init_keeps_earlier_edits_and_never_overwrites_its_input(tmp_path):
         ("bags/turtlebot3", "twist.linear.x"),
         ("bags/rover_arm", "effort"),
         ("bags/ros1/example-lz4.bag", "linear.x"),
-        ("recordings/crazyflie/normal_flight", "motor.m1"),
-        ("recordings/husky/SNOW", "curL"),
+        ("recordings/crazyflie/normal_flight@0", "motor.m1"),
+        ("recordings/husky/SNOW@0-1", "curL"),
+        ("logs/px4/sample_appended_multiple.ulg", "control[0:3]"),
         ("recordings/go2/traj_0.csv", "des_dof_pos_0"),
     ],
 )
 def test_public_recordings(data, path, command):
     description, _ = proposed(data / path)
     assert command in sources(description.action)[0]
+
+
+def test_a_real_arm_keeps_all_of_its_joints(data):
+    pytest.importorskip("pyarrow")
+    description, text = proposed(f"{data}/logs/lerobot@0-2")
+    assert [len(source.columns) for source in description.feeds] == [26, 26]
+    assert "timestamp, frame_index, episode_index" in text
+
+
+def base(seconds, silences, waits):
+    """A base that halts by itself `waits` seconds after its last command."""
+    speed = heard = command = 0.0
+    for now in np.arange(20 * seconds) / 20:
+        yield "/odom", "nav_msgs/msg/Odometry", now, {"twist": {"twist": {"linear": {"x": speed}}}}
+        if not any(start < now < end for start, end in silences):
+            heard, command = now, 0.3 + 0.1 * np.sin(now)
+            yield "/cmd_vel", "geometry_msgs/msg/Twist", now + 0.004, {"linear": {"x": command}}
+        speed += 0.4 * (command * (now - heard < waits) - speed)
+
+
+@pytest.mark.parametrize(
+    ("silences", "waits", "idle", "timeout"),
+    [
+        ([(5, 5.64)], 0.7, (0,), pytest.approx(0.7, abs=0.06)),
+        ([(2, 6), (7, 9)], 0.7, (0,), None),
+        ([(2, 6), (7, 9)], np.inf, "hold", None),
+    ],
+)
+def test_a_silent_command_holds_only_if_the_robot_shows_it(
+    tmp_path, silences, waits, idle, timeout
+):
+    (action,) = proposed(write_robot(tmp_path / "bag", base(10, silences, waits)))[0].action
+    assert (action.idle, action.timeout) == (idle, timeout)
+
+
+def test_several_bags_keep_only_what_all_have_alike(tmp_path):
+    def samples(day):
+        for now in TIMES:
+            yield "/state", ARRAY, now, {"data": [*waves(now, 2), 20 + 9 * day + np.sin(9 * now)]}
+            if not day:
+                yield "/sensors", ARRAY, now, {"data": waves(now, 1)}
+
+    description, text = proposed(*(write_robot(tmp_path / f"day{n}", samples(n)) for n in (0, 1)))
+    assert sources(description.feeds) == [("/state", "data[0:2]")]
+    assert "data[2] (steady within a run, but differs between runs)" in text
+    assert "day1 does not have it" in text

@@ -26,6 +26,7 @@ _LONGEST_LINE = 1 << 20
 
 class _Dialect(NamedTuple):
     matches: int  # of the columns that the caller expects
+    named: bool  # the header is one
     width: float
     separator: str
     header: int
@@ -48,10 +49,10 @@ class Csv(Table):
                 f"{path}: this is not UTF-8 text. Save a table as `CSV UTF-8`. {READABLE}"
             )
         keys = set(map(key_of, expected))
-        best = max((_try_dialect(lines, mark, keys) for mark in ",;\t|"), key=lambda d: d[:2])
-        best = best if best.width >= 2 else _try_dialect(lines, " ", keys)
+        best = max((_try_dialect(lines, mark, keys) for mark in ",;\t|"), key=lambda d: d[:3])
+        best = best if best.named else _try_dialect(lines, " ", keys)
         header, *rows = best.rows[best.header :] or [[]]
-        if best.width < 2 or not (best.matches or _is_header(header, rows)):
+        if not best.named:
             raise MonitorError(
                 f"{path}: found no row of column names with rows of numbers under it. "
                 "Add a header: a first line that names the time and each signal."
@@ -169,9 +170,11 @@ def _try_dialect(lines: Sequence[str], separator: str, keys: set[str]) -> _Diale
         return len(rows[index]) <= usual + 1, sum(map(is_text, cells)), len(cells)
 
     if usual < 2 and not most:
-        return _Dialect(0, 0, separator, 0, rows)
+        return _Dialect(0, False, 0, separator, 0, rows)
     header = max((index for index, count in enumerate(matches) if count == most), key=rank)
-    return _Dialect(most, min(rank(header)[2], usual), separator, header, rows)
+    width = min(rank(header)[2], usual)
+    named = width >= 2 and (most > 0 or _is_header(rows[header], rows[header + 1 :]))
+    return _Dialect(most, named, width, separator, header, rows)
 
 
 def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -19,6 +19,7 @@ from ood_monitor.recordings.tables.shapes import (
     blanks,
     find_labels,
     is_sparse,
+    second_part,
     with_joints,
 )
 from ood_monitor.recordings.tables.table import Table
@@ -129,6 +130,11 @@ def _check_shape(rows: Rows, feeds: Sequence[Feed]) -> None:
     """Refuse a table whose rows would be misread, and note those that may be."""
     table, head = rows.table, rows.table.head
     used = [table.find(c) for feed in feeds if not feed.sparse for c in feed.cells]
+    if len(rows.clock) == 1 and (part := second_part(table, rows.clock[0])):
+        table.notes.append(
+            f"Warning: `{part[0]}` holds the rest of the time. "
+            f"Set `time_column: [{rows.clock[0]}, {part[0]}]` and `time_unit: {part[1]}`."
+        )
     if not used:
         return
     if labels := [n for n in find_labels(table, head, rows.times(head)) if n not in used]:

@@ -32,18 +32,24 @@ class Rows:
     """Rows with no time, such as units and totals, are skipped with a note."""
 
     def __init__(
-        self, table: Table, timing: Timing, labels: Sequence[str] = (), report: Report = silent
+        self,
+        table: Table,
+        timing: Timing,
+        labels: Sequence[str] = (),
+        report: Report = silent,
+        *,
+        check: bool = True,
     ) -> None:
         self.table, self._timing, self._report = table, timing, report
-        self._clock = list(map(table.find, timing.columns))
+        self.clock = list(map(table.find, timing.columns))
         self._labels = list(map(table.find, labels))
-        if self._clock and not table.signals:
+        if check and self.clock and not table.signals:
             self._check_times()
 
     def times(self, block: Block, before: int = 0) -> Floats:
         """Give the seconds of a block that has so many rows `before` it."""
-        if self._clock:
-            return self.table.seconds(block, self._clock, self._timing.unit)
+        if self.clock:
+            return self.table.seconds(block, self.clock, self._timing.unit)
         rate = self.table.rate or self._timing.rate or 1.0
         return (before + np.arange(len(block.rows), dtype=float)) / rate
 
@@ -51,7 +57,7 @@ class Rows:
         """Yield the table's own `columns`, with their times."""
         table, count, untimed, first = self.table, 0, 0, 0
         stage = f"Reading {table.path}" if table.episode is None else "Reading episodes"
-        for block in table.stream(list(dict.fromkeys([*self._clock, *self._labels, *columns]))):
+        for block in table.stream(list(dict.fromkeys([*self.clock, *self._labels, *columns]))):
             self._report(stage, block.done, 1)
             times = self.times(block, count)
             count += len(times)
@@ -64,7 +70,7 @@ class Rows:
         if untimed:
             table.notes.append(
                 f"{table.path.name}: skipped {counted(untimed, 'row')} with no time in "
-                f"`{self._clock[0]}`, the first at {table.ROW} {first}."
+                f"`{self.clock[0]}`, the first at {table.ROW} {first}."
             )
 
     def whole(self, names: Sequence[str], texts: Collection[str | None]) -> Iterator[Row]:
@@ -141,7 +147,7 @@ class Rows:
         return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
 
     def _check_times(self) -> None:
-        times, column = self.times(self.table.head), self._clock[0]
+        times, column = self.times(self.table.head), self.clock[0]
         if len(times) and not np.isfinite(times).any():
             raise MonitorError(
                 f"{self.table.path}: column `{column}` holds no times. "

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ood_monitor.recordings.tables.table import Block, Cells, Table, is_blank
+from ood_monitor.robot.description import UNITS
 from ood_monitor.robot.sizes import MAX_SIGNALS
 from ood_monitor.robot.transitions import Flags, Floats
 
+_DAY = 86_400
 _NUMBERED = re.compile(r"(.*?)[._\[ /]*(\d+)\]?")
 _LABELS = re.compile(
     r"(^|[^a-z])(id|i|instance|topic|name|signal|variable|series|field|channel|sensor|source|"
@@ -83,55 +85,42 @@ def find_labels(table: Table, block: Block, times: Floats) -> list[str]:
     values = {name: table.values(cells) for name, cells in block.cells.items()}
     numbers = [each for each in values.values() if each.dtype != object]
     found: list[str] = []
+    before = np.zeros(len(times), int)
     for name, own in values.items():
         named = bool(_LABELS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
-        if (named or own.dtype == object) and len(times) > 20:
-            before = labels_of(table, block, found) if found else np.zeros(len(times))
-            after = labels_of(table, block, [*found, name])
-            fits = len(set(before)) < len(set(after)) <= len(times) / 3 and not blanks(own).any()
-            if fits and _separates(before, after, times, numbers, named):
+        if (named or own.dtype == object) and len(times) > 20 and not blanks(own).any():
+            codes = np.unique(own.astype(str), return_inverse=True)[1]
+            after = np.unique(before * len(times) + codes, return_inverse=True)[1]
+            fits = before.max() < after.max() < min(len(times) / 3, MAX_SIGNALS)
+            if fits and _untangles(before, after, times, numbers, named):
                 found.append(name)
+                before = after
     return found
 
 
-def _separates(
+def _untangles(
     before: Cells, after: Cells, times: Floats, numbers: Sequence[Floats], named: bool
 ) -> bool:
-    """Tell whether a further label untangles series that ran over the same time."""
-    (old, joined), (new, still) = _neighbours(before), _neighbours(after)
-    taking_turns = np.mean(after[old] != after[joined])
-    if taking_turns < 0.05:  # sorted by label, or a label that says what the robot is doing
-        changes = after[old] != after[joined]
-        return bool(named and (times[joined] < times[old])[changes].all())
-    steps = times[still] - times[new]
-    if (
-        np.mean(times[joined] == times[old]) > 0.5 * taking_turns
-        and np.mean(steps == 0) < 0.9 * np.mean(times[joined] == times[old])
-        and _steady(after[new], steps)
-    ):
+    """Tell whether a further label parts series that ran over the same time.
+
+    A column that says what the robot is doing does not: each of its labels is absent for long.
+    """
+    (old, old_next), (new, new_next) = _neighbours(before), _neighbours(after)
+    turns = after[old] != after[old_next]
+    if named and (times[old_next] < times[old])[turns].all():  # sorted by label
         return True
-    with np.errstate(invalid="ignore"):
-        smoother = (
-            np.nansum(np.abs(x[still] - x[new])) < 0.5 * np.nansum(np.abs(x[joined] - x[old]))
-            for x in numbers
-            if len(np.unique(x)) > 2 * len(set(after))
-        )
-        return _steady(after[new], steps) and (named or any(smoother))
-
-
-def _steady(labels: Cells, steps: Floats) -> bool:
-    """Tell whether each label's rows come at a pace of their own, with no long absences."""
-    spans = [steps[(labels == label) & (steps >= 0)] for label in set(labels)]
-    return bool(
-        np.mean(
-            [
-                len(x) and np.mean(x[x < 2.5 * x.mean()].sum() >= 0.75 * x.sum())
-                for x in spans
-                if len(x)
-            ]
-        )
-        > 0.7
+    steps = times[new_next] - times[new]
+    gaps = [steps[(after[new] == label) & (steps >= 0)] for label in np.unique(after[new])]
+    steady = [x[x <= 2.5 * np.median(x)].sum() >= 0.8 * x.sum() for x in gaps if len(x)]
+    if turns.mean() < 0.02 or not steady or np.mean(steady) < 0.7:
+        return False
+    simultaneous = np.mean((times[old_next] == times[old])[turns]) > 0.3 > np.mean(steps == 0)
+    smoother = (
+        np.nansum(np.abs(x[new_next] - x[new])) < 0.5 * np.nansum(np.abs(x[old_next] - x[old]))
+        for x in numbers
+        if len(np.unique(x)) > 2 * after.max() + 2
     )
+    return bool(named or simultaneous or any(smoother))
 
 
 def _neighbours(labels: Cells) -> tuple[Cells, Cells]:
@@ -150,3 +139,25 @@ def is_sparse(filled: Flags) -> bool:
     """Tell a column that is filled only in its own topic's rows from one with spells of NaN."""
     edges = np.flatnonzero(np.diff(filled, prepend=False, append=False))
     return len(edges) >= 20 and float(np.median(edges[1::2] - edges[::2])) <= 2
+
+
+def second_part(table: Table, column: str) -> tuple[str, str] | None:
+    """Find the next column, and its unit, if it completes a time of whole seconds or days."""
+    names = list(table.head.cells)
+    for other in names[names.index(column) + 1 :][:1]:
+        whole, part = (table.seconds(table.head, [name], 1.0) for name in (column, other))
+        whole, part = (each[np.isfinite(whole + part)] for each in (whole, part))
+        dates = table.head.cells[column].dtype == object and not (whole % _DAY).any()
+        if len(whole) < 3 or (whole % 1).any() or part.min() < 0:
+            return None
+        for unit, seconds in UNITS.items():
+            steps, top = np.diff(whole + part * seconds), part.max() * seconds
+            fits = unit == "s" and top <= _DAY if dates else unit != "s" and 0.002 < top < 1
+            named = re.search("sec|[mun]s$", other.lower())
+            # It completes them if the sum runs on evenly where the first column jumps.
+            even = (steps >= 0).mean() > 0.95 and np.mean(steps > 0) > 1.5 * np.mean(
+                np.diff(whole) > 0
+            )
+            if fits and even and (dates or named or (top > 0.5 and np.diff(whole).max() == 1)):
+                return other, unit
+    return None
