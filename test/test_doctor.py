@@ -50,7 +50,7 @@ class Robot:
     """A well-wired base with a gate, for a test to spoil."""
 
     def __init__(self):
-        self.topics, self.messages = {}, {}
+        self.topics, self.messages, self.gates = {}, {}, {}
         self.status = Fields(
             state="NOMINAL", detail="", safe_stop=False, shadow=False, model_hash="abc"
         )
@@ -90,6 +90,7 @@ class Robot:
                 (m for each in self.messages.values() for m in each), key=lambda m: m.arrival
             ),
             last_status=self.status,
+            gates=self.gates,
         )
         found = diagnose(DESCRIPTION, LAYOUT, "abc", sighting)
         return [finding.text for finding in found if finding.level == level]
@@ -207,3 +208,19 @@ def test_a_monitor_with_another_model_or_no_heartbeat(robot):
     assert robot.has_one_problem("has not loaded this model")
     robot.status = None
     assert robot.has_one_problem("frozen")
+
+
+def test_a_gate_is_taken_at_its_word_about_its_reactions(robot):
+    robot.gates["/gate"] = {"reactions": "2", "problem 1": "No monitor publishes /status."}
+    assert "/gate can deliver all its reactions (2)." in robot.findings(OK)
+    robot.gates["/gate"]["problem 2"] = "r.yaml: line 2: Nothing serves /hold."
+    assert robot.has_one_problem("/gate: r.yaml: line 2")
+
+
+def test_a_gate_of_joints_may_read_the_models_state_and_needs_a_robot_on_its_output(robot):
+    robot.gates["/gate"] = {"command_in": "/nav", "command_out": "/targets"}
+    robot.wire("/joints", JOINTS, ["/base"], ["/monitor", "/gate"])
+    robot.wire("/targets", JOINTS, ["/gate"], ["/base"])
+    assert not robot.findings(PROBLEM)
+    robot.wire("/targets", JOINTS, ["/gate"], [])
+    assert robot.has_one_problem("No robot reads /targets")
