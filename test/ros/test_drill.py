@@ -80,6 +80,15 @@ def jump_back(frame):
     frame.stamp -= 500 * 10**9
 
 
+def losing(share):
+    random = np.random.default_rng(0)
+    return lambda frame: frame.joints.clear() if random.random() < share else None
+
+
+def crawling(frame):
+    frame.stamp = 10**13 + frame.stamp // 1000
+
+
 def tenfold():
     """A driver that samples ten times as often: each frame, then nine that lead to the next."""
     last = []
@@ -110,11 +119,16 @@ STOPPING = {
     "1e300, twice within a timeout": (joint(1e300), "elbow"),
     "An array has the wrong length": (setting(tilt=[0.0, 0.0]), "2 values"),
 }
+BLINDING = {
+    "Most states are lost": (losing(0.7), "missing"),
+    "Stamps run 1,000 times too slowly": (crawling, "stamps"),
+}
 HARMLESS = {
     "Joints are shuffled": shuffle,
     "An arm and its gripper share a topic": split,
     "Stamps are zero": setting(stamp=0),
     "Time jumps back": jump_back,
+    "A tenth of the states is lost": losing(0.1),
     "A publisher is best-effort": None,  # as the arm always is
 }
 
@@ -126,6 +140,16 @@ def test_bad_input(rig, fault):
     refusal = rig.observer.reset()
     assert not refusal.success
     assert words in refusal.message
+
+
+@drill(*BLINDING)
+def test_a_moving_robot_that_is_not_scored(shared_rig, fault):
+    rig = shared_rig
+    rig.recover()
+    since, (rig.arm.fault, words) = len(rig.observer.statuses), BLINDING[fault]
+    assert words in rig.expect(fault).detail
+    warnings = [each for each in rig.observer.statuses[since:] if each.state == "WARNING"]
+    assert "coverage" in warnings[-1].detail
 
 
 @drill(*HARMLESS)
@@ -165,10 +189,16 @@ def test_a_late_subscriber(rig, fault):
     rig.expect(fault)
 
 
-@drill("A detector raises an exception", "Scoring falls behind")
+SABOTAGE = {
+    "A detector raises an exception": ("raise", "sabotage"),
+    "A detector gives NaN": ("nan", "NaN"),
+    "Scoring falls behind": ("dawdle", "behind"),
+}
+
+
+@drill(*SABOTAGE)
 def test_a_failing_detector(shared_rig, fault):
-    rig = shared_rig
-    name, words = ("raise", "sabotage") if "exception" in fault else ("dawdle", "behind")
+    rig, (name, words) = shared_rig, SABOTAGE[fault]
     rig.recover(**{"max_lag": 2} if name == "dawdle" else {})
     (rig.graph.folder / name).touch()
     try:
@@ -274,6 +304,31 @@ def test_a_killed_monitor(rig, fault):
     rig.monitor.kill()
     rig.monitor.wait()
     rig.expect(fault)
+
+
+@drill("The monitor is killed and started again")
+def test_a_respawned_monitor(shared_rig, fault):
+    rig = shared_rig
+    if not (rig.monitor and rig.monitor.poll() == -signal.SIGKILL):  # as the last case left it
+        rig.recover()
+        rig.monitor.kill()
+        rig.monitor.wait()
+    rig.arm.fault = setting(command=None)  # for the next case
+    rig.start_monitor()
+    assert "died" in rig.expect(fault).detail
+
+
+@drill("The command topic is mistyped, and the robot moves")
+def test_a_command_that_never_comes(shared_rig, fault):
+    rig = shared_rig
+    rig.arm.fault = setting(command=None)
+    if rig.monitor and rig.observer.statuses[-1].cause != "error":  # it has heard commands
+        rig.monitor.interrupt()
+    rig.start_monitor()
+    rig.observer.rearm()
+    rig.observer.wait_for(*GO)
+    rig.begin()
+    assert "no command has come on /command" in rig.expect(fault).detail
 
 
 def test_every_row_of_the_table_is_drilled():

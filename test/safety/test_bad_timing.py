@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import timing
+from support.failure_table import outcomes
 from support.signals import (
     EPOCH,
     drive,
@@ -21,7 +22,7 @@ from ood_monitor.scoring.monitor import Monitor
 
 HEALTHY, WEAK = drive(8, seed=11), drive(8, seed=11, weak_from=6)
 CLEAN = {repr(step) for step in values(feed(HEALTHY)[0])}
-DELAYS = timing.jitter, timing.separate_jitter, timing.stalls, timing.bursts, timing.slow_network
+DELAYS = timing.jitter, timing.separate_jitter, timing.stalls, timing.bursts
 CLOCKS = timing.offset, timing.slide, timing.clock_step, timing.late_start
 
 
@@ -44,10 +45,11 @@ def run(messages):
     return supervisor, None
 
 
-@pytest.mark.parametrize("trouble", timing.TROUBLES)
-def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble):
+@pytest.mark.parametrize(("trouble", "outcome"), outcomes("Bad timing").items())
+def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble, outcome):
+    assert outcome == "carries on"
     for seed in range(3):
-        steps, problems, _ = feed(troubled(HEALTHY, [trouble], seed))
+        steps, problems, _ = feed(troubled(HEALTHY, [timing.TROUBLES[trouble]], seed))
         assert not problems
         assert len(steps) > len(CLEAN) / 2
         assert sum(repr(step) not in CLEAN for step in values(steps)) <= 1
@@ -56,7 +58,10 @@ def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble):
 @pytest.mark.parametrize("seed", range(len(timing.TROUBLES) + 10))
 def test_a_healthy_robot_runs_on_and_a_weak_one_is_found(seed):
     random = np.random.default_rng(seed)
-    troubles = timing.TROUBLES[seed : seed + 1] or [random.choice(DELAYS), random.choice(CLOCKS)]
+    troubles = [*timing.TROUBLES.values()][seed : seed + 1] or [
+        random.choice(DELAYS),
+        random.choice(CLOCKS),
+    ]
     supervisor, time = run(troubled(WEAK, troubles, seed))
     finding = supervisor.machine.finding
     assert 5.7 < time < 7, finding.known  # a clock's step moves the times a little

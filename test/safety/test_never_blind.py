@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support.failure_table import outcomes
 
 from ood_monitor.inputs.messages import Message
 from ood_monitor.safety.supervisor import Supervisor
@@ -60,23 +61,40 @@ def play(fault, name="cartpole", count=400):
 
 
 BLINDING = {
-    "commands stamped behind": (lambda t: {"behind": 1.0}, "line up", "timing"),
-    "no command": (lambda t: {"action": None}, "no command has come on /gym/action", "unknown"),
-    "most states lost": (lambda t: {"state": None} if t.k % 5 > 1 else {}, "missing", "timing"),
-    "a new episode each time": (lambda t: {"episode": t.k}, "`episode`", "unknown"),
-    "episodes too short to judge": (lambda t: {"episode": t.k // 4}, "`episode`", "unknown"),
-    "never a transition": (lambda t: {"no_transition": True}, "`no_transition`", "unknown"),
+    "Commands are stamped 1 s behind the states, with `clock: stamp`": (
+        lambda t: {"behind": 1.0},
+        "line up",
+        "timing",
+    ),
+    "No command is ever heard": (
+        lambda t: {"action": None},
+        "no command has come on /gym/action",
+        "unknown",
+    ),
+    "Three states in five are lost": (
+        lambda t: {"state": None} if t.k % 5 > 1 else {},
+        "missing",
+        "timing",
+    ),
+    "`episode` changes with every message": (lambda t: {"episode": t.k}, "`episode`", "unknown"),
+    "Episodes are too short for the model to judge": (
+        lambda t: {"episode": t.k // 4},
+        "`episode`",
+        "unknown",
+    ),
+    "`no_transition` stays true": (lambda t: {"no_transition": True}, "`no_transition`", "unknown"),
 }
 
 
-@pytest.mark.parametrize("fault", BLINDING)
+@pytest.mark.parametrize("fault", outcomes("A robot that moves unscored"))
 def test_a_moving_robot_that_is_not_scored_warns_and_then_stops(fault):
     change, words, kind = BLINDING[fault]
     supervisor, statuses = play(change)
     states = [status.state for status in statuses]
     assert states.index("WARNING") < states.index("STOPPED")
     assert "coverage" in statuses[states.index("STOPPED") - 1].detail
-    assert (statuses[-1].cause, supervisor.machine.finding.known.kind) == ("stale", kind)
+    assert outcomes("A robot that moves unscored")[fault] == f"STOPPED, `{statuses[-1].cause}`"
+    assert supervisor.machine.finding.known.kind == kind
     assert words in statuses[-1].detail
     assert "coverage" in supervisor.reset(supervisor.inputs.now)[1]
 

@@ -5,15 +5,14 @@ from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
+from support.failure_table import outcomes
 from support.gate import Repeater, command, wait_for_speed
 from support.ros import ros_args, wait_for
 from support.ros_arm import RATE, TOPICS, save_arm_model
 from support.ros_monitor import GO, Observer
 
 TESTS = Path(__file__).resolve().parents[1]
-PAGE = (TESTS.parent / "docs" / "safety.md").read_text()
-SECTION = PAGE.partition("## Failure modes")[2].partition("\n## ")[0]
-TABLE = dict(re.findall(r"^\| (.+?) \| (.+?) \|", SECTION, re.MULTILINE)[1:])
+TABLE = outcomes("Failures")
 SLACK = 1.5  # seconds of timeout, so that a busy machine is no fault
 
 
@@ -52,6 +51,10 @@ class Rig:
         self.observer.wait_for(*GO)
         self.observer.wait_for_verdicts(15)
         wait_for_speed(self.wheels, 1.0, count=1)
+        self.begin()
+
+    def begin(self):
+        """Make `expect` look only at what the monitor says from now on."""
         self._since = len(self.observer.statuses)
 
     def expect(self, fault, steps=RATE // 2):

@@ -89,7 +89,19 @@ def late_start(messages, random):
     return messages[random.integers(10, 100) :]
 
 
-TROUBLES = (
-    *(jitter, separate_jitter, stalls, one_driver_stalls, bursts, slow_network),
-    *(loss, lost_states, offset, slide, clock_step, recorded_clock_step, late_start),
-)
+# By their rows in docs/safety.md.
+TROUBLES = {
+    "All stamps are late by 5 ms on average": jitter,
+    "Each topic's stamps are late by amounts of their own": separate_jitter,
+    "The computer stalls for 60 ms, about once a second": stalls,
+    "One driver stalls like that": one_driver_stalls,
+    "Samples come in bursts of three": bursts,
+    "The network delays stamped messages by up to 40 ms": slow_network,
+    "A tenth of all messages is lost": loss,
+    "A tenth of one topic's messages is lost": lost_states,
+    "A sensor's clock is 30 to 200 ms off": offset,
+    "A sensor's clock slides away": slide,
+    "The system clock steps, either way, by 5 ms to 5 minutes": clock_step,
+    "It does so while a bag is recorded": recorded_clock_step,
+    "The monitor starts while the robot moves": late_start,
+}
