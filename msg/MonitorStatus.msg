@@ -12,7 +12,7 @@ std_msgs/Header header
 string state
 # What ~/safe_stop says: true when WAITING or STOPPED, and never in shadow mode.
 bool safe_stop
-# When STOPPED: ood, drift, stale, invalid or error. Otherwise empty.
+# When STOPPED: ood, drift, limit, stale, invalid or error. Otherwise empty.
 string cause
 # A sentence for people.
 string detail

@@ -61,9 +61,10 @@ class BatchSupervisor(Supervisor):
         if steps:
             self._lead_up_to(steps[0])
             judged = replace(batch, starts=np.append(False, batch.starts[1:]))
+        condition = self.monitor.condition
         trace = self.monitor.replay(judged, settle=round(SETTLE * self._layout.rate))
         self._times = np.concatenate([self._times[-_TIMES_KEPT:], times])
-        residuals = self.collector.add(batch, trace)
+        residuals = self.collector.add(batch, trace, condition)
         self.conditions += [(float(times[row]), name) for row, name in trace.conditions]
 
         alarms, begun = _by_row(trace.alarms), _by_row(trace.warnings)

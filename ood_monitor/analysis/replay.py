@@ -110,6 +110,7 @@ class _Replay:
             counts=dict(+self.counts),
             notes=[*recording.notes, *notes],
             began=recording.start,
+            episode=recording.episode,
         )
         return core.collector.finish(result)
 

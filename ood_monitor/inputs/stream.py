@@ -51,7 +51,10 @@ class Stream:
         oddities: set[str],
     ) -> None:
         self.feed, self.layout, self.names, self.is_command = feed, layout, names, is_command
-        self.label = printable(feed.topic or f"the table {feed.file or ''}".strip())
+        table = f"the table {feed.file or ''}".strip()
+        self.label = printable(
+            feed.topic or (f"`{feed.cells[0]}` in {table}" if feed.sparse else table)
+        )
         self.timeout = layout.timeout
         self.samples: list[Sample] = []
         self.heard = -inf  # arrival of the last sample

@@ -169,7 +169,7 @@ class ActiveMonitor:
         if judged := self.supervisor.take_judged():
             for step, verdict in judged:
                 self._outbox.verdict(verdict, step.nanos)
-            self._residuals.publish(judged)
+            self._residuals.publish(judged, self.supervisor.monitor.condition)
             self._judged = True
         if stopped and new:
             self.recorder.stopped(stopped, self._now)

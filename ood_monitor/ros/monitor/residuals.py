@@ -23,7 +23,7 @@ class ResidualsOut:
         """Look whether anyone listens."""
         self._wanted = bool(self._predictor.names) and self._outbox.residuals_wanted
 
-    def publish(self, judged: Sequence[Judged]) -> None:
+    def publish(self, judged: Sequence[Judged], condition: str) -> None:
         """Take every transition that was scored, in order."""
         continues, self._continues = self._continues, self._wanted
         if not self._wanted:
@@ -33,7 +33,8 @@ class ResidualsOut:
             self._message,
         )
         batch.starts[0] |= not continues
-        for (step, _), *values in zip(judged, *self._predictor.predict(batch), strict=True):
+        predicted = self._predictor.predict(batch, condition)
+        for (step, _), *values in zip(judged, *predicted, strict=True):
             message.measured, message.expected, message.residuals = (
                 array.array("d", each) for each in values
             )
