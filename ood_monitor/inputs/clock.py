@@ -12,6 +12,7 @@ from math import inf
 from typing import NamedTuple
 
 _LATE = 0.7  # periods above the line, from which a sample may follow a lost one
+_PUNCTUAL = 0.1  # periods from the line, within which a precise source is simply on it
 _CATCHING_UP = 0.75  # periods: a shorter gap is part of a burst
 _PULL = 0.1  # share of a sample's lateness by which it lifts the line, less with jitter
 _LEARNING = 0.02  # share of a gap that goes into the period and the jitter
@@ -34,7 +35,7 @@ class Clock:
     """Follows one source's stamps, or its arrival times. An unsteady source's are left alone."""
 
     def __init__(self, period: float, steady: bool) -> None:
-        self._trained, self._steady = period, steady
+        self._trained, self._steady, self._near = period, steady, _PUNCTUAL * period
         self.period = period
         self.jitter = 0.0  # usual error of a gap, in periods
         self.time = self.raw = -inf  # of the last sample that was placed
@@ -57,10 +58,19 @@ class Clock:
         """Whether its gaps have become a pace of their own, and no longer mean losses."""
         return self.gaps_in_a_row >= _SLOWER
 
+    def is_punctual(self, raw: float) -> bool:
+        """Take a raw time that can stand as it is. For any other, say no and change nothing."""
+        if self._steady and self.time > -inf:
+            near = -self._near < raw - self.time - self.period < self._near
+            if not near or self.undecided or self.jitter >= _PRECISE:
+                return False
+        self.time = self.raw = raw
+        self.gaps_in_a_row, self.guesses = 0, 0.0
+        return True
+
     def read(self, raw: float) -> list[Reading]:
         """Take a sample's raw time. Return readings for the oldest samples that lack one."""
-        if not self._steady or self.time == -inf:
-            self.time = self.raw = raw
+        if self.is_punctual(raw):
             return [Reading(raw)]
         undecided, period = self.undecided, self.period
         lateness = raw - self.time - (len(undecided) + 1) * period

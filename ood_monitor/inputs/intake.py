@@ -144,7 +144,8 @@ class Inputs:
             self._read_marks(body)
         aligner.add(stream, self.now, jumped)
         self._calm = self._calm and stream is not self._condition
-        self.deadline = min(self.deadline, self.now + stream.timeout)
+        if self.deadline > self.now + stream.timeout:
+            self.deadline = self.now + stream.timeout
 
     def _reject(self, stream: Stream) -> None:
         self.aligner.interrupt()

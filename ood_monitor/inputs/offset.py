@@ -34,6 +34,9 @@ class Offset:
         """Take the two newest ages. `irregular`: a gap between stamps was. `slack` is tolerated."""
         measured, tolerance = ages[0] - ages[1], self.tolerance + slack
         error = abs(measured - self.seconds)
+        if error < tolerance and not (self.seconds or self.ages):  # as nearly always
+            self.sure, self.delayed, self.last, self.noise = True, False, measured, 0.9 * self.noise
+            return
         change = 0.0 if self.last is None else abs(measured - self.last)
         if error < tolerance:
             self.sure, self.delayed = True, False

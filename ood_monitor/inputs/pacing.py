@@ -47,17 +47,19 @@ class Pacer:
         self.framed = -inf  # arrival of the last frame
         self.prompt = False  # the last sample arrived a period after the one before
         self.drift = 0.0  # seconds by which arrival times have lately gained on the stamps
-
-    @property
-    def real_time(self) -> bool:
-        """Whether stamps keep pace with arrival times, as those of a slow simulator do not."""
-        return abs(self.drift) < _DRIFT * self._period
+        self.real_time = True  # stamps keep pace with arrival times, unlike a slow simulator's
 
     def add(self, sample: Sample) -> list[Frame]:
         """Take the lead's next sample, and return the frames that are now certain."""
-        self.unplaced.append(sample)
         raw = sample.arrival if sample.stamp == NO_STAMP else sample.stamp
-        return self._frames(self.clock.read(raw), self.arrival_clock.read(sample.arrival))
+        if not self.unplaced and self.clock.is_punctual(raw):
+            sample.time, sample.due, times = raw, sample.arrival, []
+            if self.arrival_clock.is_punctual(sample.arrival):
+                return [frame] if (frame := self._frame(sample)) else []
+        else:
+            times = self.clock.read(raw)
+        self.unplaced.append(sample)
+        return self._frames(times, self.arrival_clock.read(sample.arrival))
 
     def restart(self) -> list[Frame]:
         """Return the last frames, and make the next sample a frame with none before it."""
@@ -94,6 +96,7 @@ class Pacer:
             self.time = -inf  # the stamps stepped ahead while the messages went on
             return self._frame(sample)
         self.drift = 0.98 * self.drift + min(max(wait - gap, -2 * period), 2 * period)
+        self.real_time = abs(self.drift) < _DRIFT * period
         longest, burst = self._by_arrival if sample.stamp == NO_STAMP else self._by_stamp
         self.elapsed += gap
         ahead = self.ahead + EARLY - gap / self._period

@@ -50,10 +50,12 @@ class Follower:
 
         self.offset = Offset(max(0.25 * step, 0.004) if self._smooth else max(step, 0.025))
         self._slides = feed.clock == "auto" and self._by_stamp and feed.topic is not None
-        self.offset.sure = not self._slides
+        self.offset.sure, self._skew = not self._slides, source.skew
 
         wait = _WAIT + max(0.0, -source.skew * self._by_stamp)
         self._wait = min(inf if feed.clock == "stamp" else wait, stream.timeout / 2)
+        # No next sample comes this soon. One that is on time for a frame ends the wait too.
+        self._spacing = self._period if self._fixed else max(source.spacing, 2 * plain)
         self._may_be_silent = feed.clock != "stamp" and (stream.is_command or feed.idle is not None)
         # A value that should have been replaced by now would be scored as odd motion.
         silence, hold = inf if feed.idle == "hold" else stream.timeout, source.hold or inf
@@ -71,6 +73,8 @@ class Follower:
             self.clock.restart()
         new = samples[-1]
         new.time = new.stamp if self._by_stamp and new.stamp != NO_STAMP else new.arrival
+        if self.clock.is_punctual(new.time):
+            return
         readings = self.clock.read(new.time)
         new.after_loss, new.sure = not self.clock.slower, self.clock.precise  # until it decides
         last = max(len(samples) - len(self.clock.undecided), 0)
@@ -81,13 +85,14 @@ class Follower:
     def compare_clocks(self, lead: Stream, newest: Stream, jumped: bool, real_time: bool) -> None:
         """Weigh this source's age against the lead's, after a sample of `newest`."""
         stream, offset = self.stream, self.offset
-        if not self._slides or NO_STAMP in (stream.stamp, lead.stamp):
+        if not self._slides or stream.stamp == NO_STAMP or lead.stamp == NO_STAMP:
             return
         if jumped:
             offset.doubt()
-        irregular = abs(newest.gap - 1 / newest.layout.rate) > offset.tolerance
+        period = self._period if newest is stream else self._lead_period
+        irregular = abs(newest.gap - period) > offset.tolerance
         if newest is stream or irregular or not offset.sure:
-            ages = lead.heard - lead.stamp, stream.heard - stream.stamp + stream.layout.skew
+            ages = lead.heard - lead.stamp, stream.heard - stream.stamp + self._skew
             offset.compare(ages, newest.heard, irregular, 0.0 if real_time else _SLOW_SIMULATOR)
 
     def settled_at(self, frame: Sample, real_time: bool) -> float:
@@ -101,9 +106,7 @@ class Follower:
         undecided = len(self.clock.undecided) if key is _TIME else 0
         if len(stream.samples) > undecided:
             last = key(stream.samples[-1 - undecided])
-            # Without a fixed place, a sample on time for this frame ends the wait too.
-            spacing = self._period if self._fixed else max(stream.layout.spacing, 2 * cut)
-            if last + spacing > time + cut:
+            if last + self._spacing > time + cut:
                 return -inf
         return frame.arrival + self._wait
 

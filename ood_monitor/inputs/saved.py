@@ -89,6 +89,7 @@ class _Pacer(_Saved):
     framed: float = -inf
     prompt: bool = False
     drift: float = 0.0
+    real_time: bool = True
 
 
 class _Aligner(_Saved):
