@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from ood_monitor.robot.description import Description
 
 Recordings = Annotated[
-    list[Path], typer.Argument(help="Bags, CSVs or .npz files of the robot behaving well.")
+    list[Path],
+    typer.Argument(help="Recordings of the robot behaving well. DATASET@0-79 chooses episodes."),
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")]
 Start = Annotated[float | None, typer.Option(help="Skip so many seconds of each recording.")]

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 from ood_monitor.model.arrays import Files, unpack
-from ood_monitor.model.manifest import FORMAT, Manifest
+from ood_monitor.model.manifest import FORMAT, READERS, Manifest
 from ood_monitor.paths import share_dir
 from ood_monitor.robot.description import Description, parse_description
 from ood_monitor.robot.layout import Layout
@@ -142,12 +142,12 @@ def _read(path: Path) -> bytes:
 def _read_manifest(path: Path) -> Manifest:
     try:
         fields = json.loads(_read(path))
-        if (version := fields["format"]) != FORMAT:
+        if (version := fields["format"]) not in READERS:
             raise MonitorError(
-                f"{path}: the model has format {version}, and this release reads format {FORMAT}. "
-                "Upgrade ood_monitor."
+                f"{path}: the model has format {version}, and this release reads formats up to "
+                f"{FORMAT}. Upgrade ood_monitor."
             )
-        manifest = Manifest.model_validate(fields)
+        manifest = READERS[version](fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -1,16 +1,28 @@
 """`manifest.json`: what a model holds, how it was made, and what its calibration rests on."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from ood_monitor.robot.layout import Layout
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Check(_Part):
+    """What each part of the nominal data did under limits that were set without it."""
+
+    sessions: int  # folders of recordings if there are three or more, and else recordings
+    by_folder: bool
+    stopped_sessions: int
+    supported_share: float  # 90% upper bound on the share of sessions with a false stop
+    sessions_differ: bool  # more than the moments of one do, so that hours are not independent
+    warning_share: float  # of the time
 
 
 class Calibration(_Part):
@@ -21,13 +33,14 @@ class Calibration(_Part):
     hours: float
     runs: int
     cross_validated: bool  # scored by fits that left them out; else the data were new
-    observed_stops: int  # held-out excursions that reach the threshold
+    observed_stops: int  # under limits that were set without the rows that they fell in
     supported_per_hour: float  # 90% upper bound on the rate, from that count alone
     hours_to_settle: float  # of nominal data without a stop, to bring that bound to the budget
     warning_level: float
     observed_curve: list[tuple[float, float]]  # (level, excursions an hour that reach it)
     extrapolated_curve: list[tuple[float, float]]  # the tail model's upper bound on the same
     notes: list[str]
+    check: Check | None = None  # format 1 has none: it counted its stops where it set its limits
 
 
 class Training(_Part):
@@ -52,3 +65,16 @@ class Manifest(_Part):
     layout: Layout
     training: Training
     calibration: Calibration
+
+
+def _read_format_1(fields: dict[str, Any]) -> Manifest:
+    """Read a model with no check and no `changes.npz`, whose rule is the CUSUMs alone."""
+    return Manifest.model_validate(
+        fields | {"calibration": fields["calibration"] | {"check": None}}
+    )
+
+
+READERS: dict[int, Callable[[dict[str, Any]], Manifest]] = {
+    1: _read_format_1,
+    2: Manifest.model_validate,
+}

@@ -1,8 +1,10 @@
 """A model and its calibration in plain words."""
 
 from ood_monitor.inputs.counts import counted
+from ood_monitor.model.conditions import condition_lines
 from ood_monitor.model.folder import Model
 from ood_monitor.model.manifest import Calibration
+from ood_monitor.model.sensitivity import sensitivity_lines
 
 _LISTED = 12
 
@@ -23,7 +25,8 @@ def describe(model: Model) -> list[str]:
         lines += _budget(manifest.calibration)
     else:
         lines.append(f"Stops come from {manifest.rule}, which no false-stop budget covers.")
-    return [*lines, *training.notes, *manifest.calibration.notes]
+    lines += [*sensitivity_lines(model), *condition_lines(model)]
+    return [*lines, *manifest.calibration.notes, *training.notes]
 
 
 def duration(hours: float) -> str:
@@ -38,19 +41,41 @@ def duration(hours: float) -> str:
 def _budget(calibration: Calibration) -> list[str]:
     budget, supported = calibration.false_stops_per_hour, calibration.supported_per_hour
     origin = "scored out of sample" if calibration.cross_validated else "new to the model"
-    lines = [
+    opening = (
         f"Budget: {budget:g} false stops an hour. Calibrated on {duration(calibration.hours)} of "
-        f"nominal data, {origin}, with {counted(calibration.observed_stops, 'stop')} at this "
-        f"threshold. That supports at most {_rounded(supported)} an hour, with 90% confidence, "
-        "if the robot goes on as in those recordings."
+        f"nominal data, {origin}."
+    )
+    if not (check := calibration.check):
+        return [
+            f"{opening} No data that was left out of the limits has checked that budget. To check "
+            "it, run `ood-monitor calibrate` on new nominal recordings."
+        ]
+    lines = [
+        f"{opening} Each part of it was replayed under limits set without it: that gave "
+        f"{counted(calibration.observed_stops, 'stop')}, and warnings for "
+        f"{check.warning_share:.1%} of the time."
     ]
+    unit = "folder" if check.by_folder else "recording"
+    if check.sessions_differ:
+        lines.append(
+            f"The {unit}s differ from each other, so they count, not the hours. "
+            f"{check.stopped_sessions} of {check.sessions} had a stop. With 90% confidence, at "
+            f"most {check.supported_share:.0%} of {unit}s like these will. One that stops may stop "
+            "again after each reset, so the data supports no rate under "
+            f"{_rounded(supported)} an hour."
+        )
+    else:
+        lines.append(
+            f"That supports at most {_rounded(supported)} an hour, with 90% confidence, if the "
+            "robot goes on as in those recordings."
+        )
     if supported <= budget:
         lines.append("The data supports the budget: nothing is extrapolated.")
     else:
         lines.append(
-            f"The rest, a factor of {_rounded(supported / budget)}, is extrapolated from the "
-            "highest nominal excursions. To settle it, run `ood-monitor calibrate` on "
-            f"{duration(calibration.hours_to_settle)} of new nominal data, or more."
+            f"The rest, a factor of {_rounded(supported / budget)}, is extrapolated. To settle it, "
+            f"run `ood-monitor calibrate` on {duration(calibration.hours_to_settle)} of new "
+            "nominal data, or more."
         )
     if calibration.runs < 3:
         lines.append(

@@ -6,6 +6,7 @@ import numpy as np
 
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.changes.features import FILE as CHANGES
 from ood_monitor.scoring.detectors.catalog import open_detectors
 from ood_monitor.scoring.detectors.conformal import Surprise, handicaps
 
@@ -21,6 +22,7 @@ class Scorer:
             for channel in detector.channels
         ]
         self.lags = {lag for detector in self.detectors.values() for lag in detector.lags}
+        self.lags |= {1} if CHANGES in model.files else set()  # the rule's windows read it
         counts = [len(detector.channels) for detector in self.detectors.values()]
         self.headlines = np.array([0, *accumulate(counts)][:-1])  # each detector's first channel
         self.surprise = Surprise(model.calibration["tables"])

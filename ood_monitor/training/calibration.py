@@ -1,31 +1,36 @@
 """From out-of-sample scores to p-values, thresholds and the evidence for them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.model.arrays import pack
-from ood_monitor.model.folder import CALIBRATION, Model, digest
-from ood_monitor.model.manifest import Calibration
+from ood_monitor.model.arrays import pack, unpack
+from ood_monitor.model.folder import CALIBRATION, Model
+from ood_monitor.model.manifest import FORMAT, Calibration
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel, Detector, score_episodes
+from ood_monitor.scoring.changes.features import FILE as CHANGES
+from ood_monitor.scoring.detectors.base import Detector, score_episodes
 from ood_monitor.scoring.detectors.catalog import open_detectors
 from ood_monitor.scoring.detectors.conformal import KNOTS, Surprise, handicaps
+from ood_monitor.training.budget import Budget
+from ood_monitor.training.changes.survey import Survey
 from ood_monitor.training.data import robust_scale
-from ood_monitor.training.nominal import fingerprints, gather
+from ood_monitor.training.held_out import replay_held_out, supported
+from ood_monitor.training.nominal import fitted_on, gather
+from ood_monitor.training.remarks import stop_notes, stranger_notes, unusual_notes
+from ood_monitor.training.screen import Screen
+from ood_monitor.training.sessions import Origins
 from ood_monitor.training.stretches import Runs, named
-from ood_monitor.training.tail import count_bound
-from ood_monitor.training.thresholds import Scores, Thresholds
+from ood_monitor.training.tail import count_bound, excursion_peaks
+from ood_monitor.training.thresholds import Scores
 
-_WARNINGS_A_STOP = 20
 _CURVE_POINTS = 60
 _FEW_GLITCHES = 20
-_SEEN_BEFORE = 0.03  # share of the training data's fingerprints: chance gives far fewer
 
 
 def calibrate(
@@ -34,39 +39,38 @@ def calibrate(
     false_stops_per_hour: float | None = None,
     report: Report = silent,
     notes: Sequence[str] = (),
+    include_unusual: bool = False,
 ) -> Model:
     """Return `model` with thresholds from `runs` alone, which it must not have been fitted on."""
     before = model.manifest.calibration
     budget = before.false_stops_per_hour if false_stops_per_hour is None else false_stops_per_hour
     check_budget(budget)
-    runs = list(named(runs).values())
     data, glitches = gather(runs, model.layout)
-    known = model.calibration["sketch"]
-    if len(known) and np.isin(known, fingerprints(data)).mean() > _SEEN_BEFORE:
+    if fitted_on(model, data):
         raise MonitorError(
             "these recordings hold data that the model was fitted on, so its scores on them would "
             "be too low. Give only new recordings, or train again with the budget that you want."
         )
-    detectors, columns = open_detectors(model), []
-    for done, detector in enumerate(detectors.values()):
-        report("Scoring", done, len(detectors))
+    detectors, columns = list(open_detectors(model).values()), []
+    for done, detector in enumerate(detectors):
+        report("Scoring", done, len(detectors) + 1)
         columns.append(score_episodes(detector, data.rows, data.starts))
+    screen = Screen(data, model.layout, Origins(named(runs), data.window), include_unusual)
+    scores = screen.scores(np.hstack(columns), detectors)
+    survey = screen.apply(unpack(model.files[CHANGES]), scores) if CHANGES in model.files else None
+    arrays, calibration = fit_calibration(screen, scores, survey, detectors, budget)
     report("Scoring", 1, 1)
-    channels, lengths = joint_channels(detectors.values()), [len(run) for run in runs]
-    scores = Scores(np.hstack(columns), channels, lengths, data.fit, data.window, data.shape.rate)
 
-    notes = [*notes, *glitches]
+    notes = [*stranger_notes(model, screen, scores, survey), *calibration.notes, *notes, *glitches]
     if len(data.rows) < before.transitions:
         notes.append(
             f"This calibration replaces one that had more data ({before.transitions:,} "
             "transitions). Give all the nominal recordings that training did not use."
         )
-    arrays, evidence = fit_calibration(scores, detectors.values(), budget, notes, False)
-    files = {**model.files, CALIBRATION: pack({**arrays, "sketch": known})}
-    hashes = {name: digest(content) for name, content in files.items()}
-    return Model(
-        model.manifest.model_copy(update={"files": hashes, "calibration": evidence}), files
-    )
+    calibration = calibration.model_copy(update={"notes": notes, "cross_validated": False})
+    manifest = model.manifest.model_copy(update={"format": FORMAT, "calibration": calibration})
+    file = pack({**arrays, "sketch": model.calibration["sketch"]})
+    return Model(manifest, model.files).with_files({CALIBRATION: file})
 
 
 def check_budget(false_stops_per_hour: float) -> None:
@@ -78,28 +82,16 @@ def check_budget(false_stops_per_hour: float) -> None:
         )
 
 
-def joint_channels(detectors: Iterable[Detector]) -> list[Channel]:
-    """Return all detectors' channels, with `pooled` counted from the first of them all."""
-    channels: list[Channel] = []
-    for detector in detectors:
-        first = len(channels)
-        channels += [
-            channel._replace(pooled=tuple(first + at for at in channel.pooled))
-            for channel in detector.channels
-        ]
-    return channels
-
-
 def fit_calibration(
+    screen: Screen,
     scores: Scores,
-    detectors: Iterable[Detector],
-    budget: float,
-    notes: Sequence[str],
-    cross_validated: bool,
+    survey: Survey | None,
+    detectors: Sequence[Detector],
+    false_stops_per_hour: float,
 ) -> tuple[dict[str, NDArray[Any]], Calibration]:
     """Return the arrays of the calibration file, and the evidence for the manifest."""
-    thresholds = Thresholds(scores)
-    tables, limits, peaks = thresholds.tables, thresholds.limits(budget), thresholds.peaks(budget)
+    budget = Budget(false_stops_per_hour, screen, scores, survey)
+    settings = budget.settings()
     weights = np.hstack(
         [
             np.eye(len(detector.channels))[0] * sum(each.share for each in detector.channels)
@@ -107,36 +99,39 @@ def fit_calibration(
         ]
     )
     arrays = {
-        **limits._asdict(),
-        "tables": tables,
-        "p_values": _p_values(scores, tables),
+        **settings.limits._asdict(),
+        **({} if settings.changes is None else {"changes": settings.changes}),
+        "tables": settings.tables,
+        "p_values": _p_values(scores, settings.tables, screen),
         "standard": np.array([*robust_scale(scores.values), weights / weights.sum()]),
     }
 
-    hours, stops = scores.hours, int((peaks >= 1).sum())
-    rates = np.geomspace(max(10 / hours, budget), budget / 10, _CURVE_POINTS)
-    warning = thresholds.share(_WARNINGS_A_STOP * budget, budget)
+    hours, (evidence, stops) = scores.hours, replay_held_out(budget, scores, survey)
+    check, rate = supported(evidence, stops, budget, screen)
+    peaks = excursion_peaks(evidence, scores.window)[:_CURVE_POINTS]
+    rates = np.geomspace(max(10 / hours, budget.per_hour), budget.per_hour / 10, _CURVE_POINTS)
     return arrays, Calibration(
-        false_stops_per_hour=budget,
+        false_stops_per_hour=budget.per_hour,
         transitions=len(scores.values),
         hours=hours,
         runs=len(scores.lengths),
-        cross_validated=cross_validated,
-        observed_stops=stops,
-        supported_per_hour=count_bound(stops) / hours,
-        hours_to_settle=count_bound(0) / budget,
-        warning_level=float(np.clip(warning, 0.5, 0.8)),
-        observed_curve=[(peak, n / hours) for n, peak in enumerate(peaks[:_CURVE_POINTS], 1)],
-        extrapolated_curve=[(thresholds.share(rate, budget), rate) for rate in rates],
-        notes=list(notes),
+        cross_validated=True,
+        observed_stops=len(stops),
+        supported_per_hour=rate,
+        hours_to_settle=count_bound(0) / budget.per_hour,
+        warning_level=budget.warning_level,
+        observed_curve=[(peak, n / hours) for n, peak in enumerate(peaks, 1)],
+        extrapolated_curve=[(budget.share(rate), rate) for rate in rates],
+        notes=[*unusual_notes(screen, scores, settings, survey), *stop_notes(screen, stops)],
+        check=check,
     )
 
 
-def _p_values(scores: Scores, tables: Floats) -> Floats:
+def _p_values(scores: Scores, tables: Floats, screen: Screen) -> Floats:
     """Return (2, knots): rising combined scores, and their p-values."""
     # Frequent glitches, such as a walker's impacts, will come again and be counted.
-    glitches = (np.diff(scores.clean.astype(int), prepend=1) < 0).sum()
-    rows = scores.clean | (glitches > _FEW_GLITCHES)
+    glitches = (np.diff((scores.clean | screen.left_out).astype(int), prepend=1) < 0).sum()
+    rows = (scores.clean | (glitches > _FEW_GLITCHES)) & ~screen.left_out
     count = int(rows.sum())
     if sum(channel.share > 0 for channel in scores.channels) == 1:
         # Nothing is combined, so the channel's own p-value stands: for COTD, the paper's rule.

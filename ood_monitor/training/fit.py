@@ -17,17 +17,19 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.robot.description import Description, dump_description
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.changes.features import FILE as CHANGES
 from ood_monitor.scoring.detectors.base import Detector, score_episodes
 from ood_monitor.scoring.detectors.catalog import DETECTORS
 from ood_monitor.scoring.guard import check_limits
 from ood_monitor.scoring.rules.base import RULES
 from ood_monitor.training import cotd, dynamics, edsvm, ranges, regime
-from ood_monitor.training.calibration import check_budget, fit_calibration, joint_channels
+from ood_monitor.training.calibration import check_budget, fit_calibration
 from ood_monitor.training.data import Data, Fitter, folds
 from ood_monitor.training.nominal import gather, sketch, standstill_notes
+from ood_monitor.training.screen import Screen
+from ood_monitor.training.sessions import Origins
 from ood_monitor.training.settings import Settings
 from ood_monitor.training.stretches import Runs, named
-from ood_monitor.training.thresholds import Scores
 
 
 class Trainer(NamedTuple):
@@ -58,31 +60,39 @@ def fit_model(
 ) -> Model:
     """Fit and calibrate a model on nominal `runs`. The same seed gives the same model."""
     check_settings(settings)
-    runs = list(named(runs).values())
-    notes = [*notes, *check_limits(description.limits, layout, runs)]
+    runs = named(runs)
+    notes = [*notes, *check_limits(description.limits, layout, list(runs.values()))]
     data, glitches = gather(runs, layout)
     if settings.cotd_step > data.window:
         raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")
     if settings.edsvm_pipeline:
         edsvm.prepare(data, settings)  # refuse one of another robot before anything is fitted
-    lengths = [len(run) for run in runs]
     names = [name for name in TRAINERS if name in settings.detectors]
     files, columns = {DESCRIPTION: dump_description(description).encode()}, []
     with threadpool_limits(1):  # sums, and so the model, depend on the number of threads
+        report("Looking for unusual stretches", 0, 1)
+        screen = Screen(data, layout, Origins(runs, data.window), settings.include_unusual)
+        screen.look()
+        report("Looking for unusual stretches", 1, 1)
         for name in names:
-            fitted, held_out = _fit_detector(name, trainers[name], data, lengths, settings, report)
+            fitted, held_out = _fit_detector(
+                name, trainers[name], screen.data, screen.origins.lengths, settings, report
+            )
             files |= fitted
             columns.append(held_out)
         report("Calibrating", 0, 1)
         detectors = [DETECTORS[name](files, data.shape) for name in names]
-        channels = joint_channels(detectors)
-        scores = Scores(np.hstack(columns), channels, lengths, data.fit, data.window, layout.rate)
-        budget = settings.false_stops_per_hour
-        arrays, calibration = fit_calibration(scores, detectors, budget, [], True)
+        scores = screen.scores(np.hstack(columns), detectors)
+        # With only the papers' detectors, a model stays what the papers describe.
+        survey = screen.survey if "dynamics" in names else None
+        arrays, calibration = fit_calibration(
+            screen, scores, survey, detectors, settings.false_stops_per_hour
+        )
+        files |= {CHANGES: pack(survey.fit)} if survey else {}
+        files |= ranges.fit(screen.data)
     report("Calibrating", 1, 1)
 
     files[CALIBRATION] = pack({**arrays, "sketch": sketch(data)})
-    files |= ranges.fit(data)
     own = settings.edsvm_pipeline
     manifest = Manifest(
         files={name: digest(content) for name, content in files.items()},
@@ -96,7 +106,7 @@ def fit_model(
             transitions=len(data.rows),
             runs=len(runs),
             settings=asdict(settings) | {"edsvm_pipeline": own and own.name},
-            notes=[*notes, *glitches, *standstill_notes(runs, layout)],
+            notes=[*notes, *glitches, *standstill_notes(list(runs.values()), layout)],
         ),
         calibration=calibration,
     )

@@ -7,22 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.model.folder import Model
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Flags, Transitions
 from ood_monitor.scoring.detectors.base import shape_of
 from ood_monitor.scoring.rows import Rows
 from ood_monitor.training.data import Data, find_glitches, robust_scale
+from ood_monitor.training.stretches import Runs, named
 
 LEAST_TRANSITIONS = 200
 _LISTED = 5
 _FINGERPRINTS = 256
 _FINGERPRINT_ROWS = 16
+_SEEN_BEFORE = 0.03  # share of the training data's fingerprints: chance gives far fewer
 _STILL_TIME = 0.5  # seconds
 _STILL = 0.02  # of a signal's own scale
 
 
-def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]]:
+def gather(runs: Runs, layout: Layout) -> tuple[Data, list[str]]:
     """Return the runs as one `Data` whose fit rows hold no glitch, and a note on the glitches."""
+    names, runs = list(named(runs)), list(named(runs).values())
     count = sum(map(len, runs))
     if count < LEAST_TRANSITIONS:
         raise MonitorError(
@@ -46,7 +50,7 @@ def gather(runs: Sequence[Transitions], layout: Layout) -> tuple[Data, list[str]
         column, run = int(wild[row].argmax()), np.searchsorted(firsts, row, side="right")
         listed.append(
             f"{encoder.labels[column]} is {data.rows[row, column]:.4g} at "
-            f"{joined.times[row]:.1f} s of recording {run}"
+            f"{joined.times[row]:.1f} s of {names[run - 1]}"
         )
     more = f"; and {len(events) - _LISTED} more" if len(events) > _LISTED else ""
     note = f"Glitches, left out of the fit and the calibration: {'; '.join(listed)}{more}."
@@ -90,6 +94,12 @@ def fingerprints(data: Data) -> NDArray[np.uint32]:
     sums = np.array([zlib.crc32(row.tobytes()) for row in next_states[moving].astype("<f4")], "u8")
     totals = sums.cumsum()
     return np.asarray((totals[_FINGERPRINT_ROWS:] - totals[:-_FINGERPRINT_ROWS]) % 2**32, np.uint32)
+
+
+def fitted_on(model: Model, data: Data) -> bool:
+    """Say whether `data` holds some of what `model` was fitted on."""
+    known = model.calibration["sketch"]
+    return bool(len(known) and np.isin(known, fingerprints(data)).mean() > _SEEN_BEFORE)
 
 
 def sketch(data: Data) -> NDArray[np.uint32]:

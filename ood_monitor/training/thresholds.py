@@ -14,10 +14,9 @@ from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors.base import Channel
 from ood_monitor.scoring.detectors.conformal import Surprise, fit_table
 from ood_monitor.scoring.rules.cusum import RUN, STEPS, Limits, cusum, run_minimum
-from ood_monitor.training.data import folds
+from ood_monitor.training.sessions import Indices
 from ood_monitor.training.tail import Tail, count_bound, excursion_peaks
 
-_FOLDS = 12
 _STRETCH = 8  # windows: so long a nominal stretch counts as a steady offset, not a burst
 _LEAST_RUN = 12.0  # surprise
 
@@ -29,7 +28,9 @@ class Scores:
     values: Floats  # (n, channels)
     channels: Sequence[Channel]  # with `pooled` as columns of `values`
     lengths: Sequence[int]  # of the runs
-    clean: Flags  # false for the rows that a glitch touches
+    groups: Indices  # for each row: the rows of a group are left out together
+    clean: Flags  # false for the rows of a glitch or an unusual stretch
+    counted: Flags  # false for an episode's first rows, which the rule is not given
     window: int
     rate: float
 
@@ -40,7 +41,7 @@ class Scores:
 
     def tables(self, rows: Flags) -> Floats:
         """Return every channel's conformal table, from the clean ones of `rows`."""
-        values = self.values[rows & self.clean]
+        values = self.values[rows & self.clean if (rows & self.clean).any() else rows]
         return np.array(
             [
                 fit_table(values[:, channel.pooled or [at]], channel.span, channel.resolution)
@@ -49,58 +50,70 @@ class Scores:
         )
 
     def surprise(self, tables: Floats) -> Floats:
-        """Return each row's surprise; none for a glitch."""
+        """Return each row's surprise; none for one that is not clean."""
         return Surprise(tables)(self.values) * self.clean[:, None]
 
 
 class Thresholds:
-    """The limits that keep any budget."""
+    """The limits that keep any budget, from all groups of rows or from all but one."""
 
     def __init__(self, scores: Scores) -> None:
-        self._least, self._hours = _least(scores), scores.hours
+        self._scores, least = scores, _least(scores)
+        self._floor = np.vstack((least.sums, least.run))
+        self._tests = [(test, at) for test, at in np.argwhere(np.isfinite(self._floor)).tolist()]
         # A window gathers a small, steady misfit into a large value; one transition does not.
         self._exposed = np.array([1.0 if each.span > 1 else 0.5 for each in scores.channels])
-        everything = np.ones(len(scores.values), bool)
-        self.tables = scores.tables(everything)
-        self._allowance = _allowance(scores, scores.surprise(self.tables), everything)
-        # Each test's statistic: for every channel the slow sum, the fast sum and the run.
-        self._replay = np.zeros((len(everything), 3, len(scores.channels)), np.float32)
-        for held in folds(scores.lengths, _FOLDS, scores.window):
-            surprise = scores.surprise(scores.tables(~held))
-            self._replay[held, :2] = cusum(surprise[held], _allowance(scores, surprise, ~held))
-            self._replay[held, 2] = run_minimum(np.pad(surprise[held], ((RUN - 1, 0), (0, 0))))
-        self._window, self._floor = scores.window, np.vstack((self._least.sums, self._least.run))
-        self._tails = {
-            (test, at): Tail.fit(
-                excursion_peaks(self._replay[:, test, at], self._window), scores.hours
-            )
-            for test, at in np.argwhere(np.isfinite(self._floor))
-        }
+        self._tables, self._allowances, self._peaks = {}, {}, {}
+        for group in (None, *np.unique(scores.groups).tolist()):
+            known = scores.groups != group
+            self._tables[group] = scores.tables(known)
+            surprise = scores.surprise(self._tables[group])
+            self._allowances[group] = _allowance(scores, surprise, known)
+            if len(held := surprise[~known & scores.counted]):
+                runs = run_minimum(np.pad(held, ((RUN - 1, 0), (0, 0))))
+                replay = np.concatenate((cusum(held, self._allowances[group]), runs[:, None]), 1)
+                self._peaks[group] = [
+                    excursion_peaks(replay[:, test, at], scores.window) for test, at in self._tests
+                ]
+        self._tails = {group: self._fit_tails(group) for group in self._tables}
 
-    def levels(self, budget: float) -> Floats:
-        """Return the (3, channels) limits of the slow sum, the fast sum and the run."""
-        levels = self._floor.copy()
-        for test, tail in self._tails.items():
-            levels[test] = max(levels[test], tail.level(budget / len(self._tails)))
-        return levels
+    def tables(self, without: int | None = None) -> Floats:
+        """Return the channels' conformal tables."""
+        return self._tables[without]
 
-    def limits(self, budget: float) -> Limits:
+    def limits(self, budget: float, without: int | None = None) -> Limits:
         """Return the rule's settings for `budget` false stops an hour."""
-        levels = self.levels(budget)
-        # The budget may reach F times further than the data. A nominal regime that is F times rarer
-        # than any seen surprises by log F more, and lasts, so no limit on a sum would outwait it.
-        margin = np.log1p(count_bound(0) / (budget * self._hours)) * self._exposed
-        allowance = np.maximum(self._allowance, self._allowance[0] + margin)
-        return Limits(allowance, levels[:2], levels[2])
+        levels, allowance = self._levels(budget, without), self._allowances[without]
+        # The budget may reach F times further than the data. Then a nominal regime may come that is
+        # F times rarer than any seen. Its surprise is higher by log F for as long as it lasts, and
+        # would take a sum past any limit, so the allowance must cover it.
+        margin = np.log1p(count_bound(0) / (budget * self._hours(without))) * self._exposed
+        return Limits(np.maximum(allowance, allowance[0] + margin), levels[:2], levels[2])
 
     def share(self, rate: float, budget: float) -> float:
         """Return the share of `budget`'s limits that is reached at most `rate` times an hour."""
-        levels, each = self.levels(budget), rate / len(self._tails)
-        return float(max(tail.level(each) / levels[test] for test, tail in self._tails.items()))
+        levels, each = self._levels(budget, None), rate / len(self._tests)
+        tails = zip(self._tests, self._tails[None], strict=True)
+        return float(max(tail.level(each) / levels[test] for test, tail in tails))
 
-    def peaks(self, budget: float) -> Floats:
-        """Return the held-out excursions of all tests together, as shares of their limits."""
-        return excursion_peaks((self._replay / self.levels(budget)).max(axis=(1, 2)), self._window)
+    def _hours(self, without: int | None) -> float:
+        return float(self._scores.hours * (self._scores.groups != without).mean())
+
+    def _fit_tails(self, without: int | None) -> list[Tail]:
+        groups = [peaks for group, peaks in self._peaks.items() if group != without]
+        return [
+            Tail.fit(
+                -np.sort(-np.hstack([0.0, *(each[at] for each in groups)])), self._hours(without)
+            )
+            for at in range(len(self._tests))
+        ]
+
+    def _levels(self, budget: float, without: int | None) -> Floats:
+        """Return the (3, channels) limits of the slow sum, the fast sum and the run."""
+        levels = self._floor.copy()
+        for test, tail in zip(self._tests, self._tails[without], strict=True):
+            levels[test] = max(levels[test], tail.level(budget / len(self._tests)))
+        return levels
 
 
 def _least(scores: Scores) -> Limits:

@@ -89,7 +89,7 @@ def test_a_changed_or_missing_file_is_named(folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade"),
+        ({"format": 3}, "format 3.*Upgrade"),
         ({"seed": "x"}, "manifest.json: seed"),
         ({"detectors": ["regime"]}, "do not match"),
         ({"files": {"../other": "0"}}, "outside the model"),

@@ -17,9 +17,12 @@ def command(
     start: nominal.Start = None,
     end: nominal.End = None,
     skip: nominal.Skips = None,
+    include_unusual: nominal.IncludeUnusual = False,
     msg_path: nominal.MsgPaths = None,
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
+    from ood_monitor.evaluation.quick import checked_again, with_quick_check
+    from ood_monitor.model.conditions import FILE as CONDITIONS
     from ood_monitor.model.folder import Model
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.calibration import calibrate, check_budget
@@ -39,5 +42,9 @@ def command(
             msg_paths=msg_path or (),
             report=report,
         )
-        new = calibrate(old, data.runs, false_stops_per_hour, report, data.notes)
+        new = calibrate(old, data.runs, false_stops_per_hour, report, data.notes, include_unusual)
+        if CONDITIONS in new.files:  # its sample holds every condition, and these recordings one
+            new = checked_again(new, report)
+        else:
+            new = with_quick_check(new, list(data.runs.values()), report)
     nominal.deliver(new, output)

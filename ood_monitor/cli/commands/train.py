@@ -24,6 +24,7 @@ def command(
     start: nominal.Start = None,
     end: nominal.End = None,
     skip: nominal.Skips = None,
+    include_unusual: nominal.IncludeUnusual = False,
     rate: Annotated[float | None, Option(help="Transitions a second.")] = None,
     msg_path: nominal.MsgPaths = None,
     detectors: Annotated[str, Option(help="Any of these, with commas.")] = ",".join(
@@ -63,6 +64,7 @@ def command(
     ] = None,
 ) -> None:
     """Fit and calibrate a model on recordings of the robot behaving well."""
+    from ood_monitor.evaluation.quick import with_quick_check
     from ood_monitor.robot.description import load_description
     from ood_monitor.terminal import show_progress
 
@@ -70,6 +72,7 @@ def command(
         seed=seed,
         detectors=tuple(detectors.lower().replace(",", " ").split()),
         false_stops_per_hour=false_stops_per_hour,
+        include_unusual=include_unusual,
         rule=rule.lower(),
         confidence=confidence,
         effort=effort,
@@ -100,4 +103,5 @@ def command(
             report=report,
         )
         model = fit_model(data.runs, data.description, data.layout, settings, report, data.notes)
+        model = with_quick_check(model, list(data.runs.values()), report)
     nominal.deliver(model, output)

@@ -1,0 +1,62 @@
+"""Share the false-stop budget between the rule's two parts, and set the limits of both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.rules.changes import shares
+from ood_monitor.scoring.rules.cusum import Limits
+from ood_monitor.training.changes.limits import Peaks
+from ood_monitor.training.changes.survey import Survey
+from ood_monitor.training.screen import Screen
+from ood_monitor.training.thresholds import Scores, Thresholds
+
+_WARNINGS_A_STOP = 20  # of the CUSUMs
+
+
+class RuleSettings(NamedTuple):
+    """All that calibration gives the rule."""
+
+    tables: Floats
+    limits: Limits
+    changes: Floats | None  # the windows' limits, if the model has windows
+
+
+class Budget:
+    """The CUSUMs and the windows get half each, so the sum holds however they are correlated."""
+
+    def __init__(
+        self, per_hour: float, screen: Screen, scores: Scores, survey: Survey | None
+    ) -> None:
+        self.per_hour, self._screen, self._survey = per_hour, screen, survey
+        self._part = 0.5 if survey else 1.0
+        self._thresholds, self._peaks = Thresholds(scores), self._fit_peaks(None)
+        own = self._part * per_hour
+        warning = self._thresholds.share(_WARNINGS_A_STOP * own, own)
+        self.warning_level = float(np.clip(warning, 0.5, 0.8))
+        self._changes = self._peaks.limits(own) if self._peaks else None
+
+    def settings(self, without: int | None = None) -> RuleSettings:
+        """Return the settings from all the data, or from all but one group of it."""
+        own, peaks = self._part * self.per_hour, self._fit_peaks(without)
+        return RuleSettings(
+            self._thresholds.tables(without),
+            self._thresholds.limits(own, without),
+            peaks.limits(own) if peaks else None,
+        )
+
+    def share(self, rate: float) -> float:
+        """Return the evidence that nominal data is expected to reach `rate` times an hour."""
+        level = self._thresholds.share(self._part * rate, self._part * self.per_hour)
+        if not self._peaks or self._changes is None:
+            return level
+        windows = shares(self._peaks.stop(self._part * rate), self._changes, self.warning_level)
+        return max(level, float(windows.max()))
+
+    def _fit_peaks(self, without: int | None) -> Peaks | None:
+        if not self._survey:
+            return None
+        chosen = self._survey.blocks.group != without
+        chosen |= not chosen.any()
+        return Peaks(self._survey, self._screen.origins, chosen, self._screen.left_out)
