@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import binary_closing
 
 from ood_monitor.robot.transitions import Flags, Floats
-from ood_monitor.scoring.changes.members import LEVELS
+from ood_monitor.scoring.changes.members import LEVELS, WINDOWS
 from ood_monitor.training.changes.limits import LEAST_SCATTER, heights
 from ood_monitor.training.changes.survey import Survey
 from ood_monitor.training.data import Data
@@ -35,11 +35,13 @@ def find_unusual(survey: Survey, origins: Origins, data: Data) -> Flags:
     # A rare pose or speed is no accident, so levels mark nothing.
     judged = [at for at, each in enumerate(survey.summaries.members) if each.family not in LEVELS]
     marked = np.zeros(len(blocks), bool)
-    for window, span in enumerate(blocks.spans):
+    for window, (length, sudden) in enumerate(WINDOWS):
+        span, reach = blocks.spans[length], blocks.spans[-1 if sudden else length]
         levels = [_level_of_the_rest(peaks[:, window, at], runs) for at in judged]
         high = (members[:, window, judged] > levels).any(axis=1)
-        echo = np.convolve(marked, np.ones(span))[: len(blocks)] > 0  # of what a shorter one found
-        for block in np.flatnonzero(high & ~echo):
+        # Windows that still hold what was found before are only its echo.
+        found = np.flatnonzero(high & (np.convolve(marked, np.ones(reach))[: len(blocks)] == 0))
+        for block in found:
             marked[max(block + 1 - span, blocks.start[block]) : block + 1] = True
 
     rows = np.zeros(len(data.rows), bool)
@@ -48,9 +50,9 @@ def find_unusual(survey: Survey, origins: Origins, data: Data) -> Flags:
     for first, end in np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2):
         first, last = blocks.rows[first, 0], blocks.rows[end - 1, -1]
         # The detectors' scores hold it for a window longer.
-        reach = np.arange(max(first - before, 0), min(last + data.window + 1, len(rows)))
-        own = (origins.run[reach] >= origins.run[first]) & (origins.run[reach] <= origins.run[last])
-        rows[reach[own]] = True
+        near = np.arange(max(first - before, 0), min(last + data.window + 1, len(rows)))
+        own = (origins.run[near] >= origins.run[first]) & (origins.run[near] <= origins.run[last])
+        rows[near[own]] = True
     return rows
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ood_monitor.bench import options
+from ood_monitor.errors import MonitorError
 
 DATA = Path("../shared")
 Data = Annotated[
@@ -14,14 +15,27 @@ Data = Annotated[
 ]
 
 
-def command(data: Data = DATA, cache: options.Cache = options.CACHE) -> None:
-    """Measure stops on recorded Crazyflie flights and Husky runs."""
-    from ood_monitor.bench.robots.measure import BUDGET, NOMINAL, measure_robot, outcome_table
+def command(
+    robots: Annotated[
+        list[str] | None, typer.Argument(metavar="[ROBOT]...", help="Default: all six.")
+    ] = None,
+    data: Data = DATA,
+    cache: options.Cache = options.CACHE,
+    seeds: Annotated[int, typer.Option(min=1, max=20, help="Models for each split.")] = 3,
+    effort: options.Effort = None,
+) -> None:
+    """Measure stops and warnings on recordings of real robots, beside a plain baseline."""
+    from ood_monitor.bench.robots.measure import BUDGET, Outcomes, measure_robot, outcome_table
+    from ood_monitor.bench.robots.sets import ROBOTS
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.settings import Settings
 
-    settings, outcomes = Settings(false_stops_per_hour=BUDGET), []
+    chosen = [robot.lower() for robot in robots or ROBOTS]
+    if unknown := [robot for robot in chosen if robot not in ROBOTS]:
+        raise MonitorError(f"{unknown[0]}: no such robot. Choose from: {', '.join(ROBOTS)}.")
+    settings = Settings(false_stops_per_hour=BUDGET, effort=effort or 1.0)
+    outcomes: Outcomes = {}
     with show_progress() as report:
-        for robot in NOMINAL:
-            outcomes += measure_robot(robot, data, cache.expanduser(), settings, report)
+        for robot in chosen:
+            outcomes |= measure_robot(robot, data, cache.expanduser(), settings, seeds, report)
     typer.echo(outcome_table(outcomes))

@@ -1,87 +1,98 @@
-"""Real robots: leave each nominal run out in turn, and replay it and every faulty run."""
+"""Real robots: train with whole sessions left out, and replay those and every faulty run."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from ood_monitor.analysis.replay import Job, Options, analyze
-from ood_monitor.analysis.result import Stop
+import numpy as np
+
+from ood_monitor.bench.robots.plain import PlainBaseline
+from ood_monitor.bench.robots.sets import Trial, read_robot
 from ood_monitor.bench.streams import cached_model
 from ood_monitor.bench.tables import table
-from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
-from ood_monitor.paths import share_dir
 from ood_monitor.progress import Report
-from ood_monitor.recordings.dataset import load_dataset
-from ood_monitor.recordings.sources import Recording, find_recordings
-from ood_monitor.robot.description import Description, load_description
+from ood_monitor.scoring.detectors.base import longest_window
+from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.training.fit import fit_model
 from ood_monitor.training.settings import Settings
 
-NOMINAL = {"crazyflie": "normal_flight", "husky": "ASPHALT"}
 BUDGET = 10.0
+HEALTHY = "healthy"
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One folder of runs: for each model, each run's first stop or None."""
+class Result(NamedTuple):
+    """What one model made of one run, from the fault's onset."""
 
-    robot: str
-    folder: str
-    stops: list[list[Stop | None]]
+    delay: float | None  # seconds to the first stop
+    flagged: bool  # stopped or warned
+    plain: bool  # the baseline stopped
+
+
+# For each robot and kind of run, the results of each model. A seed's models share the healthy runs.
+Outcomes = dict[tuple[str, str], list[list[Result]]]
 
 
 def measure_robot(
-    robot: str, data: Path, cache: Path, settings: Settings, report: Report
-) -> list[Outcome]:
-    """Return the outcome on the left-out nominal runs, then on each other folder."""
-    folder = data / "recordings" / robot
-    if not (folder / NOMINAL[robot]).is_dir():
-        raise MonitorError(f"{folder / NOMINAL[robot]}: no such folder. Set OOD_MONITOR_DATA.")
-    description = load_description(share_dir() / "config" / "benchmarks" / f"{robot}.yaml")
-    runs = {
-        each.name: find_recordings([each], description)
-        for each in sorted(folder.iterdir())
-        if each.is_dir()
-    }
-    nominal, left_out, faulty = runs.pop(NOMINAL[robot]), [], defaultdict(list)
-    for done, run in enumerate(nominal):
-        report(f"Leaving out each {robot} run", done, len(nominal))
-        others = [other.path for other in nominal if other is not run]
-        model = _model(cache / f"{robot}-{done}", others, description, settings)
-        left_out.append(_first_stop(run, model))
-        for name, recordings in runs.items():
-            faulty[name].append([_first_stop(each, model) for each in recordings])
-    report(f"Leaving out each {robot} run", 1, 1)
-    nominal_outcome = Outcome(robot, f"{NOMINAL[robot]}, left out", [left_out])
-    return [nominal_outcome, *(Outcome(robot, name, stops) for name, stops in faulty.items())]
+    robot: str, data: Path, cache: Path, settings: Settings, seeds: int, report: Report
+) -> Outcomes:
+    """Return the outcomes on one robot."""
+    recorded, outcomes = read_robot(robot, data), defaultdict(list)
+    description, layout = recorded.nominal.description, recorded.nominal.layout
+    outcomes[robot, HEALTHY] = [[] for _ in range(seeds)]
+    for split, (runs, healthy) in enumerate(recorded.splits()):
+        plain = PlainBaseline(list(runs.values()), layout, settings.false_stops_per_hour)
+        for seed in range(seeds):
+            report(robot, split * seeds + seed, len(recorded.held_out) * seeds)
+            own = replace(settings, seed=seed)
+            train = partial(fit_model, runs, description, layout, own)
+            model = cached_model(cache / f"{robot}-{split}", (own, description, layout), train)
+            outcomes[robot, HEALTHY][seed] += _judge(model, plain, healthy)
+            for fault, trials in recorded.faulty.items():
+                outcomes[robot, fault].append(_judge(model, plain, trials))
+    report(robot, 1, 1)
+    return outcomes
 
 
-def outcome_table(outcomes: list[Outcome]) -> str:
-    """Return a Markdown table of stops by folder."""
+def outcome_table(outcomes: Outcomes) -> str:
+    """Return a Markdown table: counts for the median model, and their range over all models."""
+    healthy = [models for (_, kind), models in outcomes.items() if kind == HEALTHY]
+    together = [[each for part in seed for each in part] for seed in zip(*healthy, strict=True)]
     rows = []
-    for outcome in outcomes:
-        counts = sorted(sum(stop is not None for stop in stops) for stops in outcome.stops)
-        times = [stop.time for stops in outcome.stops for stop in stops if stop]
-        spread = f" ({counts[0]} to {counts[-1]})" if counts[0] != counts[-1] else ""
-        stopped = f"{median(counts):g} of {len(outcome.stops[0])}{spread}"
-        when = f"{median(times):.1f} s" if times else "-"
-        rows.append((outcome.robot, f"`{outcome.folder}`", stopped, when))
-    header = "Robot", "Runs", "Stopped: median model (all models)", "Median time into the run"
-    return table(header, rows)
+    for (robot, kind), models in (outcomes | {("all", HEALTHY): together}).items():
+        delays = [each.delay for model in models for each in model if each.delay is not None]
+        rows.append(
+            (
+                robot,
+                kind,
+                len(models[0]),
+                _count([sum(each.delay is not None for each in model) for model in models]),
+                _count([sum(each.flagged for each in model) for model in models]),
+                f"{median(delays):.1f} s" if delays and kind != HEALTHY else "",
+                _count([sum(each.plain for each in model) for model in models]),
+            )
+        )
+    header = "Robot", "Kind of run", "Runs", "Stopped", "Stopped or warned", "Median delay"
+    return table((*header, "Plain baseline: stopped"), rows)
 
 
-def _model(folder: Path, paths: list[Path], description: Description, settings: Settings) -> Model:
-    def train() -> Model:
-        data = load_dataset(paths, description)
-        return fit_model(list(data.runs.values()), data.description, data.layout, settings)
-
-    return cached_model(folder, (settings, description), train)
+def _count(counts: Sequence[int]) -> str:
+    spread = f" ({min(counts)} to {max(counts)})" if min(counts) != max(counts) else ""
+    return f"{median(counts):g}{spread}"
 
 
-def _first_stop(recording: Recording, model: Model) -> Stop | None:
-    result = analyze(Job(str(recording.path), recording), model, Options())
-    if result.error:
-        raise MonitorError(f"{result.path}: {result.error}")
-    return next(iter(result.stops), None)
+def _judge(model: Model, plain: PlainBaseline, trials: Sequence[Trial]) -> list[Result]:
+    monitor, results = Monitor(model), []
+    for run, onset in trials:
+        monitor.reset()
+        trace = monitor.replay(run, longest_window(model.layout.rate), explain=False)
+        counted = run.times >= onset
+        stops = run.times[counted & (trace.evidence >= 1)]
+        delay = float(stops[0] - onset) if len(stops) else None
+        flagged = bool(np.any(trace.warning & counted))
+        results.append(Result(delay, flagged, bool(np.any(plain.stops(run) & counted))))
+    return results

@@ -22,6 +22,18 @@ _LEAST_SIZE = 0.05
 _DISTANCE = 2.0  # makes a root mean square about as large as the largest deviation
 
 
+class Window(NamedTuple):
+    """One way to look at the latest blocks."""
+
+    span: int  # index into a model's `spans`: about 0.5, 2 and 5 s
+    sudden: bool  # against the longest span, and not against training
+
+
+# A new session shifts many features a little, and for good. A sudden window does not see that, so
+# its limits can be tight where the others must leave room.
+WINDOWS = (Window(0, True), Window(1, True), Window(1, False), Window(2, False))
+
+
 class Member(NamedTuple):
     """One statistic of a window."""
 
@@ -54,7 +66,15 @@ class Summaries:
         sizes = np.abs(levels - self._zero)
         return np.concatenate((levels, sizes, np.sqrt(sizes)), axis=1)
 
-    def __call__(self, means: Floats) -> Floats:
+    def __call__(self, means: Floats, filled: Floats) -> Floats:
+        """Return (WINDOWS, n, features) for (spans, n, features) means.
+
+        `filled` is (spans, n, 1): the share of each span that has passed since the windows started.
+        """
+        scaled = self.rescale(np.concatenate((means / filled, means[1:])))
+        return np.concatenate((scaled[:2] - scaled[2], scaled[3:]))
+
+    def rescale(self, means: Floats) -> Floats:
         """Return `means` with roots of the errors' sizes, and log roughness less the expected."""
         shape, columns = means.shape, self.columns
         means = means.reshape(-1, shape[-1])

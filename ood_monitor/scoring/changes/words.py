@@ -6,14 +6,14 @@ import numpy as np
 
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.changes.features import Arrays
-from ood_monitor.scoring.changes.members import Member, Summaries
+from ood_monitor.scoring.changes.members import WINDOWS, Member, Summaries
 from ood_monitor.scoring.detectors.base import Blame, Shape
 from ood_monitor.scoring.detectors.blame import SUSPECTS
 
 # For each family: what it measures, and what is said of one signal.
 _WORDS = {
-    "states": ("state levels", "averages {shift:.3g} {side} than in training"),
-    "commands": ("command levels", "averages {shift:.3g} {side} than in training"),
+    "states": ("state levels", "averages {shift:.3g} {side} than {reference}"),
+    "commands": ("command levels", "averages {shift:.3g} {side} than {reference}"),
     "inverse": (
         "commands, given the motion,",
         "is {shift:.2g} {side} than this motion usually takes",
@@ -34,11 +34,9 @@ _WORDS = {
 class WindowChange:
     """One member at one moment."""
 
+    window: int  # index into WINDOWS
     member: Member
-    seconds: float
     deviations: Floats  # of every feature, in units of its usual one
-    centre: Floats
-    spread: Floats
     summaries: Summaries
     arrays: Arrays
     shape: Shape
@@ -46,7 +44,9 @@ class WindowChange:
     @property
     def name(self) -> str:
         """What was measured."""
-        return f"{_WORDS[self.member.family][0]} over {self.seconds:.2g} s"
+        blocks = self.arrays["spans"][WINDOWS[self.window].span]
+        seconds = blocks * self.arrays["block"] / self.shape.rate
+        return f"{_WORDS[self.member.family][0]} over {seconds:.2g} s"
 
     def symptoms(self) -> list[tuple[int, str]]:
         """Return the signals that deviate most, as columns of [s, a], each with its words."""
@@ -73,15 +73,22 @@ class WindowChange:
         ]
 
     def _symptom(self, family: str, feature: int, place: int) -> tuple[int, str]:
-        shift, centre = self.deviations[feature] * self.spread[feature], self.centre[feature]
+        spread, centre = (
+            self.arrays["spread"][self.window, feature],
+            self.arrays["centre"][-1, feature],
+        )
+        shift = self.deviations[feature] * spread
         units = self.arrays["units"]
-        facts = {"side": "higher" if shift > 0 else "lower"}
+        facts = {
+            "side": "higher" if shift > 0 else "lower",
+            "reference": "just before" if WINDOWS[self.window].sudden else "in training",
+        }
         if feature < self.summaries.columns.forward.stop:
             facts["shift"] = abs(shift) * units[feature]
         elif family == "roughness":
             facts["times"] = np.exp(shift)
         else:
-            facts["times"] = (1 + shift / max(centre, self.spread[feature])) ** 2
+            facts["times"] = (1 + shift / max(centre, spread)) ** 2
         if family.startswith("inverse"):
             place = int(self.arrays["efforts"][place])
         column = place + self.shape.states * (family == "commands")

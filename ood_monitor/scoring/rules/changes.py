@@ -26,6 +26,7 @@ class State(NamedTuple):
 
     blocks: Floats  # the mean features of the latest blocks
     largest: Floats  # see `Features.tame`
+    seen: int = 0  # blocks since the windows were cleared
     evidence: float = 0.0
     top: int = 0  # the window and member that set the evidence, as one index
     deviations: Floats = np.empty(0)  # of that window, when it did
@@ -49,6 +50,7 @@ class Changes:
         self._members = Members(arrays, self._summaries)
         self._limits, self._warning_level = model.calibration["changes"], model.warning_level
         self._block, self._spans = int(arrays["block"]), arrays["spans"].tolist()
+        self._lengths = arrays["spans"][:, None, None]
         self._width = 2 * shape.states + shape.actions
         self.clear()
 
@@ -82,10 +84,10 @@ class Changes:
         if self._lead and self._lead[0] is state:
             return self._lead[1]
         window, index = divmod(state.top, len(self._summaries.members))
-        member, span = self._summaries.members[index], self._spans[window]
-        seconds = span * self._block / self._shape.rate
-        facts = state.deviations, arrays["centre"][window], arrays["spread"][window]
-        change = WindowChange(member, seconds, *facts, self._summaries, arrays, self._shape)
+        member = self._summaries.members[index]
+        change = WindowChange(
+            window, member, state.deviations, self._summaries, arrays, self._shape
+        )
         feature = member.columns.start + int(np.abs(state.deviations[member.columns]).argmax())
         totals = state.blocks[::-1, feature].cumsum()
         blocks = 1 + int((totals * totals / np.arange(1, len(totals) + 1)).argmax())
@@ -98,6 +100,7 @@ class Changes:
         return {
             "blocks": _encode(state.blocks),
             "largest": state.largest.tolist(),
+            "seen": state.seen,
             "evidence": state.evidence,
             "top": state.top,
             "deviations": _encode(state.deviations),
@@ -109,6 +112,7 @@ class Changes:
         self.state = State(
             _decode(snapshot["blocks"]).reshape(self.state.blocks.shape),
             np.array(snapshot["largest"], float),
+            int(snapshot["seen"]),
             float(snapshot["evidence"]),
             int(snapshot["top"]),
             _decode(snapshot["deviations"]),
@@ -124,18 +128,21 @@ class Changes:
         features, largest = self._features.tame(features, state.largest)
         new = features.reshape(-1, self._block, features.shape[1]).sum(axis=1) / self._block
         blocks = np.concatenate((state.blocks, new))
-        deviations = self._members.deviations(self._summaries(window_means(blocks, self._spans)))
+        seen = state.seen + len(new)
+        filled = np.minimum(np.arange(state.seen + 1, seen + 1)[:, None] / self._lengths, 1.0)
+        summaries = self._summaries(window_means(blocks, self._spans), filled)
+        deviations = self._members.deviations(summaries)
         each = shares(self._members(deviations), self._limits, self._warning_level)
         each = each.reshape(len(new), -1)
 
-        evidence, (_, _, level, top, shown) = [], state
+        evidence, level, top, shown = [], state.evidence, state.top, state.deviations
         for at, highest in enumerate(each.argmax(axis=1).tolist()):
             level = max(level - _FADE, 0.0)
             if (share := each.item(at, highest)) > level:
                 level, top = share, highest
                 shown = deviations[top // len(self._summaries.members), at]
             evidence.append(level)
-        self.state = State(blocks[len(new) :], largest, level, top, shown)
+        self.state = State(blocks[len(new) :], largest, seen, level, top, shown)
         return evidence
 
 

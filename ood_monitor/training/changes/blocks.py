@@ -8,6 +8,7 @@ import numpy as np
 
 from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.changes.features import Arrays
+from ood_monitor.scoring.changes.members import WINDOWS
 from ood_monitor.training.sessions import Indices, Origins
 
 _BLOCKS_A_SECOND = 8
@@ -64,12 +65,13 @@ class Blocks:
         return np.arange(*np.searchsorted(self.rows[:, -1], (rows.start, rows.stop)))
 
     def touched(self, rows: Flags) -> Flags:
-        """Return (blocks, spans): which windows hold any of the marked `rows`."""
+        """Return (blocks, WINDOWS): which windows hold any of the marked `rows`."""
         latest = np.maximum.accumulate(
             np.where(rows[self.rows].any(axis=1), np.arange(len(self)), -1)
         )
         ages = np.arange(len(self)) - latest
-        return np.asarray((ages[:, None] < self.spans) & (latest >= self.start)[:, None])
+        spans = [self.spans[-1 if each.sudden else each.span] for each in WINDOWS]
+        return np.asarray((ages[:, None] < spans) & (latest >= self.start)[:, None])
 
     def peaks(self, values: Floats) -> Floats:
         """Return the highest of `values`, which have a row a block, in each spell."""
@@ -84,12 +86,9 @@ class Windows:
         self._totals = np.zeros((len(features) + 1, features.shape[1]))
         np.cumsum(features, axis=0, dtype=float, out=self._totals[1:])
 
-    def means(self, at: Indices) -> Floats:
-        """Return (spans, n, features) for the windows that end with the blocks `at`."""
-        totals, start = self._totals, self._blocks.start[at]
-        return np.array(
-            [
-                (totals[at + 1] - totals[np.maximum(at + 1 - span, start)]) / span
-                for span in self._blocks.spans
-            ]
-        )
+    def means(self, at: Indices) -> tuple[Floats, Floats]:
+        """Return what `Summaries` takes, for the windows that end with the blocks `at`."""
+        spans = np.array(self._blocks.spans)[:, None]
+        firsts = np.maximum(at + 1 - spans, self._blocks.start[at])
+        means = (self._totals[at + 1] - self._totals[firsts]) / spans[:, :, None]
+        return means, ((at + 1 - firsts) / spans)[:, :, None]

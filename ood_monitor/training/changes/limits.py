@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.changes.members import WINDOWS
 from ood_monitor.training.changes.survey import Survey
 from ood_monitor.training.sessions import LEAST_SESSIONS, Indices, Origins
 
@@ -16,6 +17,7 @@ LEAST_SCATTER = 0.1
 _SOFT = 2.0  # added before the logarithm, since a member under this means nothing
 _PRIOR = 10  # spells that the members' common scatter counts for
 _MOST_FREEDOM, _LEAST_FREEDOM = 10.0, 3.0  # real robots' tails are no lighter than the first
+_ODD_RUNS = 12.0  # each adds 1 / this to 1 / the degrees of freedom
 _WARNED_SPELLS = 0.12
 _CLEARANCE = 0.5  # scatters between the highest nominal peak and a stop
 _DIFFERENT = 0.5  # share of a member's variance that lies between sessions
@@ -42,13 +44,6 @@ class Peaks:
         self._scatter = _scatter(peaks - self._median)
         usual = survey.members * (chosen[:, None] & ~blocks.touched(unusual))[:, :, None]
         self._members, self._peaks = heights(usual[chosen]), heights(blocks.peaks(usual)[spells])
-        spread = survey.fit["spread"]
-        self._units = np.array(  # of each member, as a multiple of the longest window's
-            [
-                np.median(spread[:, each.columns] / spread[-1, each.columns], axis=1)
-                for each in survey.summaries.members
-            ]
-        ).T
 
         sessions = origins.session[blocks.rows[blocks.spells[spells], 0]]
         between = _between_sessions(self._peaks.reshape(len(sessions), -1), sessions)
@@ -56,14 +51,18 @@ class Peaks:
         # Spells of one session count as fewer, the more alike they are.
         each = len(sessions) / len(np.unique(sessions))
         independent = len(sessions) / (1 + (each - 1) * np.quantile(between, 0.9))
-        self._freedom = float(np.clip(independent - 1, _LEAST_FREEDOM, _MOST_FREEDOM))
+        freedom = np.clip(independent - 1, _LEAST_FREEDOM, _MOST_FREEDOM)
+        # Two odd recordings are accidents. More show a robot whose next session may be odd too.
+        odd = max(len(np.unique(origins.run[unusual])) - 2, 0)
+        lasting = max(1 / (1 / freedom + odd / _ODD_RUNS), _LEAST_FREEDOM)
+        self._freedom = np.array([[freedom if each.sudden else lasting] for each in WINDOWS])
 
     def limits(self, budget: float) -> Floats:
         """Return (3, windows, members): the usual peak, the warning's limit, and the stop's."""
         stop = self.stop(budget)
         worst = ((self._members - self._median) / self._scatter).max(axis=(1, 2))
-        multiple = max(
-            self._multiple(_WARNED_SPELLS, _MOST_FREEDOM), np.quantile(worst, 1 - WARNING_SHARE / 4)
+        multiple = np.maximum(
+            self._multiple(_WARNED_SPELLS, _MOST_FREEDOM), np.quantile(worst, 1 - WARNING_SHARE / 2)
         )
         usual = np.exp(self._median) - _SOFT
         warning = np.exp(self._median + self._scatter * multiple) - _SOFT
@@ -77,13 +76,11 @@ class Peaks:
         allowed = chance * len(self._peaks)
         beyond = _CLEARANCE + max(-np.log(allowed), 0.0)
         seen = np.sort(self._peaks, axis=0)[-1 - int(allowed)] + self._scatter * beyond
-        limits = np.exp(np.minimum(np.maximum(fitted, seen), 50.0)) - _SOFT
-        # A deviation that may last five seconds must not stop the robot in less.
-        return np.asarray(np.maximum(limits, limits[-1] / self._units))
+        return np.asarray(np.exp(np.minimum(np.maximum(fitted, seen), 50.0)) - _SOFT)
 
-    def _multiple(self, chance: float, freedom: float) -> float:
+    def _multiple(self, chance: float, freedom: Floats | float) -> Floats:
         # A member's windows rise and fall together, so they share one part of the chance.
-        return float(stats.t.isf(chance / self._median.shape[1], freedom))
+        return np.asarray(stats.t.isf(chance / self._median.shape[1], freedom))
 
 
 def _scatter(excess: Floats) -> Floats:

@@ -22,7 +22,7 @@ _AXES = 8
 def fit_members(fit: Fit, shape: Shape, blocks: Blocks, windows: Windows) -> list[Fit]:
     """Return the members' arrays without each group of blocks, and last with them all."""
     sample = np.arange(0, len(blocks), 1 + len(blocks) // _SAMPLE)
-    means, signals = windows.means(sample), len(fit["zero"])
+    (means, filled), signals = windows.means(sample), len(fit["zero"])
     plain = Summaries(fit | {"operating_point": np.zeros((3 * signals, signals))}, shape)
     shared = {
         "operating_point": _fit_operating_point(plain, means[1]),
@@ -30,9 +30,9 @@ def fit_members(fit: Fit, shape: Shape, blocks: Blocks, windows: Windows) -> lis
         "spans": np.array(blocks.spans),
     }
     summaries = Summaries(fit | shared, shape)
-    usual, extremes = summaries(means), []
+    usual, extremes = summaries(means, filled), []
     for spell in np.split(np.arange(len(blocks)), blocks.spells[1:]):
-        seen = summaries(windows.means(spell))
+        seen = summaries(*windows.means(spell))
         extremes.append((seen.min(axis=1), seen.max(axis=1)))
 
     fits = []
@@ -48,7 +48,7 @@ def fit_members(fit: Fit, shape: Shape, blocks: Blocks, windows: Windows) -> lis
 def _fit_operating_point(summaries: Summaries, means: Floats) -> Floats:
     point, roughness = (
         summaries.operating_point(means),
-        summaries(means)[:, summaries.columns.roughness],
+        summaries.rescale(means)[:, summaries.columns.roughness],
     )
     table, inputs = np.hstack((point, roughness)), point.shape[1]
     targets = list(range(inputs, table.shape[1]))
@@ -60,7 +60,7 @@ def _fit_operating_point(summaries: Summaries, means: Floats) -> Floats:
 
 
 def _fit_windows(summaries: Summaries, usual: Floats, extremes: Floats) -> Fit:
-    """Fit to (spans, n, features) summaries and their (spells, 2, spans, features) extremes."""
+    """Fit to (windows, n, features) summaries and their (spells, 2, windows, features) range."""
     centre, least = np.median(usual, axis=1), np.full(usual.shape[2], _LEAST_SPREAD)
     least[summaries.columns.stuck] = _LEAST_STUCK
     # Scaled by its peaks, a signal with rare bursts does not drown the others in its family.

@@ -8,7 +8,7 @@ import numpy as np
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.changes.features import EARLIER, Features
-from ood_monitor.scoring.changes.members import Members, Summaries
+from ood_monitor.scoring.changes.members import WINDOWS, Members, Summaries
 from ood_monitor.scoring.changes.words import WindowChange
 from ood_monitor.training.changes.blocks import Blocks, Windows
 from ood_monitor.training.changes.features import Fit, fit_features
@@ -53,17 +53,10 @@ class Survey:
     def change(self, block: int, window: int, member: int) -> WindowChange:
         """Return what one member saw at one block."""
         fit = self._fits[self.blocks.group[block]]
-        summaries = self.summaries(self._windows.means(np.array([block])))
-        return WindowChange(
-            self.summaries.members[member],
-            self.blocks.spans[window] * self.blocks.seconds,
-            Members(fit, self.summaries).deviations(summaries)[window, 0],
-            fit["centre"][window],
-            fit["spread"][window],
-            self.summaries,
-            fit,
-            self._shape,
-        )
+        summaries = self.summaries(*self._windows.means(np.array([block])))
+        deviations = Members(fit, self.summaries).deviations(summaries)[window, 0]
+        each = self.summaries.members[member]
+        return WindowChange(window, each, deviations, self.summaries, fit, self._shape)
 
     def _features(self, data: Data, values: Floats, fits: Sequence[Fit]) -> Floats:
         blocks = self.blocks
@@ -79,11 +72,11 @@ class Survey:
         return means
 
     def _members(self, windows: Windows) -> Floats:
-        found = np.empty((len(self.blocks), len(self.blocks.spans), len(self.summaries.members)))
+        found = np.empty((len(self.blocks), len(WINDOWS), len(self.summaries.members)))
         for group, fit in enumerate(self._fits):
             members = Members(fit, self.summaries)
             for part in _chunks(np.flatnonzero(self.blocks.group == group), _CHUNK):
-                found[part] = members(members.deviations(self.summaries(windows.means(part))))
+                found[part] = members(members.deviations(self.summaries(*windows.means(part))))
         return found
 
 
