@@ -22,7 +22,7 @@ from ood_monitor.scoring.detectors.base import Detector, score_episodes
 from ood_monitor.scoring.detectors.catalog import DETECTORS
 from ood_monitor.scoring.guard import check_limits
 from ood_monitor.scoring.rules.base import RULES
-from ood_monitor.training import cotd, dynamics, edsvm, ranges, regime
+from ood_monitor.training import cotd, diagnosis, dynamics, edsvm, ranges, regime
 from ood_monitor.training.calibration import check_budget, fit_calibration
 from ood_monitor.training.data import Data, Fitter, folds
 from ood_monitor.training.nominal import gather, sketch, standstill_notes
@@ -89,7 +89,7 @@ def fit_model(
             screen, scores, survey, detectors, settings.false_stops_per_hour
         )
         files |= {CHANGES: pack(survey.fit)} if survey else {}
-        files |= ranges.fit(screen.data)
+        files |= ranges.fit(screen.data) | diagnosis.fit(screen.data)
     report("Calibrating", 1, 1)
 
     files[CALIBRATION] = pack({**arrays, "sketch": sketch(data)})

@@ -12,7 +12,7 @@ _WINDOW = 2.0  # seconds
 
 
 class PlainBaseline:
-    """Its limit is the highest that the budget lets the training runs pass, each left out in turn."""
+    """Its limit lets as many training runs stop, each left out in turn, as the budget allows."""
 
     def __init__(self, runs: Sequence[Transitions], layout: Layout, per_hour: float) -> None:
         self._layout, self._span = layout, round(_WINDOW * layout.rate)

@@ -47,10 +47,6 @@ class Blame(NamedTuple):
     measured: Floats
     expected: Floats
     spread: Floats
-    cause: bool = False  # a fault of this signal accounts for the others; else it is a symptom
-
-
-Finding = Blame  # until the diagnosis has moved to the new name
 
 
 class Detector(Protocol):

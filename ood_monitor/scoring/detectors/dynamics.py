@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from ood_monitor.model.arrays import Files, unpack
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.detectors.base import Blame, Channel, Shape
+from ood_monitor.scoring.detectors.blame import largest_errors
 from ood_monitor.scoring.detectors.history import History, WindowSums
 from ood_monitor.scoring.detectors.motion import Motion, Taps
-from ood_monitor.scoring.diagnosis.hypotheses import Hypotheses
 
 FILE = "dynamics.npz"
 _GROUPS = (
@@ -74,7 +74,7 @@ class Dynamics:
         self._taps = Taps(arrays, width)
         self.lags = tuple(set(self._taps.lags.tolist()))
         self._symptoms = Symptoms(arrays, shape)
-        self._hypotheses = Hypotheses(arrays, self._taps, self._symptoms.motion, shape)
+        self._weights = arrays["weights"]
         self.depth = self._taps.depth  # earlier rows that a prediction reads
         self._history = History(self.depth, width)
         states, size = shape.states, self._symptoms.motion.size
@@ -136,5 +136,6 @@ class Dynamics:
         return measured, measured - residuals @ to_units, np.sqrt(scales**2 @ to_units**2)
 
     def explain(self, rows: Floats, onset: int) -> list[Blame]:
-        """Blame the actuator or sensor whose fault accounts best for the residuals."""
-        return self._hypotheses.rank(rows, onset)
+        """Blame the states that are furthest from their prediction."""
+        measured, expected, spread = (part[:, : self._shape.states] for part in self.expect(rows))
+        return largest_errors(measured, expected, spread, onset, self._weights)
