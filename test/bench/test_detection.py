@@ -31,4 +31,4 @@ def test_the_timed_step_gives_the_offline_scores(tmp_path):
 def test_missing_recordings_are_named(tmp_path):
     outcome = cli("bench", "robots", "--data", tmp_path)
     assert outcome.status == 2
-    assert "normal_flight: no such folder" in outcome.err
+    assert "acrobot: no such folder" in outcome.err

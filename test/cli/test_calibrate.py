@@ -13,7 +13,9 @@ def test_it_changes_the_calibration_and_nothing_else(folder, stored):
     assert outcome.status == 0, outcome
     assert "Budget: 3 false stops an hour. Calibrated on 30 s of nominal data, new" in outcome.out
     files = Model.load("new").files
-    assert [name for name in files if files[name] != stored.files[name]] == ["calibration.npz"]
+    assert [name for name in stored.files if files[name] != stored.files[name]] == [
+        "calibration.npz"
+    ]
     assert Model.load("model").hash == stored.hash
 
     assert cli("calibrate", "new", "run.npz", "-o", "new", "--end", 20).status == 0

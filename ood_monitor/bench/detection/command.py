@@ -1,23 +1,26 @@
 """`ood-monitor bench detection`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from ood_monitor.bench import options
 
-_BLAMED = ("hopper", "halfcheetah", "ant")
-
 
 def command(
     environments: Annotated[
-        list[str] | None, typer.Argument(metavar="[ENV]...", help="Default: all six.")
+        list[str] | None, typer.Argument(metavar="[ENV]...", help="Default: all five.")
     ] = None,
     policies: options.Policies = None,
     quick: options.Quick = False,
     cache: options.Cache = options.CACHE,
+    nominal_steps: Annotated[
+        int | None, typer.Option(min=1000, help="On which false stops are counted.")
+    ] = None,
+    horizon: Annotated[int | None, typer.Option(min=50, help="Steps of each fault.")] = None,
 ) -> None:
-    """Measure the default monitor's AUC, false stops, delay and blame on simulated faults."""
+    """Measure the default monitor's AUC, false stops and delay on simulated faults."""
     from ood_monitor.bench.detection import tables
     from ood_monitor.bench.detection.measure import Case, Protocol, Sizes
     from ood_monitor.bench.papers.published import EDSVM_ENVIRONMENTS, edsvm_figure
@@ -26,23 +29,18 @@ def command(
     from ood_monitor.terminal import show_progress
 
     sizes = Sizes(4000, 10_000, 10_000, 10_000, 2, 600, options.QUICK_EFFORT) if quick else Sizes()
-    chosen = [find_environment(name) for name in environments or (*EDSVM_ENVIRONMENTS, "ant")]
+    sizes = replace(sizes, nominal=nominal_steps or sizes.nominal, horizon=horizon or sizes.horizon)
+    chosen = [find_environment(name) for name in environments or EDSVM_ENVIRONMENTS]
     cases: dict[tuple[str, str], Case] = {}
-    nominal, blame = {}, {}
+    nominal = {}
     with show_progress() as report:
         for environment in chosen:
             name = environment.name
             protocol = Protocol(Streams(environment, policies, cache.expanduser()), sizes, report)
             if name in EDSVM_ENVIRONMENTS:
                 cases |= {(name, kind): protocol.case(kind) for kind in ("semantic", "noise")}
-            if name in _BLAMED:
-                blame[name] = protocol.blame()
-            if name in EDSVM_ENVIRONMENTS or name not in _BLAMED:
-                nominal[name] = protocol.nominal()
+            nominal[name] = protocol.nominal()
     paper = {(name, kind): float(edsvm_figure(f"edsvm {kind}", name)) for name, kind in cases}
     if cases:
         typer.echo(tables.case_table(cases, paper) + "\n")
-    if nominal:
-        typer.echo(tables.nominal_table(nominal) + "\n")
-    if blame:
-        typer.echo(tables.blame_table(blame))
+    typer.echo(tables.nominal_table(nominal))

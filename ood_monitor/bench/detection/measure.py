@@ -1,4 +1,4 @@
-"""The default monitor on fresh simulated streams: AUC, false stops, delay, and the blame."""
+"""The default monitor on fresh simulated streams: AUC, false stops and delay."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,8 +20,7 @@ from ood_monitor.training.calibration import calibrate
 from ood_monitor.training.settings import Settings
 
 RULES = ("ours", "EDSVM + Page-Hinkley", "online-cp")
-_CALIBRATION, _NOMINAL, _FAULTY, _BLAMED = 1000, 2000, 3000, 4000  # first seeds; training has 0
-_GAIN, _BIAS = 0.7, 0.5  # a weak actuator; a sensor's error in its own standard deviations
+_CALIBRATION, _NOMINAL, _FAULTY = 1000, 2000, 3000  # first seeds; training has 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Nominal:
     """What happened on fresh nominal steps."""
 
     stops: dict[str, tuple[int, int]]  # by rule: alarms, steps watched
+    warning_share: float
     ood_share: float
     ood_share_uncalibrated: float  # of the model as `train` left it, on the first piece
 
@@ -89,18 +89,20 @@ class Protocol:
         """Count alarms, re-arming after each as `analyze` does."""
         monitor, total, traces = Monitor(self._model), self._sizes.nominal, []
         for run in self._streams.nominal(total, _NOMINAL):
-            traces.append(monitor.replay(run, longest_window(self._environment.rate)))
+            settle = longest_window(self._environment.rate)
+            traces.append(monitor.replay(run, settle, explain=False))
             self._report(f"{self._environment.name}: nominal", len(traces) * len(run), total)
         scores = np.vstack([trace.detector_scores for trace in traces])
         first = traces[0].detector_scores  # online-cp is too slow for more
         stops = (
-            (sum(len(trace.alarms) for trace in traces), total),
+            (sum(int((trace.evidence >= 1).sum()) for trace in traces), total),
             (len(list(self._rivals(scores)[0])), total),
             (len(list(self._rivals(first)[1])), len(first)),
         )
         share = np.concatenate([trace.p_value for trace in traces]) < 0.01
         early = self._negatives.p_value < 0.01
-        return Nominal(dict(zip(RULES, stops, strict=True)), share.mean(), early.mean())
+        warned = np.concatenate([trace.warning for trace in traces]).mean()
+        return Nominal(dict(zip(RULES, stops, strict=True)), warned, share.mean(), early.mean())
 
     def case(self, kind: str) -> Case:
         """Run one of the EDSVM paper's faults from the middle of an episode."""
@@ -120,31 +122,6 @@ class Protocol:
         ours, *alone = map(auc, negatives.T, np.vstack(positives).T)
         return Case(ours, max(alone), delays)
 
-    def blame(self) -> dict[str, list[bool | None]]:
-        """Say, for each weak actuator and biased sensor, if it was named first. None: no stop."""
-        environment, training = self._environment, self._streams.run(self._sizes.training, 0)
-        spread, repeats = training.states.std(axis=0), max(1, self._sizes.runs // 5)
-        # Contact forces are zero most of the time: they are no sensor with a level to bias.
-        sensors = np.flatnonzero((training.states != training.next_states).mean(axis=0) > 0.9)
-        faults = {
-            "actuator": [(name, f"gain:{name}={_GAIN}") for name in environment.action_names]
-            * (2 * repeats),
-            "sensor": [
-                (environment.state_names[at], f"bias:{at}={sign * _BIAS * spread[at]}")
-                for sign in (1, -1)[:repeats]
-                for at in sensors
-            ],
-        }
-        results: dict[str, list[bool | None]] = {kind: [] for kind in faults}
-        for kind, cases in faults.items():
-            for index, (name, fault) in enumerate(cases):
-                self._report(f"{environment.name}: {kind} faults", index + 1, len(cases))
-                at = 100 + 13 * index % 100
-                run = self._streams.run(at + self._sizes.horizon // 6, _BLAMED + index, fault, at)
-                alarm = self._first_alarm(run, at)
-                results[kind].append(alarm.suspects[0].name == name if alarm else None)
-        return results
-
     def _scores(self, run: Transitions) -> Trace:
         monitor = Monitor(self._trained)
         monitor.hold(len(run))
@@ -153,7 +130,7 @@ class Protocol:
     def _first_alarm(self, run: Transitions, at: int) -> Alarm | None:
         monitor = Monitor(self._model)
         monitor.hold(at)  # no head start from evidence that built up before the fault
-        return next(iter(monitor.replay(run, settle=len(run)).alarms), None)
+        return next(iter(monitor.replay(run, settle=len(run), explain=False).alarms), None)
 
     def _rivals(self, scores: Floats) -> tuple[Iterator[int], Iterator[int]]:
         svm, dynamics = map(self._trained.manifest.detectors.index, ("edsvm", "dynamics"))

@@ -42,27 +42,11 @@ def nominal_table(results: dict[str, Nominal]) -> str:
         [
             name,
             *(f"{count:,} in {steps:,}" for count, steps in result.stops.values()),
+            f"{result.warning_share:.1%}",
             f"{result.ood_share:.4f}",
             f"{result.ood_share_uncalibrated:.4f}",
         ]
         for name, result in results.items()
     ]
-    shares = "`p_value` under 0.01", "the same, before `calibrate`"
+    shares = "Time warned", "`p_value` under 0.01", "the same, before `calibrate`"
     return table(["Environment", f"False stops: {RULES[0]}", *RULES[1:], *shares], rows)
-
-
-def blame_table(results: dict[str, dict[str, list[bool | None]]]) -> str:
-    """Return how often the first suspect was the right one."""
-
-    def cell(outcomes: list[bool | None]) -> str:
-        right, stops = outcomes.count(True), len(outcomes) - outcomes.count(None)
-        missed = f"; {len(outcomes) - stops} did not stop" if stops < len(outcomes) else ""
-        return f"{right} of {stops} ({right / max(stops, 1):.0%}){missed}"
-
-    kinds = ("actuator", "sensor")
-    every = {kind: [one for each in results.values() for one in each[kind]] for kind in kinds}
-    rows = [
-        [name, *(cell(each[kind]) for kind in kinds), cell(each["actuator"] + each["sensor"])]
-        for name, each in {**results, "All": every}.items()
-    ]
-    return table(["Environment", "Weak actuator", "Biased sensor", "Both"], rows)

@@ -25,7 +25,13 @@ def command(
     effort: options.Effort = None,
 ) -> None:
     """Measure stops and warnings on recordings of real robots, beside a plain baseline."""
-    from ood_monitor.bench.robots.measure import BUDGET, Outcomes, measure_robot, outcome_table
+    from ood_monitor.bench.robots.measure import (
+        BUDGET,
+        Outcomes,
+        claim_table,
+        measure_robot,
+        outcome_table,
+    )
     from ood_monitor.bench.robots.sets import ROBOTS
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.settings import Settings
@@ -38,4 +44,4 @@ def command(
     with show_progress() as report:
         for robot in chosen:
             outcomes |= measure_robot(robot, data, cache.expanduser(), settings, seeds, report)
-    typer.echo(outcome_table(outcomes))
+    typer.echo(f"{outcome_table(outcomes)}\n\n{claim_table(outcomes)}")

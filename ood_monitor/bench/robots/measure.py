@@ -31,6 +31,10 @@ class Result(NamedTuple):
     delay: float | None  # seconds to the first stop
     flagged: bool  # stopped or warned
     plain: bool  # the baseline stopped
+    hours: float
+    stops: int  # with a reset after each
+    warned_hours: float
+    claimed: float  # the false stops an hour that the model says its data supports
 
 
 # For each robot and kind of run, the results of each model. A seed's models share the healthy runs.
@@ -80,6 +84,26 @@ def outcome_table(outcomes: Outcomes) -> str:
     return table((*header, "Plain baseline: stopped"), rows)
 
 
+def claim_table(outcomes: Outcomes) -> str:
+    """Return the false stops that the models claim, and those on the healthy runs left out."""
+    rows = []
+    for (robot, kind), models in outcomes.items():
+        if kind == HEALTHY:
+            results = [each for model in models for each in model]
+            hours = sum(each.hours for each in results)
+            rows.append(
+                (
+                    robot,
+                    f"{60 * hours / len(models):.1f}",
+                    f"{median(each.claimed for each in results):.0f}",
+                    f"{sum(each.stops for each in results) / hours:.0f}",
+                    f"{sum(each.warned_hours for each in results) / hours:.1%}",
+                )
+            )
+    rates = "False stops an hour: claimed at most", "observed"
+    return table(("Robot", "Healthy minutes", *rates, "Time warned"), rows)
+
+
 def _count(counts: Sequence[int]) -> str:
     spread = f" ({min(counts)} to {max(counts)})" if min(counts) != max(counts) else ""
     return f"{median(counts):g}{spread}"
@@ -94,5 +118,10 @@ def _judge(model: Model, plain: PlainBaseline, trials: Sequence[Trial]) -> list[
         stops = run.times[counted & (trace.evidence >= 1)]
         delay = float(stops[0] - onset) if len(stops) else None
         flagged = bool(np.any(trace.warning & counted))
-        results.append(Result(delay, flagged, bool(np.any(plain.stops(run) & counted))))
+        also, hours = bool(np.any(plain.stops(run) & counted)), len(run) / model.layout.rate / 3600
+        warned, claimed = (
+            hours * trace.warning.mean(),
+            model.manifest.calibration.supported_per_hour,
+        )
+        results.append(Result(delay, flagged, also, hours, len(stops), warned, claimed))
     return results
