@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ood_monitor.analysis.batches import SETTLE
 from ood_monitor.analysis.result import Result, Stop
 from ood_monitor.scoring.finding import CRITICAL
 
-# Seconds without evidence that end an episode. For the first 2 after a stop, none can build.
-_QUIET = 5.0
+_QUIET = SETTLE + 3.0  # seconds without evidence that end an episode; at first, none can build
 _NAMED = 3
 _FAILURES = {"stale": "lost input", "invalid": "invalid input", "error": "monitor failure"}
 _KINDS = {
@@ -112,5 +112,5 @@ def _end(stop: Stop) -> float:
 def _last_known(stops: list[Stop], duration: float) -> float:
     """Let an episode last to the recording's end if that came before its next stop was due."""
     last = stops[-1]
-    longest = max(np.diff([stop.time for stop in stops]), default=0.0)
+    longest = np.diff([stop.time for stop in stops]).max(initial=SETTLE)
     return duration if last.end is None and 0 < duration - last.time <= longest else _end(last)

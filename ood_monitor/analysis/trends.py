@@ -9,16 +9,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr
 
 from ood_monitor.analysis.result import Summary
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.residuals import Column
 
 FEWEST_RUNS = 4
+_FEWEST_OTHERS = 3  # runs of other robots, which show how much runs scatter
 _LEVEL = 0.02  # the chance of naming anything in runs that only scatter
 _BORROWED = 6  # degrees of freedom that a signal's scatter takes from that of the others
 _CAUTION = 0.8  # the quantile of the others' scatter that it takes them from
+_BLOCKS = 8  # degrees of freedom in one run's standard errors, about
 _LEAST_ERROR = 0.1  # added before the logarithm
 _LEAST_CHANGE = 0.1  # usual errors: anything less is of no interest
 _LISTED = 5
@@ -39,7 +41,7 @@ class _Change(NamedTuple):
     bias: bool
     size: float
     pattern: int
-    before: float  # fitted, where the pattern is 0
+    before: float  # the mean of the runs where the pattern is 0
     after: float  # and where it is 1
 
 
@@ -52,7 +54,7 @@ def find_trends(runs: Sequence[Summary], robots: int = 1) -> list[Trend]:
     back = np.arange(len(runs))[::-1]
     ramps = np.array([np.maximum(1 - back / (span - 1), 0) for span in spans])
     trends = []
-    for change in _changes(runs, ramps, robots):
+    for change in _changes(runs, ramps, slice(None), robots):
         column = runs[0].columns[change.column]
         what, unit = _words(column, change)
         detail = (
@@ -65,11 +67,11 @@ def find_trends(runs: Sequence[Summary], robots: int = 1) -> list[Trend]:
 
 def find_differences(own: Sequence[Summary], others: Sequence[Summary], robots: int) -> list[Trend]:
     """Name what is worse in one robot's runs than in the others', strongest first."""
-    if not (own and others) or len(own) + len(others) < FEWEST_RUNS:
+    if len(others) < _FEWEST_OTHERS:
         return []
     pattern = np.repeat([[1.0, 0.0]], (len(own), len(others)), axis=1)
     trends = []
-    for change in _changes([*own, *others], pattern, robots):
+    for change in _changes([*own, *others], pattern, slice(len(own), None), robots):
         column = own[0].columns[change.column]
         what, unit = _words(column, change)
         detail = (
@@ -80,51 +82,54 @@ def find_differences(own: Sequence[Summary], others: Sequence[Summary], robots: 
     return trends
 
 
-def _changes(runs: Sequence[Summary], patterns: Floats, repeats: int) -> list[_Change]:
+def _changes(
+    runs: Sequence[Summary], patterns: Floats, basis: slice, repeats: int
+) -> list[_Change]:
     """Return the largest sure change of each signal, for the few that stand out most."""
     columns = runs[0].columns
     if not columns:
         return []
-    values = np.array([run.means for run in runs])  # (runs, 2, columns)
-    errors = np.array([run.standard_errors for run in runs])
-    errors[:, 0] /= values[:, 0] + _LEAST_ERROR
-    values[:, 0] = np.log(values[:, 0] + _LEAST_ERROR)
-    fits = [_fit(pattern, values, errors) for pattern in patterns]
-    statistic, before, after = map(np.array, zip(*fits, strict=True))  # (patterns, 2, columns)
-    for fitted in (before, after):
-        fitted[:, 0] = np.maximum(np.exp(fitted[:, 0]) - _LEAST_ERROR, 0.0)
+    means = np.array([run.means for run in runs])  # (runs, 2, columns)
+    values, errors = means.copy(), np.array([run.standard_errors for run in runs])
+    values[:, 0] = np.log(means[:, 0] + _LEAST_ERROR)
+    errors[:, 0] /= means[:, 0] + _LEAST_ERROR
+    chances = np.array([_chance(pattern, values, errors, basis) for pattern in patterns])
 
-    # For each error and bias, the pattern that fits best. Those that pass are ranked by size.
-    best = np.abs(statistic).argmax(axis=0)
-    threshold = -stdtrit(len(runs) - 2 + _BORROWED, _LEVEL / (repeats * statistic.size))
-    before, after = (np.take_along_axis(fitted, best[None], 0)[0] for fitted in (before, after))
-    sizes = np.where(np.abs(statistic).max(axis=0) > threshold, np.abs(after) - np.abs(before), 0)
-    least = max(_LEAST_CHANGE, sizes.max() / 2)  # one worn part disturbs many signals a little
-    changes: dict[str, _Change] = {}
-    for row, column in sorted(
-        np.argwhere(sizes >= least).tolist(), key=lambda at: -sizes[tuple(at)]
-    ):
-        at = row, column
-        change = _Change(column, bool(row), sizes[at], best[at], before[at], after[at])
-        changes.setdefault(columns[column].signal, change)
-    return list(changes.values())[:_LISTED]
+    changes = []
+    for row, column in np.argwhere(
+        chances.min(axis=0) < _LEVEL / (repeats * chances.size)
+    ).tolist():
+        best = int(chances[:, row, column].argmin())
+        before, after = (means[patterns[best] == end, row, column].mean() for end in (0, 1))
+        changes.append(_Change(column, bool(row), abs(after) - abs(before), best, before, after))
+    changes.sort(key=lambda change: -change.size)
+    largest: dict[str, _Change] = {}
+    for change in changes:
+        # One worn part disturbs many signals a little.
+        if change.size >= max(_LEAST_CHANGE, changes[0].size / 2):
+            largest.setdefault(columns[change.column].signal, change)
+    return list(largest.values())[:_LISTED]
 
 
-def _fit(pattern: Floats, values: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return each slope over its standard error, and the fitted values at 0 and at 1."""
+def _chance(pattern: Floats, values: Floats, errors: Floats, basis: slice) -> Floats:
+    """Return the chance of each slope, if runs only scatter as those in `basis` do."""
     centred = pattern - pattern.mean()
     weights = centred / (centred @ centred)
     slope = np.tensordot(weights, values, 1)
-    before = values.mean(axis=0) - slope * pattern.mean()
-    left = values - before - np.multiply.outer(pattern, slope)
+    left = (values - values.mean(axis=0) - np.multiply.outer(centred, slope))[basis]
+    free = len(left) - 1 - pattern[basis].any()
 
     # Runs scatter more than their own standard errors say: by the day, the floor and the task.
     # A few runs can look steady by luck, so a low factor is drawn up toward the other signals'.
-    free, within = len(pattern) - 2, (errors**2).mean(axis=0)
-    own = (left**2).sum(axis=0) / free / within
+    usual = (errors[basis] ** 2).mean(axis=0)
+    own = (left**2).sum(axis=0) / free / usual
     drawn = (free * own + _BORROWED * np.quantile(own, _CAUTION)) / (free + _BORROWED)
-    between = within * np.maximum(np.maximum(own, drawn) - 1, 0)
-    return slope / np.sqrt(np.tensordot(weights**2, errors**2 + between, 1)), before, before + slope
+    between = (weights @ weights) * usual * np.maximum(np.maximum(own, drawn) - 1, 0)
+    within = np.tensordot(weights**2, errors**2, 1)
+    # Welch and Satterthwaite's degrees of freedom for a sum of two estimated variances.
+    doubt = within**2 / (_BLOCKS * len(values)) + between**2 / (free + _BORROWED)
+    variance = within + between
+    return np.asarray(2 * stdtr(variance**2 / doubt, -np.abs(slope) / np.sqrt(variance)))
 
 
 def _named(column: Column) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ood_monitor.analysis.batches import SETTLE
 from ood_monitor.analysis.result import Result, Stop, Timeline
 from ood_monitor.analysis.stop_episodes import StopEpisode, label, lone_warnings
 from ood_monitor.report.html import numbers, page_bytes
@@ -26,7 +27,7 @@ def recording_plots(
     rows = _ration([map(_row, each) for each in found], FINDING_BYTES)
     details = _ration([map(_details, each) for each in _as_far_as(found, rows)], DETAIL_BYTES)
     suspects = _ration([map(_suspects, each) for each in _as_far_as(found, details)], SUSPECT_BYTES)
-    stopped = _ration([map(_span, each) for each in episodes], SPAN_BYTES)
+    stopped = _ration([map(_stopped, each) for each in episodes], SPAN_BYTES)
     warned = _ration([map(_span, map(_alone, result.warnings)) for result in results], SPAN_BYTES)
     share = POINTS / max(sum(len(result.timeline.end) for result in results if result.timeline), 1)
     return [
@@ -71,6 +72,12 @@ def _ration(queues: Sequence[Iterable[Any]], budget: int) -> list[list[Any]]:
 
 def _span(episode: StopEpisode) -> tuple[float, float]:
     return round(episode.stops[0].time, 3), round(episode.end, 3)
+
+
+def _stopped(episode: StopEpisode) -> tuple[float, float]:
+    """Span an episode and, for a fault of the robot, the time after it in which nothing builds."""
+    last, (first, end) = episode.stops[-1], _span(episode)
+    return first, max(end, round(last.time + SETTLE, 3)) if last.end is None else end
 
 
 def _row(episode: StopEpisode) -> tuple[float, float, float, str, str]:
@@ -146,7 +153,7 @@ def _held(time: Floats, evidence: Floats, episodes: list[StopEpisode]) -> Floats
     evidence = evidence.copy()
     for episode in (episode for episode in episodes if episode.stops[0].end is None):
         # A bin's time is that of its last transition.
-        first, last = np.searchsorted(time, (episode.stops[0].time, episode.end))
+        first, last = np.searchsorted(time, (episode.stops[0].time, _stopped(episode)[1]))
         held = evidence[first : last + 1]
         np.fmax(held, held[:1], out=held)
     return evidence

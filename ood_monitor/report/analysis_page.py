@@ -48,6 +48,7 @@ def _recording(
     index: int, result: Result, episodes: list[StopEpisode], plot: dict[str, Any]
 ) -> dict[str, Any]:
     word, tone = badge(result, episodes)
+    warnings = len(lone_warnings(result, episodes))
     return {
         "index": index,
         "result": result,
@@ -55,7 +56,8 @@ def _recording(
         "tone": tone,
         "causes": causes(episodes),
         "signals": result.summary.by_signal()[:_SIGNALS_LISTED] if result.summary else [],
-        "findings": len(episodes) + len(lone_warnings(result, episodes)),
+        "warnings": warnings,
+        "findings": len(episodes) + warnings,
         "listed": len(plot["findings"]),
         "explained": len(plot["details"]),
     }

@@ -21,6 +21,7 @@ def test_a_lasting_fault_is_one_episode_and_a_later_one_is_another():
 
 def test_a_fault_lasts_to_the_end_only_if_its_next_stop_was_not_yet_due():
     assert spans(stops_at(10, 12.5), duration=14) == [(10, 14, 2)]
+    assert spans(stops_at(10), duration=11) == [(10, 11, 1)]
     assert spans(stops_at(10, 12.5), duration=16) == [(10, 12.5, 2)]
 
 

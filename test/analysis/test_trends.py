@@ -18,7 +18,7 @@ def named(trends):
 def test_a_growing_error_is_named_with_its_size():
     (trend,) = find_trends([made_up_summary(run, error=0.1 * run, scatter=0) for run in range(5)])
     assert trend.signal == "knee"
-    assert "last 5 runs: from 1.01 to 1.41 times its usual error" in trend.detail
+    assert "last 5 runs: from 1.00 to 1.40 times its usual error" in trend.detail
 
 
 @pytest.mark.parametrize(("sign", "side"), [(1, "higher"), (-1, "lower")])
@@ -79,6 +79,11 @@ def test_the_robot_that_differs_is_named_and_no_other(robots, runs):
     odd, *rest = overview_of(results, list(map(str, owners))).robots
     assert (odd.name, named(odd.differences)) == ("1", ["knee"])
     assert not any(robot.differences for robot in rest)
+
+
+def test_a_robot_differs_even_while_its_own_runs_spread_widely():
+    worn, sound = overview_of([*wearing(rate=0.5), *wearing(rate=0)], ["a"] * 6 + ["b"] * 6).robots
+    assert (named(worn.differences), sound.differences) == (["knee"], [])
 
 
 @pytest.mark.parametrize(

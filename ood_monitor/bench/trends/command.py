@@ -34,6 +34,7 @@ def command(
 
     robot, folder = find_environment("g1"), cache.expanduser() / "trends"
     signals = robot.state_names, robot.action_names, robot.discrete, robot.rate
+    settings = Settings(detectors=("dynamics",))  # trends read no other
     others = [joint for joint in robot.action_names if not joint.endswith("knee")]
     planned = [
         *(Series(at, _HEALTHY_RUNS) for at in range(healthy)),
@@ -48,10 +49,10 @@ def command(
         def train() -> Model:
             runs = [rollout(robot, _STEPS, seed) for seed in range(_TRAINING_RUNS)]
             return fit_model(
-                runs, gym_description(*signals), gym_layout(*signals), Settings(), report
+                runs, gym_description(*signals), gym_layout(*signals), settings, report
             )
 
-        trained = Model.load(model) if model else cached_model(folder / "g1", Settings(), train)
+        trained = Model.load(model) if model else cached_model(folder / "g1", settings, train)
         named: dict[Series, list[str]] = {}
         for series in planned:
             report("Simulating and analysing series", len(named), len(planned))
