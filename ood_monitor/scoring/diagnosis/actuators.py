@@ -17,7 +17,7 @@ _GAINS = (-1.0, 3.0)  # changes
 _DEAD = -0.85
 _LOAD_SHARE, _HEAVIEST = 0.5, 3.0
 # Weights. The more sizes a fault has, the more of the others it can imitate.
-_LESS_USUAL, _LOAD, _PUSH = 0.85, 0.85, 0.72
+_LOAD, _LESS_USUAL, _PUSH = 0.92, 0.85, 0.72
 
 
 class Actuators:
@@ -46,6 +46,10 @@ class Actuators:
             self._gain[..., at] += slopes @ servos.effort * (episode.values @ servos.law)[:, None]
             usual = smooth_terms(arrays, episode.values) @ servos.usual_drive
             self._weight[..., at] = torque * usual[:, None]
+            bearing = np.minimum(
+                1, _HEAVIEST * np.abs(usual) / (np.abs(self._drive[episode.chosen][:, at]) + 1e-300)
+            )
+            self._load[..., at] *= bearing[:, None]
 
     def torque(self, column: int) -> Floats:
         """Return (chosen, states, 1): the errors of a unit of torque at one command's joint."""
@@ -109,7 +113,7 @@ class Actuators:
             yield Fault(effects.sum(axis=2, keepdims=True), claim, bounds=(0.0, 1.5))
             for at in range(count) if count > 1 else ():
                 claim = partial(self._delayed, [at], delay)
-                yield Fault(effects[..., [at]], claim, _LOAD, (0.5, 1.5))
+                yield Fault(effects[..., [at]], claim, _LESS_USUAL, (0.5, 1.5))
 
     def _weakened(self, which: list[int], drive: Floats, sizes: Floats) -> Claim:
         change, at = float(sizes[0]), which[0]

@@ -18,10 +18,9 @@ from ood_monitor.scoring.diagnosis.predictor import Arrays, Network, Predictor
 from ood_monitor.scoring.diagnosis.sensors import Sensors
 from ood_monitor.scoring.diagnosis.servos import Servos
 
-_SHOVE = 0.3  # seconds: a push is also tried as one that ends after this
-_PLAUSIBLE, _CONVINCING = 0.03, 0.1  # shares of the loss
+_PLAUSIBLE, _CONVINCING = 0.03, 0.15  # shares of the loss
 _LEAST_MERIT = 8.0
-_CLOSE = 0.97  # a rival with this share of the best merit leaves the answer open
+_CLOSE = 0.96  # a rival with this share of the best merit leaves the answer open
 
 
 class Diagnosis(NamedTuple):
@@ -63,11 +62,12 @@ class Causes:
             for each in largest_errors(*series, episode.start)
         ]
         best, *others = self.rank(episode)
-        if best.share < _PLAUSIBLE:
+        share = best.merit / (episode.unexplained(best.onset) + 1)
+        if share < _PLAUSIBLE:
             return Diagnosis("unknown", (), [], symptoms)
         claim = best.claim()
         rivals = (other.claim() for other in others if other.merit > _CLOSE * best.merit)
-        sure = best.share >= _CONVINCING and best.merit >= _LEAST_MERIT
+        sure = share >= _CONVINCING and best.merit >= _LEAST_MERIT
         sure = sure and all(_agree(claim, rival) for rival in rivals)
 
         column, words = int(claim.columns[0]), "probably " * (not sure) + claim.words
@@ -84,14 +84,17 @@ class Causes:
         """Return every fault that was tried, best first."""
         sensors = Sensors(episode, self._servos)
         if frozen := sensors.frozen(self._facts["repeats"]):
-            return [Cause(np.inf, 1.0, 0, lambda: frozen)]
+            return [Cause(np.inf, 0, lambda: frozen)]
         actuators = Actuators(episode, self._facts)
         causes = list(sensors.erratic())
-        if self._servos:
-            causes += sensors.jammed(self._facts["noise"], actuators)
+        if len(episode.states) > 2:  # with fewer, any error looks like a change of pace
+            causes.append(sensors.timing())
+        if servos := self._servos:
+            for command, angle in zip(servos.commands, servos.angles, strict=True):
+                causes += sensors.jammed(command, angle, self._facts["noise"][angle], actuators)
         lasting = list(actuators.faults())
         for start in episode.onsets:
-            shove = actuators.push(until=start + _SHOVE * self._shape.rate)
+            shove = actuators.push(until=episode.end(start))
             causes += fit(episode, [*sensors.faults(start), *lasting, shove], start)
             causes += sensors.jumped(start) if start else ()
         return sorted(causes, key=lambda cause: -cause.merit)

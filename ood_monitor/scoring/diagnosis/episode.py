@@ -7,19 +7,23 @@ from ood_monitor.scoring.detectors.base import Shape
 from ood_monitor.scoring.diagnosis.predictor import Indices, Predictor
 
 _EARLIER = 5  # rows before the rule's onset that may hold the true one
-_FIRST, _LAST = 24, 36  # rows looked at after the onset, and before the end
+_CALM, _FIRST, _LAST = 10, 24, 30  # rows looked at before the onset, after it, and at the end
 _MOST_SLOPES = 4_000_000  # numbers: a robot with hundreds of signals is judged on fewer rows
 _JUMPS = 3
 
 
-def loss(squares: Floats, states: int) -> Floats:
-    """Return how much worse than usual rows with these summed squared white errors are.
+def length(white: Floats) -> Floats:
+    """Return the size of each row of white errors, softened near zero: about 1 in training."""
+    return np.asarray(np.sqrt((0.5 + (white**2).mean(axis=-1)) / 1.5))
 
-    It grows as the squares do for small errors, and as their root for large ones. So the rows of
-    a robot that is already falling cannot drown the first ones, and a single jump still counts.
+
+def loss(white: Floats) -> Floats:
+    """Return how much worse than usual each row of white errors is.
+
+    For small errors this is their log likelihood. For large ones it grows only in proportion, so
+    that the rows of a robot that is already falling do not drown the first ones.
     """
-    usual = 1.5 * states
-    return np.asarray(usual * (np.sqrt((states / 2 + squares) / usual) - 1))
+    return 1.5 * white.shape[-1] * (length(white) - 1)
 
 
 class Episode:
@@ -31,15 +35,16 @@ class Episode:
         self.taps = taps = predictor.taps
         self.all_values = taps.read_episode(rows)
         self.errors = predictor.errors(self.all_values)
-        self.losses = loss((self.errors.white**2).sum(axis=1), len(self.states))
+        self.losses = loss(self.errors.white)
 
         first = max(min(onset, len(rows) - 1) - _EARLIER, 0)
         self.start, jumps = self._starts(first)
         stride = 1 + (_FIRST + _LAST) * len(self.states) * len(taps.lags) // _MOST_SLOPES
         early, late = np.arange(_FIRST // stride), np.arange(_LAST // stride)
         near = np.concatenate((self.start - 2 + early, jumps, jumps + 1, len(rows) - 1 - late))
-        self.chosen: Indices = np.unique(np.clip(near, first, len(rows) - 1))
-        # 0 stands for any time before: a bias that was always there shows no jump.
+        calm = np.maximum(self.start - 3 - np.arange(_CALM // stride), 0)
+        self.chosen: Indices = np.union1d(np.clip(near, first, len(rows) - 1), calm)
+        # 0 stands for any time before. The calm rows then count against a fault that they lack.
         self.onsets = sorted({0, self.start, max(self.start - 2, first), *jumps.tolist()})
 
         self.values, self.white = self.all_values[self.chosen], self.errors.white[self.chosen]
@@ -57,8 +62,19 @@ class Episode:
 
     def unexplained(self, onset: int) -> float:
         """Return the loss that a fault from `onset` on has to account for."""
-        rows = self.chosen[self.chosen >= min(onset, self.start)]
-        return float(np.maximum(self.losses[rows], 0).sum())
+        rows = self.since(min(onset, self.start))
+        return float(np.maximum(loss(self.white[rows]), 0).sum())
+
+    def since(self, onset: int) -> slice:
+        """Return the part of the chosen rows from row `onset` on."""
+        return slice(int(np.searchsorted(self.chosen, onset)), None)
+
+    def end(self, onset: int) -> int:
+        """Return the row at which the errors that began at `onset` have died down, if they do."""
+        losses = self.losses[onset:]
+        return (
+            onset + 1 + int((np.cumsum(losses) / np.sqrt(np.arange(1, len(losses) + 1))).argmax())
+        )
 
     def _starts(self, first: int) -> tuple[int, Indices]:
         """Return the row from which the loss stays high, and the rows at which it rises most."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.diagnosis.episode import Episode, loss
+from ood_monitor.scoring.diagnosis.episode import Episode, length, loss
 
 _PER_SIZE = 3.0  # loss that each fitted number must shed to pay for itself
 _PER_ROW = 1.0  # the same for a number that is fitted anew in each row
@@ -37,58 +37,44 @@ class Cause(NamedTuple):
     """A fitted fault."""
 
     merit: float  # the loss that it explains, times its weight
-    share: float  # of the loss that there was to explain
     onset: int  # its first row
     claim: Callable[[], Claim]
 
 
 def fit(episode: Episode, faults: Sequence[Fault], onset: int) -> Iterator[Cause]:
     """Fit faults that begin at row `onset`, by iteratively reweighted least squares."""
-    rows = slice(int(np.searchsorted(episode.chosen, onset)), None)
-    white, total = episode.white[rows], episode.unexplained(onset)
-    states, squares = white.shape[1], (white**2).sum(axis=1)
+    rows = episode.since(onset)
+    white = episode.white[rows]
     for count, group in groupby(faults, lambda fault: fault.effects.shape[2]):
         batch = list(group)
         effects = np.array([fault.effects[rows] for fault in batch])
         bounds = np.array([fault.bounds for fault in batch]).T
-        # At sizes x, a row's squared error is squares - 2 pulls x + x grams x.
         pulls, grams = (white[:, None] @ effects)[:, :, 0], effects.swapaxes(2, 3) @ effects
-        sizes, left = np.zeros((len(batch), count)), np.tile(squares, (len(batch), 1))
+        sizes, left = np.zeros((len(batch), count)), np.broadcast_to(white, effects.shape[:3])
         for _ in range(_ROUNDS):
-            weights = (states / 2 + left) ** -0.5  # the slope of the loss
+            weights = 1 / length(left)  # the slope of the loss
             gram = np.einsum("fn,fnab->fab", weights, grams)
             sizes = _solve(gram, np.einsum("fn,fna->fa", weights, pulls), sizes, bounds)
-            left = ((white - (effects @ sizes[:, None, :, None])[..., 0]) ** 2).sum(axis=2)
-        shed = (loss(squares, states) - loss(left, states)).sum(axis=1)
-        shed -= _PER_SIZE * np.count_nonzero(sizes, axis=1)
-        for fault, gain, size in zip(batch, shed.tolist(), sizes, strict=True):
-            yield Cause(gain * fault.weight, gain / (total + 1), onset, partial(fault.claim, size))
+            left = white - (effects @ sizes[:, None, :, None])[..., 0]
+        gains = (loss(white) - loss(left)).sum(axis=1) - _PER_SIZE * np.count_nonzero(sizes, axis=1)
+        for fault, gain, size in zip(batch, gains.tolist(), sizes, strict=True):
+            yield Cause(gain * fault.weight, onset, partial(fault.claim, size))
 
 
-def fit_each_row(
-    episode: Episode, effects: Floats, onset: int, weight: float, claim: Claim
-) -> Cause:
-    """Fit a fault whose m sizes change freely from row to row; `effects` as in `Fault`."""
-    rows = episode.chosen >= onset
-    white, effects, count = episode.white[rows], effects[rows], effects.shape[2]
-    sizes = np.linalg.pinv(effects) @ white[..., None]
-    before, after = (
-        loss((errors**2).sum(axis=1), white.shape[1])
-        for errors in (white, white - (effects @ sizes)[..., 0])
-    )
-    gain = float((np.maximum(before, 0) - np.maximum(after, 0)).sum()) - _PER_ROW * count * len(
-        white
-    )
-    return Cause(gain * weight, gain / (episode.unexplained(onset) + 1), onset, lambda: claim)
+def fit_each_row(episode: Episode, effects: Floats, onset: int) -> float:
+    """Return the loss explained by one size that is free in each row; `effects` as in `Fault`."""
+    rows = episode.since(onset)
+    white, effects = episode.white[rows], effects[rows, :, 0]
+    sizes = (effects * white).sum(axis=1) / ((effects**2).sum(axis=1) + 1e-300)
+    before, after = np.maximum((loss(white), loss(white - effects * sizes[:, None])), 0)
+    return float((before - after - _PER_ROW).sum())
 
 
-def undo(episode: Episode, change: Floats, onset: int, claim: Claim) -> Cause:
-    """Judge a fault too large for slopes: take its `change` off the taps, and predict again."""
-    rows = episode.chosen >= onset
-    white = episode.predictor.errors((episode.values - change)[rows]).white
-    left = loss((white**2).sum(axis=1), white.shape[1])
-    gain = float((episode.losses[episode.chosen[rows]] - left).sum()) - _PER_SIZE
-    return Cause(gain, gain / (episode.unexplained(onset) + 1), onset, lambda: claim)
+def undo(episode: Episode, change: Floats, onset: int) -> float:
+    """Return the loss explained by a fault too large for slopes, by predicting without it."""
+    rows = episode.since(onset)
+    left = episode.predictor.errors((episode.values - change)[rows]).white
+    return float((loss(episode.white[rows]) - loss(left)).sum()) - _PER_SIZE
 
 
 def _solve(gram: Floats, pull: Floats, sizes: Floats, bounds: Floats) -> Floats:

@@ -15,7 +15,9 @@ _MOST_SENSORS, _JUMPED = 40, 3
 _ERRATIC = 0.8  # the weight of a fault that is free in each row
 _TIMING = 0.6
 _JAMMED = 1.5  # the weight of a joint that is seen to stand still
-_AS_WELL = 0.97  # of a jam's share, at which a weak joint is the simpler answer
+# A weak joint, too, can stall for some rows. If that explains as much, it is the simpler answer.
+_STALL_ROWS, _AS_WELL = 6, 0.9
+_NOISY = 2.5  # the weight of noise, of which only the part that reverses can be explained
 _STILL_ROWS = 4
 _NOISE_BAND = 6.0  # deviations of a reading's noise that a still signal stays within
 _REVERSING = -0.25  # correlation of successive errors; -0.5 for a reading's own noise
@@ -38,20 +40,30 @@ class Sensors:
         biased = (episode.chosen[:, None] - episode.ages >= onset) | (onset == 0)
         effects = episode.effects(biased, columns)
         for at, column in enumerate(columns.tolist()):
-            yield Fault(effects[..., [at]], partial(_biased, column))
+            yield Fault(
+                effects[..., [at]], partial(_biased, column), 1.0, self._jump(column, onset)
+            )
         if servos := self._servos:
             # A servo follows its own encoder, so the joint misses its target by the same amount.
             effects = episode.effects(biased, servos.angles)
             effects += episode.effects(np.ones(len(episode.ages)), servos.commands)
             for at, column in enumerate(servos.angles.tolist()):
-                yield Fault(effects[..., [at]], partial(_biased, column))
+                yield Fault(
+                    effects[..., [at]], partial(_biased, column), 1.0, self._jump(column, onset)
+                )
         # Noise in s' is undone in the next row, where it is noise in s.
         before = episode.errors.white[np.maximum(episode.chosen - 1, 0)]
         reversal = -before * (episode.chosen > onset)[:, None]
         words = "jumps back and forth far more than in training, as do other readings"
         yield Fault(
-            reversal[..., None], lambda _: Claim("noise", columns, words), bounds=(0.0, 0.6)
+            reversal[..., None], lambda _: Claim("noise", columns, words), _NOISY, (0.0, 0.6)
         )
+
+    def _jump(self, column: int, onset: int) -> tuple[float, float]:
+        """Return the sizes that a bias can have, if it sets in at `onset`: it shows as a jump."""
+        errors, at = self._episode.errors, np.searchsorted(self._episode.states, column)
+        doubt = 3 * errors.spread[onset, at] if onset else np.inf
+        return errors.raw[onset, at] - doubt, errors.raw[onset, at] + doubt
 
     def jumped(self, onset: int) -> Iterator[Cause]:
         """Yield a bias as large as its jump, for the readings that jumped most at row `onset`."""
@@ -59,13 +71,17 @@ class Sensors:
         biased = episode.chosen[:, None] - episode.ages >= onset
         for at in np.argsort(-np.abs(self._ratios[onset]))[:_JUMPED]:
             column, size = int(episode.states[at]), episode.errors.raw[onset, [at]]
-            change, claim = size * biased * (episode.signals == column), _biased(column, size)
-            yield undo(episode, change, onset, claim)
+            change, claim = (
+                size * biased * (episode.signals == column),
+                partial(_biased, column, size),
+            )
+            yield Cause(undo(episode, change, onset), onset, claim)
             for command in servos.commands[servos.angles == column] if servos else ():
-                yield undo(episode, change + size * (episode.signals == command), onset, claim)
+                followed = change + size * (episode.signals == command)
+                yield Cause(undo(episode, followed, onset), onset, claim)
 
     def erratic(self) -> Iterator[Cause]:
-        """Yield each noisy sensor, and steps that took more or less time than they should."""
+        """Yield each sensor whose errors are large, and reverse from row to row."""
         episode, start = self._episode, self._episode.start
         ratios = self._ratios[start:]
         reversing = (ratios[1:] * ratios[:-1]).sum(axis=0) < _REVERSING * (ratios**2).sum(axis=0)
@@ -79,36 +95,37 @@ class Sensors:
             )
             claim = partial(_noisy, int(episode.states[at]), float(ratios[:, at].std()))
             yield from fit(episode, [Fault(effects, claim, _ERRATIC)], start)
-        if len(episode.states) > 2:
-            steps = np.zeros((len(episode.chosen), episode.shape.states + episode.shape.actions))
-            states, _, next_states = episode.shape.split(episode.rows[episode.chosen])
-            expected = (next_states - states)[:, episode.states] - episode.errors.raw[
-                episode.chosen
-            ]
-            steps[:, episode.states] = expected
-            effects = episode.slopes @ (steps[:, episode.signals] * (episode.ages == 0))[..., None]
-            words = "moves as if the samples came at other times than they should, as do the others"
-            claim = Claim("timing", episode.states[self._order], words)
-            yield fit_each_row(episode, effects, start, _TIMING, claim)
 
-    def jammed(self, noise: Floats, actuators: Actuators) -> Iterator[Cause]:
-        """Yield each joint that has stood still, within its `noise`, while its target moved."""
-        episode, servos = self._episode, self._servos
-        next_states = episode.shape.split(episode.rows)[2]
-        for command, angle in zip(servos.commands, servos.angles, strict=True) if servos else ():
-            band = _NOISE_BAND * noise[angle]
-            since = len(next_states) - _still_rows(next_states[:, angle], band)
-            if (
-                len(next_states) - since >= _STILL_ROWS
-                and np.ptp(episode.rows[since:, command]) > 2 * band
-            ):
-                words = f"is stuck at {next_states[-1, angle]:.4g} while its target moves"
-                claim = Claim("stuck", [angle, command], words)
-                jam = fit_each_row(episode, actuators.torque(command), since, _JAMMED, claim)
-                # A weak joint, too, can stall for a moment.
-                [weak] = fit(episode, [actuators.stalling(command)], since)
-                if weak.share < _AS_WELL * jam.share:
-                    yield jam
+    def timing(self) -> Cause:
+        """Return the fault of steps that take more or less time than they should."""
+        episode, rows = self._episode, self._episode.rows[self._episode.chosen]
+        states, _, next_states = episode.shape.split(rows)
+        expected = np.zeros(rows.shape)
+        expected[:, episode.states] = (next_states - states)[:, episode.states]
+        expected[:, episode.states] -= episode.errors.raw[episode.chosen]
+        effects = episode.slopes @ (expected[:, episode.signals] * (episode.ages == 0))[..., None]
+        words = "moves as if the samples came at other times than they should, as do the others"
+        claim = Claim("timing", episode.states[self._order], words)
+        merit = _TIMING * fit_each_row(episode, effects, episode.start)
+        return Cause(merit, episode.start, lambda: claim)
+
+    def jammed(
+        self, command: int, angle: int, noise: float, actuators: Actuators
+    ) -> Iterator[Cause]:
+        """Yield a jam, if the joint has stood still, within its `noise`, while its target moved."""
+        episode, band = self._episode, _NOISE_BAND * noise
+        angles = episode.shape.split(episode.rows)[2][:, angle]
+        still = _still_rows(angles, band)
+        since = len(angles) - still
+        if still < _STILL_ROWS or np.ptp(episode.rows[since:, command]) <= 2 * band:
+            return
+        explained = fit_each_row(episode, actuators.torque(command), since)
+        [weak] = fit(episode, [actuators.stalling(command)], since)
+        if still > _STALL_ROWS or weak.merit < _AS_WELL * explained:
+            words = f"is stuck at {angles[-1]:.4g} while its target moves"
+            yield Cause(
+                _JAMMED * explained, since, partial(Claim, "stuck", [angle, command], words)
+            )
 
     def frozen(self, repeats: Floats) -> Claim | None:
         """Name the few readings that repeat one value for longer than they ever did in training."""
