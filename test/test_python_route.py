@@ -5,10 +5,11 @@ import runpy
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from support.cli import cli
+from support.cli import cli, code_blocks
 from support.datasets import write_lerobot
 from support.plants import cart
 
@@ -45,6 +46,18 @@ def test_a_lerobot_data_set_gives_a_loop_that_stops_on_a_jam(quickly, capsys, mo
     assert jam <= stop < jam + 60
     results = cli("analyze", "model", "arm@0,3", "--json").recordings
     assert {each["path"]: each["transitions"] for each in results} == {"arm@0": 299, "arm@3": 299}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_code_runs(page, stored, tmp_path, monkeypatch):
+    pytest.importorskip("gymnasium")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ood_monitor, "train", lambda _, rate: Monitor(stored), raising=False)
+    run, robot = cart(9, 0), Mock()
+    step = {"state": run.states[0], "action": run.actions[0], "next_state": [np.nan] * 3}
+    exec(code_blocks(EXAMPLES.parent / page, "python"), {"episodes": [], "robot": robot, **step})
+    assert robot.halt.called
+    assert Monitor.load("model").model.hash == stored.hash
 
 
 @pytest.mark.parametrize(
