@@ -15,7 +15,6 @@ _ROS = (
 _ROS_MESSAGES = ("_msgs", "_srvs", "_interfaces")
 _EXTRAS = {
     "train": ("torch", "sklearn", "optuna", "onnx"),
-    "formats": ("pyarrow", "h5py", "pyulog"),
     "sim": ("gymnasium", "mujoco", "Box2D", "pygame"),
     "cluster": ("dask", "distributed"),
     "bench": ("tsfresh", "online_cp", "matplotlib", "psutil"),

@@ -70,7 +70,7 @@ class Signal:
             travels.append(levels[[0, -1]])
         ends = np.reshape(travels, (-1, 2))
         repeated = len(ends) > 2 and ends.std(axis=0).max() < 0.15 * np.abs(np.diff(ends)).mean()
-        return bool(travels) and not repeated
+        return bool(travels and not repeated)
 
     def seldom_returns(self) -> bool:
         """Tell whether it crosses the middle of its range only a few times in a run."""
@@ -93,7 +93,7 @@ class Signal:
         """Give the value that was in force at each of `times`."""
         if not (trace := self.traces.get(run)):
             return np.full(len(times), np.nan)
-        return trace.values[(np.searchsorted(trace.times, times, "right") - 1).clip(0)]
+        return trace.values.take(np.searchsorted(trace.times, times, "right") - 1, mode="clip")
 
 
 class Commands:

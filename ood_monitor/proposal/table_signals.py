@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.proposal.behaviour import Signal, Trace
@@ -80,7 +81,7 @@ def _read(table: Table, timing: Timing, cells: int) -> tuple[Floats, Block]:
 
 def _series(
     table: Table, block: Block, times: Floats, sample: Sample
-) -> Iterator[tuple[str, int, np.typing.NDArray[np.int64]]]:
+) -> Iterator[tuple[str, int, NDArray[np.int64]]]:
     """Yield each label's rows in each run. A run ends with its episode, or as time restarts."""
     every = np.arange(len(times))
     labels = (

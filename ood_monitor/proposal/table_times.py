@@ -23,6 +23,8 @@ _SPELLINGS |= {"msec": "ms", "milliseconds": "ms", "usec": "us", "microseconds":
 def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timing:
     """Find the times that the tables of a run share, and write down the keys for them."""
     table = run[0]
+    if not len(table.head.rows):
+        raise MonitorError(f"{table.path}: it has column names, but no rows under them.")
     if table.signals and (stated := table.rate or rate or table.signals.rate):
         return Timing((), 1.0, stated)
     shared = [name for name in table.head.cells if all(each.has(name) for each in run)]

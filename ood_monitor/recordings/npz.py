@@ -101,7 +101,7 @@ def as_arrays(
     if not states.size:
         raise MonitorError(f"{path}: `observations` is empty, so there is no usable transition.")
 
-    notes = []
+    notes: list[str] = []
     rate = _rate(path, arrays, rate, default_rate)
     starts = np.ones(len(states), dtype=bool)
     starts[1:] = _endings(path, arrays, len(states))[:-1]

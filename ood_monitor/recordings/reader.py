@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
+from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report
 from ood_monitor.robot.description import Description
@@ -50,7 +51,13 @@ class Format(NamedTuple):
 
     def load(self) -> Any:
         """Import the class only now, since its library may be an extra."""
-        return getattr(import_module(f"{__package__}.{self.module}"), self.reader)
+        try:
+            return getattr(import_module(f"{__package__}.{self.module}"), self.reader)
+        except ModuleNotFoundError as error:
+            raise MonitorError(
+                f"reading {self.name} needs `{error.name}`, which is missing. "
+                'From the checkout, run: pip install ".[formats]"'
+            ) from error
 
 
 _BAGS = (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd")

@@ -37,7 +37,7 @@ class ULog(TopicReader):
 
     def topics(self, enough: Collection[str] | None = None) -> dict[str, str]:
         """Return each topic's type, as `px4_msgs` names it."""
-        types = {}
+        types: dict[str, str] = {}
         for log in self._logs(None, silent):
             types |= {_topic(data): _type(data.name) for data in log.data_list}
             if enough is not None and all(self.own_name(topic) in types for topic in enough):

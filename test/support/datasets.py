@@ -27,6 +27,7 @@ def frames(number, steps):
             "action": list(targets),
             "observation.image": [{"bytes": b"png", "path": None}] * steps,
             "timestamp": (np.arange(steps) / 30).astype("f4"),
+            "frame_index": np.arange(steps),
             "episode_index": [number] * steps,
         }
     )

@@ -86,7 +86,7 @@ class Csv(Table):
             )
         except ValueError as error:
             raise MonitorError(f"{self.path}, from line {numbers[0]}: {error}".strip()) from error
-        for row in np.flatnonzero(frame.iloc[:, width:].notna().any(axis=1)):
+        for row in np.flatnonzero(frame.iloc[:, width:].notna().any(axis=1)).tolist():
             if not is_text((cells := _split(lines[row], self._separator))[0]):  # else a remark
                 raise MonitorError(
                     f"{self.path}, line {numbers[row]}: {len(cells)} cells under {width} "

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ood_monitor.errors import MonitorError
 
 INFO = "meta/info.json"
-EPISODE = "episode_index"
+EPISODE, FRAME = "episode_index", "frame_index"
 
 _ROBOT_STATE = re.compile(r"observation\.(state|velocity|effort)s?([._].*)?")
 _ANY_STATE = re.compile(r"state|observations?(\..*)?")

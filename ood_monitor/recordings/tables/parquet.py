@@ -42,6 +42,7 @@ class Parquet(Table):
                 self._homes[name] = field, None if width is None else index, width
         self.columns = list(self._homes)
         self.rate = info.rate if info else 0.0
+        self.counter = lerobot.FRAME if info and lerobot.FRAME in self._homes else ""
         states, actions = ([c for f in fs for c in columns[f]] for fs in lerobot.roles([*widths]))
         if states and (info or (actions and lerobot.EPISODE in widths)):
             self.signals = Signals(states, actions, False, self.rate)
@@ -144,7 +145,7 @@ def _is_number(kind: Any) -> bool:
 @lru_cache(maxsize=2)
 def _shape(version: _Version) -> tuple[dict[str, int | None], int]:
     """Give the width of each usable field, or None for a single value; and the number of rows."""
-    file, widths = _open(version), {}
+    file, widths = _open(version), dict[str, int | None]()
     for field in _flat(file.schema_arrow.empty_table()).schema:
         kind = field.type
         if not (pa.types.is_nested(kind) or "binary" in str(kind)):

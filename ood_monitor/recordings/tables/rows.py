@@ -40,6 +40,8 @@ class Rows:
         *,
         check: bool = True,
     ) -> None:
+        if table.counter and not timing.columns:
+            timing = Timing([table.counter], 1 / table.rate, None)
         self.table, self._timing, self._report = table, timing, report
         self.clock = list(map(table.find, timing.columns))
         self._labels = list(map(table.find, labels))
@@ -64,7 +66,8 @@ class Rows:
             if (timed := np.isfinite(times)).all():
                 yield times, block
                 continue
-            untimed, first = untimed + int((~timed).sum()), first or block.rows[timed.argmin()]
+            untimed += int((~timed).sum())
+            first = first or int(block.rows[timed.argmin()])
             yield times[timed], block.take(timed)
         self._report(stage, 1, 1)
         if untimed:

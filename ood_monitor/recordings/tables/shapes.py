@@ -31,8 +31,8 @@ class ByJoint(Table):
         # For each new column: its joint, and the (name, value) columns that may hold it.
         self.joints: dict[str, tuple[str, list[tuple[str, str]]]] = {}
         for stem, names in stems.items():
-            if match := re.fullmatch(r"(.*?)(joint_?)?names?", stem, re.IGNORECASE):
-                self._add(match[1], names, {s: own for s, own in stems.items() if s != stem})
+            if named := re.fullmatch(r"(.*?)(joint_?)?names?", stem, re.IGNORECASE):
+                self._add(named[1], names, {s: own for s, own in stems.items() if s != stem})
         self.columns = [*table.columns, *self.joints]
 
     def _add(self, start: str, names: dict[str, str], stems: dict[str, dict[str, str]]) -> None:

@@ -47,6 +47,7 @@ class Table(ABC):
         self.notes: list[str] = []
         self.signals: Signals | None = None  # if the format says which columns these are
         self.rate = 0.0  # rows a second, if the file states it
+        self.counter = ""  # a column that numbers the rows at that rate, and so shows lost ones
         self.decimal: str | None = "."  # of numbers in text; None if nothing settles it
 
     @staticmethod

@@ -1,6 +1,7 @@
 """LeRobot, Parquet and HDF5: the values that were written, by episode, with no description."""
 
 import json
+import sys
 import tracemalloc
 
 import numpy as np
@@ -50,6 +51,22 @@ def test_a_damaged_data_set_names_its_file_and_a_short_episode_costs_only_itself
     (folder / "meta/info.json").write_text("{}")
     with pytest.raises(MonitorError, match=r"info\.json: it needs"):
         load_dataset([folder], None)
+
+
+def test_lost_frames_are_a_gap_and_no_motion(tmp_path):
+    folder = write_lerobot(tmp_path / "arm", "v2.1", 1, 40)
+    kept = frames(0, 40).take([*range(20), *range(25, 40)])
+    pq.write_table(kept, folder / "data/chunk-000/episode_000000.parquet")
+    (run,) = load_dataset([folder], None).runs.values()
+    np.testing.assert_allclose(run.times * 30, [*range(1, 20), *range(26, 40)])
+
+
+def test_a_missing_library_is_named_with_its_extra(tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "ood_monitor.recordings.tables.hdf5", raising=False)
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    (tmp_path / "demo.hdf5").touch()
+    with pytest.raises(MonitorError, match=r"needs `h5py`.*\[formats\]"):
+        load_dataset([tmp_path], None)
 
 
 def test_a_model_of_plain_arrays_takes_a_data_set_by_name(tmp_path):
