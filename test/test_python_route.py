@@ -48,7 +48,7 @@ def test_a_lerobot_data_set_gives_a_loop_that_stops_on_a_jam(quickly, capsys, mo
     assert {each["path"]: each["transitions"] for each in results} == {"arm@0": 299, "arm@3": 299}
 
 
-@pytest.mark.parametrize("page", ["docs/python.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "README.md"])
 def test_the_manuals_code_runs(page, stored, tmp_path, monkeypatch):
     pytest.importorskip("gymnasium")
     monkeypatch.chdir(tmp_path)

@@ -21,10 +21,3 @@ def test_its_commands_run(tmp_path, monkeypatch):
         assert outcome.status == (command == "analyze"), outcome
     assert Model.load("model2").manifest.calibration.false_stops_per_hour == 1
     assert "the model was fitted on" in refusal("calibrate", "model", "nominal.npz", "-o", "model3")
-
-
-def test_its_python_example_runs(capsys):
-    pytest.importorskip("gymnasium")
-    exec(code_blocks(PAGE, "python"), {})
-    _score, p_value, stop = capsys.readouterr().out.split()
-    assert (0 < float(p_value) <= 1, stop) == (True, "False")
