@@ -26,6 +26,7 @@ from ood_monitor.sim.simulation import Simulation
 _DEPTH = 1000
 _VERDICT_WAIT = 5  # heartbeats, after which a live monitor has no verdict to give
 _GATE_WAIT = 2.0  # seconds for a gate to pass one command
+_GATE_OPENING = 0.5  # seconds from the monitor's go
 
 
 class Bridge:
@@ -70,10 +71,12 @@ class Bridge:
         if settings.lockstep or settings.wait_for_monitor:
             self._log.info("Waiting for the monitor.")
             self._stand_still(until=lambda: self._monitor_state not in ("", MonitorStatus.WAITING))
+            self._await_release()
         while not self._interrupted.is_set() and not 0 < settings.steps <= simulation.steps:
             if self._halted():
                 self._log.warning(f"Halted after {simulation.steps} steps.")
                 self._stand_still(until=lambda: not self._halted())
+                self._await_release()
             elif simulation.fell if self._gated else simulation.done:
                 self._pace(settings.speed)
                 simulation.new_episode()
@@ -100,6 +103,12 @@ class Bridge:
         if self._settings.lockstep:
             self._heartbeats = 0
             self._listen(math.inf, self._answered)
+
+    def _await_release(self) -> None:
+        """Let a gate open, and undo its damping, before gravity acts."""
+        if self._gated:
+            opened, plant = time.monotonic() + _GATE_OPENING, self._simulation.plant
+            self._stand_still(until=lambda: time.monotonic() > opened and not plant.limp)
 
     def _await_gate(self, until: Callable[[], bool]) -> None:
         self._listen(time.monotonic() + _GATE_WAIT, until)
