@@ -1,0 +1,1 @@
+"""Whether a stop has the right severity and names the right fault."""
