@@ -14,8 +14,9 @@ from ood_monitor.scoring.diagnosis.servos import Servos
 
 _DELAYS = (1, 2, 3, 5, 8, 13)  # rows
 _GAINS = (-1.0, 3.0)  # changes
-_DEAD = -0.85
-_LOAD_SHARE, _HEAVIEST = 0.5, 3.0
+_DEAD = -0.85  # a change of gain
+_LOAD_SHARE = 0.5  # the most of a joint's present torque that a load is taken to cause
+_HEAVIEST = 3.0  # the most that it adds, in multiples of the usual torque
 # Weights. The more sizes a fault has, the more of the others it can imitate.
 _LOAD, _LESS_USUAL, _PUSH = 0.92, 0.85, 0.72
 
@@ -37,19 +38,22 @@ class Actuators:
         self._drive, self._is_servo = self._sent.copy(), np.zeros(shape.actions, bool)
         self._body = np.intersect1d(episode.states, arrays["body"])
         if servos := Servos.read(arrays):
-            at, slopes = servos.commands - shape.states, episode.slopes
-            self._is_servo[at], self._drive[:, at] = True, episode.all_values @ servos.drive
-            self._torque[..., at] = torque = slopes @ servos.torque
-            self._gain[..., at] = self._load[..., at] = (
-                torque * self._drive[episode.chosen][:, None, at]
-            )
-            self._gain[..., at] += slopes @ servos.effort * (episode.values @ servos.law)[:, None]
-            usual = smooth_terms(arrays, episode.values) @ servos.usual_drive
-            self._weight[..., at] = torque * usual[:, None]
-            bearing = np.minimum(
-                1, _HEAVIEST * np.abs(usual) / (np.abs(self._drive[episode.chosen][:, at]) + 1e-300)
-            )
-            self._load[..., at] *= bearing[:, None]
+            self._add(servos, smooth_terms(arrays, episode.values) @ servos.usual_drive)
+
+    def _add(self, servos: Servos, usual_drive: Floats) -> None:
+        """Let the servos' faults act on their drive, and not on their target."""
+        episode = self._episode
+        at, slopes = servos.commands - episode.shape.states, episode.slopes
+        self._is_servo[at], self._drive[:, at] = True, episode.all_values @ servos.drive
+        self._torque[..., at] = torque = slopes @ servos.torque
+        drive, usual = episode.values @ servos.drive, np.abs(usual_drive)
+        effort = slopes @ servos.effort * (episode.values @ servos.law)[:, None]
+        self._gain[..., at] = torque * drive[:, None] + effort
+        # A joint that usually bears nothing, such as a base that turns, does not feel a load.
+        self._load[..., at] = (
+            torque * np.clip(drive, -_HEAVIEST * usual, _HEAVIEST * usual)[:, None]
+        )
+        self._weight[..., at] = torque * usual_drive[:, None]
 
     def torque(self, column: int) -> Floats:
         """Return (chosen, states, 1): the errors of a unit of torque at one command's joint."""

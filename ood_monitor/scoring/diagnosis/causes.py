@@ -92,10 +92,10 @@ class Causes:
         if servos := self._servos:
             for command, angle in zip(servos.commands, servos.angles, strict=True):
                 causes += sensors.jammed(command, angle, self._facts["noise"][angle], actuators)
-        lasting = list(actuators.faults())
+        causes += fit(episode, list(actuators.faults()), episode.onsets)
         for start in episode.onsets:
             shove = actuators.push(until=episode.end(start))
-            causes += fit(episode, [*sensors.faults(start), *lasting, shove], start)
+            causes += fit(episode, [*sensors.faults(start), shove], [start])
             causes += sensors.jumped(start) if start else ()
         return sorted(causes, key=lambda cause: -cause.merit)
 

@@ -10,11 +10,13 @@ _EARLIER = 5  # rows before the rule's onset that may hold the true one
 _CALM, _FIRST, _LAST = 10, 24, 30  # rows looked at before the onset, after it, and at the end
 _MOST_SLOPES = 4_000_000  # numbers: a robot with hundreds of signals is judged on fewer rows
 _JUMPS = 3
+_SOFT = 0.5
+USUAL = _SOFT + 1
 
 
-def length(white: Floats) -> Floats:
-    """Return the size of each row of white errors, softened near zero: about 1 in training."""
-    return np.asarray(np.sqrt((0.5 + (white**2).mean(axis=-1)) / 1.5))
+def length(mean_squares: Floats) -> Floats:
+    """Return the size of a row of white errors, softened near zero: about 1 in training."""
+    return np.asarray(np.sqrt((_SOFT + mean_squares) / USUAL))
 
 
 def loss(white: Floats) -> Floats:
@@ -23,7 +25,7 @@ def loss(white: Floats) -> Floats:
     For small errors this is their log likelihood. For large ones it grows only in proportion, so
     that the rows of a robot that is already falling do not drown the first ones.
     """
-    return 1.5 * white.shape[-1] * (length(white) - 1)
+    return USUAL * white.shape[-1] * (length((white**2).mean(axis=-1)) - 1)
 
 
 class Episode:

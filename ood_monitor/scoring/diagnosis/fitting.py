@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.diagnosis.episode import Episode, length, loss
+from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.diagnosis.episode import USUAL, Episode, length, loss
 
 _PER_SIZE = 3.0  # loss that each fitted number must shed to pay for itself
 _PER_ROW = 1.0  # the same for a number that is fitted anew in each row
@@ -41,24 +41,14 @@ class Cause(NamedTuple):
     claim: Callable[[], Claim]
 
 
-def fit(episode: Episode, faults: Sequence[Fault], onset: int) -> Iterator[Cause]:
-    """Fit faults that begin at row `onset`, by iteratively reweighted least squares."""
-    rows = episode.since(onset)
-    white = episode.white[rows]
-    for count, group in groupby(faults, lambda fault: fault.effects.shape[2]):
+def fit(episode: Episode, faults: Sequence[Fault], onsets: Sequence[int]) -> Iterator[Cause]:
+    """Yield each fault, fitted from the one of the `onsets` on that suits it best."""
+    acting = episode.chosen >= np.array(onsets)[:, None]
+    for _, group in groupby(faults, lambda fault: fault.effects.shape[2]):
         batch = list(group)
-        effects = np.array([fault.effects[rows] for fault in batch])
-        bounds = np.array([fault.bounds for fault in batch]).T
-        pulls, grams = (white[:, None] @ effects)[:, :, 0], effects.swapaxes(2, 3) @ effects
-        sizes, left = np.zeros((len(batch), count)), np.broadcast_to(white, effects.shape[:3])
-        for _ in range(_ROUNDS):
-            weights = 1 / length(left)  # the slope of the loss
-            gram = np.einsum("fn,fnab->fab", weights, grams)
-            sizes = _solve(gram, np.einsum("fn,fna->fa", weights, pulls), sizes, bounds)
-            left = white - (effects @ sizes[:, None, :, None])[..., 0]
-        gains = (loss(white) - loss(left)).sum(axis=1) - _PER_SIZE * np.count_nonzero(sizes, axis=1)
-        for fault, gain, size in zip(batch, gains.tolist(), sizes, strict=True):
-            yield Cause(gain * fault.weight, onset, partial(fault.claim, size))
+        sizes, gains = _fit_batch(episode.white, batch, acting)
+        for fault, size, gain, best in zip(batch, sizes, gains, gains.argmax(axis=1), strict=True):
+            yield Cause(gain[best] * fault.weight, onsets[best], partial(fault.claim, size[best]))
 
 
 def fit_each_row(episode: Episode, effects: Floats, onset: int) -> float:
@@ -77,14 +67,38 @@ def undo(episode: Episode, change: Floats, onset: int) -> float:
     return float((loss(episode.white[rows]) - loss(left)).sum()) - _PER_SIZE
 
 
-def _solve(gram: Floats, pull: Floats, sizes: Floats, bounds: Floats) -> Floats:
-    """Minimise x gram x - 2 pull x within the bounds, for each fault, starting from `sizes`."""
-    count = pull.shape[1]
-    diagonal = np.einsum("faa->fa", gram) + 1e-300
-    if np.isinf(bounds).all():
-        ridge = 1e-3 * diagonal[:, None] * np.eye(count)
+def _fit_batch(white: Floats, faults: Sequence[Fault], acting: Flags) -> tuple[Floats, Floats]:
+    """Minimise the loss by iteratively reweighted least squares; `acting` is (onsets, rows).
+
+    Return the sizes, (faults, onsets, m), and the loss that they explain, (faults, onsets).
+    """
+    effects = np.array([fault.effects for fault in faults])
+    low, high = np.array([fault.bounds for fault in faults]).T[..., None]
+    count, rows, states, m = effects.shape
+    # At sizes x, a row's mean squared error is squares - 2 pulls x + x grams x.
+    squares, pulls = (white**2).mean(axis=1), (white[:, None] @ effects)[:, :, 0] / states
+    grams = (effects.swapaxes(2, 3) @ effects).reshape(count, rows, m * m) / states
+    sizes, left = np.zeros((count, len(acting), m)), squares
+    for _ in range(_ROUNDS):
+        weights = acting / length(left)  # the slope of the loss
+        gram = (weights @ grams).reshape(count, -1, m, m)
+        sizes = _solve(gram, weights @ pulls, sizes, low, high)
+        outer = (sizes[..., None] * sizes[..., None, :]).reshape(count, -1, m * m)
+        left = np.maximum(
+            squares - 2 * sizes @ pulls.swapaxes(1, 2) + outer @ grams.swapaxes(1, 2), 0
+        )
+    shed = USUAL * states * ((length(squares) - length(left)) * acting).sum(axis=2)
+    return sizes, shed - _PER_SIZE * np.count_nonzero(sizes, axis=2)
+
+
+def _solve(gram: Floats, pull: Floats, sizes: Floats, low: Floats, high: Floats) -> Floats:
+    """Minimise x gram x - 2 pull x within the bounds, one size at a time if there are any."""
+    count = pull.shape[-1]
+    diagonal = np.einsum("...aa->...a", gram) + 1e-300
+    if np.isinf(low).all() and np.isinf(high).all():
+        ridge = 1e-3 * diagonal[..., None] * np.eye(count)
         return np.asarray(np.linalg.solve(gram + ridge, pull[..., None])[..., 0])
     for at in list(range(count)) * min(count, 3):
-        step = (pull[:, at] - (gram[:, at] * sizes).sum(axis=1)) / diagonal[:, at]
-        sizes[:, at] = np.clip(sizes[:, at] + step, *bounds)
+        step = (pull[..., at] - (gram[..., at, :] * sizes).sum(axis=-1)) / diagonal[..., at]
+        sizes[..., at] = np.minimum(np.maximum(sizes[..., at] + step, low), high)
     return sizes

@@ -94,7 +94,7 @@ class Sensors:
                 samples[..., None] == episode.chosen[episode.chosen >= start]
             )
             claim = partial(_noisy, int(episode.states[at]), float(ratios[:, at].std()))
-            yield from fit(episode, [Fault(effects, claim, _ERRATIC)], start)
+            yield from fit(episode, [Fault(effects, claim, _ERRATIC)], [start])
 
     def timing(self) -> Cause:
         """Return the fault of steps that take more or less time than they should."""
@@ -120,7 +120,7 @@ class Sensors:
         if still < _STILL_ROWS or np.ptp(episode.rows[since:, command]) <= 2 * band:
             return
         explained = fit_each_row(episode, actuators.torque(command), since)
-        [weak] = fit(episode, [actuators.stalling(command)], since)
+        [weak] = fit(episode, [actuators.stalling(command)], [since])
         if still > _STALL_ROWS or weak.merit < _AS_WELL * explained:
             words = f"is stuck at {angles[-1]:.4g} while its target moves"
             yield Cause(
