@@ -8,7 +8,9 @@ from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors import regime
 
 FILE = "ranges.npz"
-FAR = 2.0  # widths of a state's training range, beyond its edge
+# Each state's distance outside its training range, in widths of that range, summed over the states.
+# A robot that falls leaves many ranges at once; one that limps leaves one or two.
+FAR = 1.75
 
 
 class Ranges:
@@ -26,22 +28,19 @@ class Ranges:
         self.known = bool(self._per_width.any())
 
     def left(self, rows: Floats) -> Flags:
-        """Say, for each row, whether some state lies far outside its range."""
-        return np.asarray(self._excess(rows).max(axis=1) > FAR)
+        """Say of each row whether both s and s' are far outside: one wild sample is not enough."""
+        states = len(self._names)
+        before, after = self._outside(rows[:, :states]), self._outside(rows[:, -states:])
+        return np.asarray(np.minimum(before.sum(axis=1), after.sum(axis=1)) > FAR)
 
     def describe(self, row: Floats) -> str:
         """Name the state of one row that lies furthest outside."""
-        excess = self._excess(row[None])[0]
-        at = int(excess.argmax())
+        outside = self._outside(row[-len(self._names) :])
+        at, others = int(outside.argmax()), np.count_nonzero(outside) - 1
         return (
-            f"state `{self._names[at]}` is outside its training range "
-            f"by {excess[at]:.2g} times the width of that range"
+            f"state `{self._names[at]}` is outside its training range by {outside[at]:.2g} times "
+            "the width of that range" + f", and {others} more outside theirs" * bool(others)
         )
 
-    def _excess(self, rows: Floats) -> Floats:
-        """Take the nearer of s and s', so that one wild sample is not enough."""
-        states = len(self._names)
-        before, after = (
-            np.abs(end - self._middle) for end in (rows[:, :states], rows[:, -states:])
-        )
-        return np.asarray(np.minimum(before, after) * self._per_width - 0.5)
+    def _outside(self, states: Floats) -> Floats:
+        return np.asarray(np.maximum(np.abs(states - self._middle) * self._per_width - 0.5, 0))
