@@ -33,7 +33,7 @@ class Explanation(NamedTuple):
 class Finding:
     """Why the monitor stops or warns. A warning has no `cause` and no `severity`.
 
-    `known` is all that can be said at once. `explain` takes as long as a hundred steps, so it
+    `known` is all that can be said at once. `explain` takes as long as hundreds of steps, so it
     runs when `explanation` is first read, perhaps in another thread while scoring goes on.
     """
 
@@ -62,6 +62,10 @@ class Finding:
                 self.known = self.known._replace(detail=detail)
             self._explain = None
         return self.known
+
+    def take_over(self, earlier: Explanation) -> None:
+        """Spare the diagnosis: this is the fault that an `earlier` one explained."""
+        self.known, self._explain = earlier._replace(suspects=()), None
 
     def escalated(self, reason: str) -> "Finding":
         """Return this degraded stop, made critical. The fault is still the one that it names."""

@@ -1,6 +1,8 @@
-"""From the rule's evidence, the hard limits and the training ranges to stops and warnings."""
+"""From the rule's evidence and the training ranges to stops and warnings."""
 
 from functools import partial
+
+import numpy as np
 
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Floats
@@ -30,6 +32,11 @@ class Judge:
     def warning(self, rows: Floats) -> Finding:
         """Return the rule's present warning."""
         return self._find("", rows)
+
+    def failure(self, values: Floats) -> str:
+        """Name the channel that is NaN among one row's `values`."""
+        name, channel = self.scorer.channels[int(np.isnan(values).argmax())]
+        return f"the monitor failed: the {name} detector ({channel.name}) gave NaN"
 
     def _find(self, severity: str, rows: Floats, remark: str = "") -> Finding:
         lead = self.rule.lead()
