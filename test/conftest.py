@@ -21,3 +21,9 @@ def data():
 def stored():
     """The model of format 1: all four detectors on `support.plants.cart`, and no torch needed."""
     return Model.load(ROOT / "test/data/format-1/model")
+
+
+@pytest.fixture(scope="session")
+def stored_2():
+    """The model of format 2, on the same cart."""
+    return Model.load(ROOT / "test/data/format-2/model")

@@ -36,6 +36,27 @@ def test_format_1_gives_the_verdicts_that_it_gave():
     assert verdicts[-1].detail.startswith("command `left`")
 
 
+def test_format_2_gives_the_verdicts_that_it_gave(stored_2):
+    folder = FORMAT_1.with_name("format-2")
+    expected = json.loads((folder / "verdicts.json").read_text())
+    with np.load(folder / "run.npz") as arrays:
+        verdicts = steps_of(Monitor(stored_2), Transitions(**arrays))
+    for field in ("score", "p_value", "evidence"):
+        values = [getattr(each, field) for each in verdicts]
+        np.testing.assert_allclose(values, expected[field], rtol=1e-4, atol=1e-5, err_msg=field)
+    for field in ("cause", "warning"):
+        assert [getattr(each, field) for each in verdicts] == expected[field]
+    assert stored_2.hash == expected["hash"]
+
+
+def test_the_hash_covers_the_timeouts(stored):
+    sources = [each.model_copy(update={"timeout": 9.0}) for each in stored.layout.sources]
+    layout = stored.layout.model_copy(update={"sources": tuple(sources)})
+    other = Model(stored.manifest.model_copy(update={"layout": layout}), stored.files)
+    assert other.hash != stored.hash
+    assert other.format_1_hash == stored.format_1_hash
+
+
 def test_an_incident_of_format_1_resumes_to_what_the_live_node_said(tmp_path):
     live = json.loads((FORMAT_1 / "incident.json").read_text())
     bag, table = FORMAT_1 / "incident.mcap", tmp_path / "scores.csv"

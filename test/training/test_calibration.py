@@ -20,8 +20,8 @@ HOUR = 72_000  # transitions of the cart
 
 
 @pytest.fixture(scope="module")
-def calibrated(stored):
-    return calibrate(stored, [cart(HOUR // 6, seed) for seed in (11, 12, 13)], 5.0)
+def calibrated(stored_2):
+    return calibrate(stored_2, [cart(HOUR // 6, seed) for seed in (11, 12, 13)], 5.0)
 
 
 def test_the_budget_and_the_p_values_hold_on_a_fresh_hour(calibrated):
@@ -44,7 +44,7 @@ def test_the_p_values_hold_where_glitches_are_frequent(stored):
         return run
 
     model = calibrate(stored, [run(15)])
-    assert "Glitches" in model.manifest.calibration.notes[0]
+    assert "Glitches" in " ".join(model.manifest.calibration.notes)
     assert 0.003 < (Monitor(model).replay(run(16)).p_value < 0.005).mean() < 0.007
 
 
@@ -63,9 +63,10 @@ def test_the_budget_holds_under_correlated_scores(seed):
         noise = random.standard_t(4, (count, 3)) + random.normal(size=(count, 1))
         return lfilter([1], [1, -0.95], noise, axis=0)
 
-    known = Scores(scores(HOUR), channels, [HOUR // 6] * 6, np.ones(HOUR, bool), 40, 20.0)
+    groups, every = np.arange(HOUR) * 6 // HOUR, np.ones(HOUR, bool)
+    known = Scores(scores(HOUR), channels, [HOUR // 6] * 6, groups, every, every, 40, 20.0)
     thresholds = Thresholds(known)
-    limits, surprise = thresholds.limits(2.0), Surprise(thresholds.tables)(scores(5 * HOUR))
+    limits, surprise = thresholds.limits(2.0), Surprise(thresholds.tables())(scores(5 * HOUR))
 
     def stops(limits):
         rule, row, count = Cusum(limits), 0, 0
@@ -82,9 +83,34 @@ def test_the_budget_holds_under_correlated_scores(seed):
     assert stops(limits._replace(sums=np.full((2, 3), 2 * np.log(3 * HOUR / 2)))) > 100
 
 
-def test_the_summary_says_what_is_extrapolated(stored, calibrated):
+def test_the_summary_says_what_is_extrapolated_and_what_is_unchecked(stored, stored_2, calibrated):
     assert "nothing is extrapolated" in " ".join(describe(calibrated))
-    assert "calibrate` on 23 h of new nominal data" in " ".join(describe(stored))
+    assert "calibrate` on 23 h of new nominal data" in " ".join(describe(stored_2))
+    assert "has checked that budget" in " ".join(describe(stored))
+
+
+def trimmed(seed, trim):
+    run = cart(1200, seed)
+    run.actions[:, 0] += trim
+    return run
+
+
+def test_a_run_that_sets_the_limits_still_counts_as_a_stop(stored_2):
+    runs = [*(cart(1200, seed) for seed in range(11, 16)), trimmed(16, 0.2)]
+    model = calibrate(stored_2, runs, 10.0, include_unusual=True)
+    calibration = model.manifest.calibration
+    assert not Monitor(model).replay(runs[-1], explain=False).alarms
+    assert calibration.observed_stops > 5
+    assert calibration.check.stopped_sessions == 1
+    assert calibration.supported_per_hour > calibration.observed_stops / calibration.hours
+    assert "would have stopped at" in " ".join(calibration.notes)
+
+
+def test_runs_that_differ_are_counted_as_runs(stored_2, calibrated):
+    model = calibrate(stored_2, [trimmed(seed, 0.02 * seed) for seed in range(1, 7)], 10.0)
+    assert not calibrated.manifest.calibration.check.sessions_differ
+    assert model.manifest.calibration.check.supported_share >= 1 - 0.1 ** (1 / 6) - 1e-9
+    assert "of recordings like these" in " ".join(describe(model))
 
 
 def test_the_training_data_cannot_calibrate(stored):

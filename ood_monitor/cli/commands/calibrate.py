@@ -1,10 +1,15 @@
 """`ood-monitor calibrate`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ood_monitor.cli import nominal
+from ood_monitor.errors import MonitorError
+
+if TYPE_CHECKING:
+    from ood_monitor.model.folder import Model
 
 
 def command(
@@ -19,15 +24,20 @@ def command(
     skip: nominal.Skips = None,
     include_unusual: nominal.IncludeUnusual = False,
     msg_path: nominal.MsgPaths = None,
+    config: Annotated[
+        Path | None, typer.Option(help="The model's robot.yaml with other `limits`.")
+    ] = None,
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
     from ood_monitor.evaluation.quick import checked_again, with_quick_check
     from ood_monitor.model.conditions import FILE as CONDITIONS
     from ood_monitor.model.folder import Model
+    from ood_monitor.scoring.guard import check_limits
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.calibration import calibrate, check_budget
 
     old = Model.load(model)
+    old = _with_limits(old, config) if config else old
     nominal.check_output(output)
     if false_stops_per_hour is not None:
         check_budget(false_stops_per_hour)
@@ -42,9 +52,26 @@ def command(
             msg_paths=msg_path or (),
             report=report,
         )
-        new = calibrate(old, data.runs, false_stops_per_hour, report, data.notes, include_unusual)
+        broken = check_limits(old.description.limits, old.layout, list(data.runs.values()))
+        notes = [*data.notes, *broken]
+        new = calibrate(old, data.runs, false_stops_per_hour, report, notes, include_unusual)
         if CONDITIONS in new.files:  # its sample holds every condition, and these recordings one
             new = checked_again(new, report)
         else:
             new = with_quick_check(new, list(data.runs.values()), report)
     nominal.deliver(new, output)
+
+
+def _with_limits(model: "Model", config: Path) -> "Model":
+    from ood_monitor.model.folder import DESCRIPTION
+    from ood_monitor.robot.description import dump_description, load_description
+
+    limited = model.description.model_copy(
+        update={"limits": (new := load_description(config)).limits}
+    )
+    if changed := [name for name, value in new if value != getattr(limited, name)]:
+        raise MonitorError(
+            f"{config}: `{changed[0]}` is not as in the model's {DESCRIPTION}. Only `limits` can "
+            "change without training again."
+        )
+    return model.with_files({DESCRIPTION: dump_description(limited).encode()})

@@ -14,6 +14,8 @@ from ood_monitor.training.sessions import LEAST_SESSIONS, Indices, Origins
 
 WARNING_SHARE = 0.05  # of healthy time
 LEAST_SCATTER = 0.1
+_LEAST_SUDDEN = 0.17  # scatter: minutes of data show few of a robot's sudden moves
+_SUDDEN = np.array([[each.sudden] for each in WINDOWS])
 _SOFT = 2.0  # added before the logarithm, since a member under this means nothing
 _PRIOR = 10  # spells that the members' common scatter counts for
 _MOST_FREEDOM, _LEAST_FREEDOM = 10.0, 3.0  # real robots' tails are no lighter than the first
@@ -41,9 +43,18 @@ class Peaks:
         peaks = blocks.peaks(heights(survey.members * chosen[:, None, None]))[spells]
         self._hours = sizes[spells].mean() * blocks.seconds / 3600  # of one spell
         self._median = np.median(peaks, axis=0)
-        self._scatter = _scatter(peaks - self._median)
         usual = survey.members * (chosen[:, None] & ~blocks.touched(unusual))[:, :, None]
-        self._members, self._peaks = heights(usual[chosen]), heights(blocks.peaks(usual)[spells])
+        self._members = heights(usual[chosen])
+        # Without its unusual stretch, a spell counts as no lower than the median one.
+        self._peaks = np.maximum(
+            heights(blocks.peaks(usual)[spells]), np.minimum(peaks, self._median)
+        )
+        # A robot with many sudden events gets more room for those, though each counts for little.
+        self._scatter = np.where(
+            _SUDDEN,
+            np.maximum(_scatter(peaks - self._median), _LEAST_SUDDEN),
+            _scatter(self._peaks - self._median),
+        )
 
         sessions = origins.session[blocks.rows[blocks.spells[spells], 0]]
         between = _between_sessions(self._peaks.reshape(len(sessions), -1), sessions)
@@ -55,7 +66,7 @@ class Peaks:
         # Two odd recordings are accidents. More show a robot whose next session may be odd too.
         odd = max(len(np.unique(origins.run[unusual])) - 2, 0)
         lasting = max(1 / (1 / freedom + odd / _ODD_RUNS), _LEAST_FREEDOM)
-        self._freedom = np.array([[freedom if each.sudden else lasting] for each in WINDOWS])
+        self._freedom = np.where(_SUDDEN, freedom, lasting)
 
     def limits(self, budget: float) -> Floats:
         """Return (3, windows, members): the usual peak, the warning's limit, and the stop's."""
