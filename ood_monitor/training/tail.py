@@ -1,6 +1,7 @@
 """How often nominal evidence reaches a level: counted where the data can, extrapolated beyond."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ood_monitor.robot.transitions import Floats
 
 CONFIDENCE = 0.9
 _PEAKS = 15  # the highest excursions, which the tail is fitted to
+_LEAST_SUM = chi2.ppf(1 - CONFIDENCE, 2 * _PEAKS)  # twice their excess, in the tail's scale
 _HEAVY = 0.12  # the highest peak grows as this power of the time watched
 
 
@@ -23,6 +25,7 @@ def excursion_peaks(evidence: NDArray[np.floating[Any]], spacing: int) -> Floats
     return np.asarray(np.sort(heights)[::-1])
 
 
+@cache
 def count_bound(count: int) -> float:
     """Return the upper confidence bound on a Poisson mean, having seen `count` events."""
     return float(chi2.ppf(CONFIDENCE, 2 * count + 2) / 2)
@@ -47,7 +50,7 @@ class Tail:
         """Fit `peaks`, highest first, seen in `hours`."""
         heights = np.append(peaks, np.zeros(_PEAKS + 1))[: _PEAKS + 1]
         excess = heights[:-1] - heights[-1]
-        scale = 2 * excess.sum() / chi2.ppf(1 - CONFIDENCE, 2 * len(excess))
+        scale = 2 * excess.sum() / _LEAST_SUM
         return cls(hours, float(heights[0]), float(heights[-1]), float(scale))
 
     def level(self, rate: float) -> float:

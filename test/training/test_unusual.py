@@ -29,7 +29,7 @@ def runs_with(last):
 
 
 def named(notes):
-    found = re.findall(r"Unusual stretch (\S+):([\d.]+)-([\d.]+) s", " ".join(notes))
+    found = re.findall(r"Unusual stretch (.+?):([\d.]+)-([\d.]+) s", " ".join(notes))
     return [(name, float(start), float(end)) for name, start, end in found]
 
 
@@ -60,7 +60,7 @@ def test_what_recurs_in_most_runs_is_nominal(stored_2):
 
 def test_training_leaves_a_shove_out_too():
     model = tiny_model([cart(1200, 11), cart(1200, 12), shoved(13)], *signals(*CART))
-    assert [name for name, *_ in named(model.manifest.calibration.notes)] == ["3"]
+    assert [name for name, *_ in named(model.manifest.calibration.notes)] == ["recording 3"]
     assert 0 < delay(model) < 40
 
 
