@@ -55,7 +55,9 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def mentions(name: str, words: Collection[str]) -> bool:
     """Tell whether a word of `name` is one of `words`, or its plural."""
-    return any(word in words or word.removesuffix("s") in words for word in words_of(name))
+    own = words_of(name)
+    singular = (word[:-1] for word in own if len(word) > 3 and word.endswith("s"))
+    return any(word in words for word in (*own, *singular))
 
 
 def common_start(sequences: Iterable[Sequence[str]]) -> list[str]:

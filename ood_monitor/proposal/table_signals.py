@@ -16,6 +16,7 @@ from ood_monitor.recordings.tables.shapes import (
     ByJoint,
     blanks,
     find_labels,
+    is_episode,
     is_sparse,
     labelled,
     labels_of,
@@ -45,7 +46,9 @@ def sample_tables(
     times, block = _read(first, timing, cells // len(tables))
     sample = Sample(labels=[] if first.signals else find_labels(first, block, times))
     names = [name for name in block.cells if name not in (*timing.columns, *sample.labels)]
-    sample.episode = next((n for n in names if n.lower() in ("episode", "run", "trial")), None)
+    sample.episode = next(
+        (n for n in filter(is_episode, names) if all(t.has(n) for t in family)), None
+    )
     columns = _usable(draft, first, family, [name for name in names if name != sample.episode])
     traces: dict[str, dict[int, Trace]] = defaultdict(dict)
     for number, table in enumerate(tables):

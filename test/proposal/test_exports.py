@@ -134,6 +134,26 @@ def test_text_that_says_what_the_robot_does_splits_nothing(tmp_path, words):
         assert len(read_back(parse_description(text), path)[0]["v"]) == 99
 
 
+@pytest.mark.parametrize(
+    "column",
+    [{"image_id": np.arange(200) // 7}, {"sensor": np.random.default_rng(0).integers(2, size=200)}],
+)
+def test_numbers_that_are_named_like_labels_split_nothing(tmp_path, column):
+    assert not proposed(write_csv(tmp_path / "a.csv", t=T, v=V, **column))[0].label_column
+
+
+def test_runs_in_one_table_are_episodes_and_not_sensors(tmp_path):
+    rows = [[T[k % 100], "ab"[k // 100], V[k]] for k in range(200)]
+    description, _ = proposed(path := write_rows(tmp_path / "a.csv", ["t", "run_name", "v"], rows))
+    assert description.episode == "run_name"
+    np.testing.assert_equal(read_back(description, path)[0]["v"], np.delete(V, [99, 199]))
+
+
+def test_a_label_of_any_name_is_told_by_its_rows(tmp_path):
+    rows = [[t, unit, x] for t, *xs in zip(T, V, W, strict=True) for unit, x in enumerate(xs)]
+    assert_reads(write_rows(tmp_path / "a.csv", ["t", "addr", "x1"], rows), {"0.x1": V, "1.x1": W})
+
+
 def test_joints_that_are_named_in_cells_may_change_their_order(tmp_path):
     def dump(name, order):
         joints, values = np.array(["hip", "knee"])[order], np.c_[V, W][:, order]

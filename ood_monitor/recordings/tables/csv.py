@@ -82,6 +82,8 @@ class Csv(Table):
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
+                keep_default_na=False,  # `None` may be a word
+                na_values=["", "nan", "NaN"],
                 low_memory=False,
             )
         except ValueError as error:

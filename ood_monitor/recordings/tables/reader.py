@@ -13,6 +13,7 @@ from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report
 from ood_monitor.recordings.npz import match_signals
 from ood_monitor.recordings.reader import Signals
+from ood_monitor.recordings.tables.cells import is_text
 from ood_monitor.recordings.tables.rows import Rows, Timing
 from ood_monitor.recordings.tables.shapes import (
     ByJoint,
@@ -104,13 +105,9 @@ def _messages(
         if feed.file == file:
             feeds.setdefault(feed.key, []).append(feed)
     columns = list(dict.fromkeys(name for key in feeds for name in description.columns(key)))
-    words = [
-        description.mode,
-        description.monitor_when
-        if description.monitor_when and description.monitor_when.equals
-        else None,
-    ]
-    texts = {*(column for feed in words if feed for column in feed.cells), description.episode}
+    texts = {description.episode, description.mode.column if description.mode else None}
+    if (when := description.monitor_when) and any(map(is_text, when.equals)):
+        texts.add(when.column)
     timing = Timing(description.time_column, description.time_scale, description.rate)
     rows = Rows(table, timing, description.label_column, report)
     if not table.signals:

@@ -144,7 +144,7 @@ class Rows:
     ) -> Iterator[dict[str, Any]]:
         table = self.table
         lists = [
-            (table.values(block.cells[c]) if name in texts else table.numbers(block, c)).tolist()
+            (table.words(block.cells[c]) if name in texts else table.numbers(block, c)).tolist()
             for name, c in columns.items()
         ]
         return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))

@@ -12,6 +12,10 @@ from ood_monitor.robot.transitions import Flags, Floats
 
 _DAY = 86_400
 _NUMBERED = re.compile(r"(.*?)[._\[ /]*(\d+)\]?")
+_EPISODE = re.compile(
+    r"(episode|run|trial|demo|traj|trajectory|session|flight)[ _]?(id|index|idx|name|number)?",
+    re.IGNORECASE,
+)
 _LABELS = re.compile(
     r"(^|[^a-z])(id|i|instance|topic|name|signal|variable|series|field|channel|sensor|source|"
     r"device|joint|motor|wheel|leg|axis|imu|robot)s?$"
@@ -86,20 +90,25 @@ def find_labels(table: Table, block: Block, times: Floats) -> list[str]:
     numbers = [each for each in values.values() if each.dtype != object]
     found: list[str] = []
     before = np.zeros(len(times), int)
-    for name, own in values.items():
-        named = bool(_LABELS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
-        if (named or own.dtype == object) and len(times) > 20 and not blanks(own).any():
-            codes = np.unique(own.astype(str), return_inverse=True)[1]
-            after = np.unique(before * len(times) + codes, return_inverse=True)[1]
+    for name, own in values.items() if len(times) > 20 else ():
+        few = own.dtype == object or len(np.unique(own[:200])) <= 64
+        if few and not (blanks(own).any() or is_episode(name)):
+            codes = np.unique(own.astype(str) if own.dtype == object else own, return_inverse=True)
+            after = np.unique(before * len(times) + codes[1], return_inverse=True)[1]
             fits = before.max() < after.max() < min(len(times) / 3, MAX_SIGNALS)
-            if fits and _untangles(before, after, times, numbers, named):
+            if fits and _untangles(before, after, times, numbers, name, own.dtype == object):
                 found.append(name)
                 before = after
     return found
 
 
+def is_episode(name: str) -> bool:
+    """Tell a column that numbers runs, whose times may overlap as sensors' do."""
+    return bool(_EPISODE.fullmatch(name))
+
+
 def _untangles(
-    before: Cells, after: Cells, times: Floats, numbers: Sequence[Floats], named: bool
+    before: Cells, after: Cells, times: Floats, numbers: Sequence[Floats], name: str, text: bool
 ) -> bool:
     """Tell whether a further label parts series that ran over the same time.
 
@@ -107,20 +116,27 @@ def _untangles(
     """
     (old, old_next), (new, new_next) = _neighbours(before), _neighbours(after)
     turns = after[old] != after[old_next]
-    if named and (times[old_next] < times[old])[turns].all():  # sorted by label
-        return True
+    named = _LABELS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    if named and name.lower() != "id" and (times[old_next] < times[old])[turns].all():
+        return True  # sorted by label
+    if turns.sum() < 3 * (after.max() + 1):
+        return False
     steps = times[new_next] - times[new]
     gaps = [steps[(after[new] == label) & (steps >= 0)] for label in np.unique(after[new])]
-    steady = [x[x <= 2.5 * np.median(x)].sum() >= 0.8 * x.sum() for x in gaps if len(x)]
-    if turns.mean() < 0.02 or not steady or np.mean(steady) < 0.7:
-        return False
+
+    def mostly_within(factor: float) -> bool:
+        kept = [x[x <= factor * np.median(x)].sum() >= 0.8 * x.sum() for x in gaps if len(x)]
+        return sum(kept) > 0.7 * len(kept)
+
     simultaneous = np.mean((times[old_next] == times[old])[turns]) > 0.3 > np.mean(steps == 0)
-    smoother = (
+    smoother = any(
         np.nansum(np.abs(x[new_next] - x[new])) < 0.5 * np.nansum(np.abs(x[old_next] - x[old]))
         for x in numbers
         if len(np.unique(x)) > 2 * after.max() + 2
     )
-    return bool(named or simultaneous or any(smoother))
+    # A column of numbers may be a signal, so it needs a label's name or two signs of one.
+    signs = sum(map(bool, (simultaneous, smoother, named and mostly_within(1.4))))
+    return mostly_within(2.5) and signs >= (1 if text or named else 2)
 
 
 def _neighbours(labels: Cells) -> tuple[Cells, Cells]:

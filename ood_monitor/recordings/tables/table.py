@@ -107,6 +107,16 @@ class Table(ABC):
         text = any(isinstance(value, str) for value in known.values())
         return np.array([known.get(cell, cell) for cell in cells], object if text else float)
 
+    def words(self, cells: Cells) -> Cells:
+        """Give `values`, but keep `none` and the like as text. Only an empty cell is blank."""
+        values = self.values(cells)
+        if cells.dtype == object:
+            values = values.astype(object)
+            for row in np.flatnonzero(values != values):
+                if isinstance(cells[row], str) and cells[row].strip():
+                    values[row] = cells[row].strip()
+        return values
+
     def numbers(self, block: Block, column: str) -> Floats:
         """Give a column as floats, or say which cell is not one."""
         values = self.values(block.cells[column])

@@ -92,6 +92,12 @@ def test_a_blank_is_nan_and_never_zero(tmp_path):
     assert str(rows) == "[(0.0, [nan, nan]), (1.0, [1.0, nan]), (2.0, [1.0, 1.0])]"
 
 
+def test_in_a_column_of_words_only_an_empty_cell_is_blank(tmp_path):
+    (path := tmp_path / "log.csv").write_text("t,load\n0,full\n1,None\n2,\n3,2\n")
+    rows = Rows(Csv(path), Timing(["t"], 1.0, None)).whole(["load"], ["load"])
+    assert str([cells["load"] for _, cells in rows]) == "['full', 'None', nan, 2.0]"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -141,7 +141,7 @@ def test_minari_has_one_state_more_and_no_rate(tmp_path):
 def test_memory_does_not_grow_with_the_file(tmp_path, ending, monkeypatch):
     monkeypatch.setattr("ood_monitor.recordings.tables.table._BLOCK_CELLS", 1000)
     description, peaks = parse_description("{rate: 9, state: {columns: x}}"), []
-    for rows in (3000, 3000, 12_000):  # the first reading imports libraries
+    for rows in (9, 2100, 8400):  # the first reading imports libraries
         path, columns = tmp_path / f"{rows}.{ending}", dict.fromkeys("xy", np.arange(rows) / 7)
         if ending == "hdf5":
             write_hdf5(path, columns)
