@@ -95,10 +95,8 @@ def _changes(
     errors[:, 0] /= means[:, 0] + _LEAST_ERROR
     chances = np.array([_chance(pattern, values, errors, basis) for pattern in patterns])
 
-    changes = []
-    for row, column in np.argwhere(
-        chances.min(axis=0) < _LEVEL / (repeats * chances.size)
-    ).tolist():
+    changes, sure = [], chances.min(axis=0) < _LEVEL / (repeats * chances.size)
+    for row, column in np.argwhere(sure).tolist():
         best = int(chances[:, row, column].argmin())
         before, after = (means[patterns[best] == end, row, column].mean() for end in (0, 1))
         changes.append(_Change(column, bool(row), abs(after) - abs(before), best, before, after))

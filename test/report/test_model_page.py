@@ -4,8 +4,18 @@ import pytest
 from support.pages import cut_off, painted, readout
 
 from ood_monitor.model import sensitivity
+from ood_monitor.model.manifest import Check
 from ood_monitor.model.summary import describe
 from ood_monitor.report.model_page import write_model_page
+
+CHECK = Check(
+    sessions=9,
+    by_folder=False,
+    stopped_sessions=0,
+    supported_share=0.2,
+    sessions_differ=False,
+    warning_share=0.01,
+)
 
 
 @pytest.fixture
@@ -36,9 +46,12 @@ def test_the_page_describes_the_model_and_plots_its_calibration(page_of, model):
     assert not cut_off(page)
 
 
-@pytest.mark.parametrize(("bound", "step"), [(0.05, "shadow mode"), (5, "calibrate")])
-def test_the_next_step_comes_first(page_of, bound, step):
-    page = page_of(false_stops_per_hour=0.1, supported_per_hour=bound)
+@pytest.mark.parametrize(
+    ("bound", "check", "step"),
+    [(0.05, CHECK, "shadow mode"), (5, CHECK, "calibrate"), (0.05, None, "calibrate")],
+)
+def test_the_next_step_comes_first(page_of, bound, check, step):
+    page = page_of(false_stops_per_hour=0.1, supported_per_hour=bound, check=check)
     first = page.inner_text("body").splitlines()[0]
     assert first.startswith("Next: ")
     assert step in first
