@@ -37,7 +37,7 @@ class Collector:
         ]
         residuals = Residuals(*map(np.concatenate, zip(*parts, strict=True)))
         exported = residuals if self._exported else None
-        self._summary.add(batch.times, trace, residuals.residuals)
+        self._summary.add(batch.times, trace.p_value, trace.evidence, residuals.residuals)
         if self._timeline:
             columns = [trace.score, trace.p_value, trace.evidence, trace.detector_scores]
             self._timeline.add(batch.times, np.column_stack(columns))

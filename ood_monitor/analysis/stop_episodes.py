@@ -24,7 +24,7 @@ _KINDS = {
     "noise": "noisy {}",
     "load": "changed load",
     "push": "push",
-    "timing": "changed timing",
+    "timing": "bad timing",
     "limit": "{} past its limit",
 }
 
@@ -66,6 +66,8 @@ class StopEpisode:
 
 def label(stop: Stop) -> str:
     """Name a stop or a warning in a few words, such as `weak knee`."""
+    if not (stop.cause or stop.signals):  # a warning that blames no signal is about the input
+        return "low coverage"
     signal = stop.signals[0] if stop.signals else "motion"
     return _FAILURES.get(stop.cause) or _KINDS.get(stop.kind, "unusual {}").format(signal)
 

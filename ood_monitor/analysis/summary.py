@@ -5,7 +5,6 @@ import numpy as np
 from ood_monitor.analysis.result import Summary
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.residuals import Column
-from ood_monitor.scoring.verdict import Trace
 
 _CLIP = 5.0  # usual errors: an impact or a glitch must not outweigh the rest of a run
 _LEAST_VARIANCE = 0.1  # of one transition's value, so that a constant signal is never certain
@@ -26,10 +25,10 @@ class SummaryBuilder:
         self._sums = np.zeros((_BLOCKS, 1 + 2 * len(columns)))
         self._peak = self._peak_time = 0.0
 
-    def add(self, times: Floats, trace: Trace, residuals: Floats) -> None:
+    def add(self, times: Floats, p_values: Floats, evidence: Floats, residuals: Floats) -> None:
         """Take a batch of scored transitions."""
         clipped = np.clip(residuals, -_CLIP, _CLIP)
-        surprise = -np.log(np.maximum(trace.p_value, _RAREST))
+        surprise = -np.log(np.maximum(p_values, _RAREST))
         rows = self._rows + np.arange(len(times))
         self._rows += len(times)
         while self._rows > _BLOCKS * self._length:
@@ -38,8 +37,8 @@ class SummaryBuilder:
         blocks, firsts = np.unique(rows // self._length, return_index=True)
         values = np.column_stack((surprise, np.abs(clipped), clipped))
         self._sums[blocks] += np.add.reduceat(values, firsts)
-        if (peak := trace.evidence.max()) > self._peak:
-            self._peak, self._peak_time = float(peak), float(times[trace.evidence.argmax()])
+        if (peak := evidence.max()) > self._peak:
+            self._peak, self._peak_time = float(peak), float(times[evidence.argmax()])
 
     def build(self) -> Summary | None:
         """Give the summary, unless nothing was scored."""

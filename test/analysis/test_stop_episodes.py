@@ -54,6 +54,7 @@ def test_an_episode_has_its_worst_severity_and_its_commonest_diagnosis_before_a_
         ({"kind": "delay"}, "late commands"),
         ({"kind": "unknown"}, "unusual {knee}"),
         ({"cause": "stale"}, "lost input"),
+        ({"cause": "", "signals": ()}, "low coverage"),
     ],
 )
 def test_a_stop_is_named_in_plain_words(changes, words):

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -13,8 +11,7 @@ def summarise(residuals, size=1000):
     builder = SummaryBuilder((Column("x", "x", False, 0),) * width, rate=50)
     times, p_values = np.arange(count) / 50, (np.arange(count) + 0.5) / count
     for rows in (slice(first, first + size) for first in range(0, count, size)):
-        trace = SimpleNamespace(p_value=p_values[rows], evidence=0.4 * (times[rows] == 3))
-        builder.add(times[rows], trace, residuals[rows])
+        builder.add(times[rows], p_values[rows], 0.4 * (times[rows] == 3), residuals[rows])
     return builder.build()
 
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ood_monitor.analysis.overview import overview_of
-from ood_monitor.analysis.replay import Job, Options, analyze
-from ood_monitor.errors import MonitorError
+import numpy as np
+
+from ood_monitor.analysis.result import Summary
+from ood_monitor.analysis.summary import SummaryBuilder
+from ood_monitor.analysis.trends import find_trends
 from ood_monitor.model.folder import Model
-from ood_monitor.recordings.npz import write_npz
-from ood_monitor.recordings.sources import find_recordings
+from ood_monitor.recordings.npz import read_npz, write_npz
+from ood_monitor.scoring.residuals import Predictor
 from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.rollout import rollout
 
@@ -41,11 +43,15 @@ class Series:
 
 def first_named(model: Model, paths: Sequence[Path]) -> list[str]:
     """Return the first trend's signal, or nothing, as each run is added to those before it."""
-    results = [analyze(Job(str(run.path), run), model, Options()) for run in find_recordings(paths)]
-    for failed in (result for result in results if result.error):
-        raise MonitorError(f"{failed.path}: {failed.error}")
-    trends = (overview_of(results[:count]).trends for count in range(1, len(results) + 1))
-    return [found[0][1].signal if found else "" for found in trends]
+    runs: list[Summary] = []
+    for path in paths:
+        run, predictor = read_npz(path).transitions, Predictor(model)
+        builder, unscored = SummaryBuilder(predictor.columns, model.layout.rate), np.ones(len(run))
+        # Trends read the residuals alone, and scoring a faulty run takes far longer.
+        builder.add(run.times, unscored, unscored, predictor.predict(run).residuals)
+        runs += filter(None, [builder.build()])
+    trends = (find_trends(runs[:count]) for count in range(1, len(runs) + 1))
+    return [found[0].signal if found else "" for found in trends]
 
 
 def rows(named: dict[Series, list[str]]) -> Iterator[tuple[str, int, int, int | str]]:
