@@ -49,8 +49,8 @@ class Aligner:
         self.lost: int | None = None  # transitions since the last step; None: an episode begins
         self.due = inf  # when the first waiting frame stops waiting
         self.began = inf  # arrival of the first frame that lacked the condition
-        self.obstacle: tuple[str, str] = "", ""  # to the latest transition, and its source
-        self.erratic = ""  # the label of a source whose clock is
+        self.obstacle = "", ""  # why the latest transition was lost, and which source is to blame
+        self.erratic = ""  # names a source whose clock is erratic, if there is one
         self.mode = ""
         self._counts, self._most_lost = counts, max(2, _LONGEST_LOSS * layout.rate)
         self._follower_of = {follower.stream: follower for follower in self.followers}
@@ -106,6 +106,12 @@ class Aligner:
         self.cut("unready")
         self.release(inf)
 
+    def awaits_condition(self, now: float) -> bool:
+        """Say whether the condition has not been heard yet, and may still be on its way."""
+        if not self._condition or self._condition.stream.samples:
+            return False
+        return now <= self.began + min(self._condition.stream.timeout, _CONDITION_WAIT)
+
     def _finish(self, frame: Frame, real_time: bool) -> None:
         sample, previous, self.previous = frame.sample, self.previous, None
         if not frame.steps:
@@ -146,7 +152,7 @@ class Aligner:
             return values[0] == 1
         # Its first message may be on its way. If none comes, the robot must not go unwatched.
         self.began = min(self.began, frame.arrival)
-        return frame.arrival > self.began + min(condition.stream.timeout, _CONDITION_WAIT)
+        return not self.awaits_condition(frame.arrival)
 
     def _lose(self, frame: Frame, obstacle: str, culprit: Follower | None = None) -> None:
         if self.lost is not None:

@@ -16,9 +16,11 @@ _PUNCTUAL = 0.1  # periods from the line, within which a precise source is simpl
 _CATCHING_UP = 0.75  # periods: a shorter gap is part of a burst
 _PULL = 0.1  # share of a sample's lateness by which it lifts the line, less with jitter
 _LEARNING = 0.02  # share of a gap that goes into the period and the jitter
-_SLACK = 0.15  # share by which the period may differ from the trained one
+_SLACK = 0.15  # share by which the period may be learned away from the pace
 _PRECISE = 0.03  # jitter, in periods
 _LONGEST_DELAY = 0.08  # seconds for which a jittery source may still catch up; 4 samples at least
+_PACE_GAPS = 12
+_MOST_UNDECIDED = 1.0  # seconds
 _MOST_GUESSES = 3
 _SLOWER = 3  # gaps in a row
 
@@ -36,7 +38,8 @@ class Clock:
 
     def __init__(self, period: float, steady: bool) -> None:
         self._trained, self._steady, self._near = period, steady, _PUNCTUAL * period
-        self.period = period
+        self.pace = self.period = period  # as last taken up, and as finely learned since
+        self.gaps: list[float] = []  # recent ones between raw times
         self.jitter = 0.0  # usual error of a gap, in periods
         self.time = self.raw = -inf  # of the last sample that was placed
         self.undecided: list[float] = []  # raw times of the samples since then
@@ -56,7 +59,7 @@ class Clock:
     @property
     def slower(self) -> bool:
         """Whether its gaps have become a pace of their own, and no longer mean losses."""
-        return self.gaps_in_a_row >= _SLOWER
+        return self.gaps_in_a_row >= _SLOWER or self.period > (1 + _SLACK) * self._trained
 
     def is_punctual(self, raw: float) -> bool:
         """Take a raw time that can stand as it is. For any other, say no and change nothing."""
@@ -65,21 +68,15 @@ class Clock:
             if not near or self.undecided or self.jitter >= _PRECISE:
                 return False
         self.time = self.raw = raw
-        self.gaps_in_a_row, self.guesses = 0, 0.0
+        self.gaps_in_a_row, self.guesses, self.gaps = 0, 0.0, []
         return True
 
     def read(self, raw: float) -> list[Reading]:
         """Take a sample's raw time. Return readings for the oldest samples that lack one."""
         if self.is_punctual(raw):
             return [Reading(raw)]
-        undecided, period = self.undecided, self.period
-        lateness = raw - self.time - (len(undecided) + 1) * period
-        if lateness < _LATE * period:
-            return self._place(raw, lateness)
-        caught_up = undecided and raw - undecided[-1] > _CATCHING_UP * period
-        undecided.append(raw)
-        patience = 1 if self.precise else max(4, _LONGEST_DELAY / period)
-        return self._accept_loss() if caught_up and len(undecided) > patience else []
+        self._follow_pace(raw - (self.undecided[-1] if self.undecided else self.raw))
+        return self._read(raw)
 
     def restart(self) -> list[Reading]:
         """Decide with what is known, and draw a new line from the next sample."""
@@ -89,6 +86,27 @@ class Clock:
         self.time = -inf
         return readings
 
+    def _follow_pace(self, gap: float) -> None:
+        """Take up a new pace when nearly all recent gaps are longer, or all are shorter."""
+        self.gaps.append(gap)
+        if len(self.gaps) >= _PACE_GAPS:
+            gaps, self.gaps = sorted(self.gaps), []
+            faster = gaps[-1] < (1 - _SLACK) * self.period and not self.undecided
+            if faster or gaps[len(gaps) // 4] > (1 + _SLACK / 2) * self.period:
+                self.pace = self.period = max(gaps[len(gaps) // 2], 1e-6)
+                self.guesses = 0.0
+
+    def _read(self, raw: float) -> list[Reading]:
+        undecided, period = self.undecided, self.period
+        lateness = raw - self.time - (len(undecided) + 1) * period
+        if lateness < _LATE * period:
+            return self._place(raw, lateness)
+        caught_up = undecided and raw - undecided[-1] > _CATCHING_UP * period
+        caught_up = caught_up or len(undecided) * self._trained > _MOST_UNDECIDED
+        undecided.append(raw)
+        patience = 1 if self.precise else max(4, _LONGEST_DELAY / period)
+        return self._accept_loss() if caught_up and len(undecided) > patience else []
+
     def _place(self, raw: float, lateness: float) -> list[Reading]:
         """Put this sample and the undecided ones on the line: none was lost."""
         count, period, first = len(self.undecided) + 1, self.period, self.time
@@ -97,7 +115,8 @@ class Clock:
         # Quick to rise, so that the first delays already make it careful.
         self.jitter += (roughness - self.jitter) * (0.2 if roughness > self.jitter else _LEARNING)
         learned = period + _LEARNING * error
-        if lateness > -period / 2 and abs(learned - self._trained) < _SLACK * self._trained:
+        least, most = sorted((self._trained, self.pace))
+        if lateness > -period / 2 and (1 - _SLACK) * least < learned < (1 + _SLACK) * most:
             self.period = learned
         pull = _PULL * (1 - 0.8 * self.jitter)
         self.time = time = raw if lateness < 0 else raw - (1 - pull) ** count * lateness
@@ -121,5 +140,5 @@ class Clock:
         readings = [Reading(start + i * self.period, lost and not i, sure) for i in range(count)]
         self.time, self.raw = readings[-1].time, raws[count - 1]
         for raw in raws[count:]:
-            readings += self.read(raw)
+            readings += self._read(raw)
         return readings

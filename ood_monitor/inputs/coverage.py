@@ -95,8 +95,9 @@ class Coverage:
         seconds, self.paid = step.arrival - self.paid, step.arrival
         if step.start:
             seconds = self._period
-        # After each gap a few transitions are no evidence. If all are so, nothing is scored.
-        if self.broken <= gaps.reach:
+        # The transitions just after a gap add no evidence, and still count as scored. They stop
+        # counting when gaps are so dense that none has added evidence for a long time.
+        if self.broken <= max(gaps.reach, self.limit / 2 / self._period):
             self.scored += seconds
             self.recent_scored += seconds
             self.debt = max(self.debt - (1 + _REPAYMENT) * min(seconds, self.limit / 4), 0.0)

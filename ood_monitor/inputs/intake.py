@@ -11,7 +11,7 @@ from ood_monitor.inputs.coverage import Coverage, explain
 from ood_monitor.inputs.events import Event, Glitch, Grade, Outlook, Problem
 from ood_monitor.inputs.health import Health
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.motion import Motion, Scales, rough_scales
+from ood_monitor.inputs.motion import SLOWEST, Motion, Scales, rough_scales
 from ood_monitor.inputs.stream import JUMPED, REJECTED, SKIPPED, Stream, open_streams
 from ood_monitor.inputs.timeline import Timeline
 from ood_monitor.robot.description import Description
@@ -139,7 +139,8 @@ class Inputs:
                 self._settle_doubt(self.timeline, stream)
             if jumped:
                 self.counts["backward_jumps"] += 1
-            self.coverage.elapse(self.now, self.ready and not self._paused, self._shows_motion)
+            monitored = self.ready and not (self._paused or aligner.awaits_condition(self.now))
+            self.coverage.elapse(self.now, monitored, self._shows_motion)
         if stream is self._marked:
             self._read_marks(body)
         aligner.add(stream, self.now, jumped)
@@ -217,7 +218,8 @@ class Inputs:
             if stream in self._states:
                 state += values
             elif self.now - stream.heard < stream.timeout and any(
-                is_velocity and 0 < size < abs(value) for value, (is_velocity, size) in speeds
+                is_velocity and 0 < size * SLOWEST < abs(value)
+                for value, (is_velocity, size) in speeds
             ):
                 return True
         return self.motion.shows_in(state)

@@ -9,6 +9,9 @@ from ood_monitor.inputs.events import Values
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Floats
 
+SLOWEST = 0.25  # of a velocity's material size, so a twentieth of its top: the least that is motion
+
+_FEW = 6  # states, from which their noise is known
 _SMOOTHING = 0.3  # share of each sample in the running value
 
 
@@ -39,24 +42,33 @@ class Motion:
         signals = zip(layout.state_names, layout.velocities, layout.material, strict=False)
         # The bridge's signals have no known meaning, and a size of zero.
         speeds = {name: size for name, is_velocity, size in signals if is_velocity and size}
-        fast = np.array([speeds.get(name, np.inf) for name in layout.state_features])
-        # A velocity that was only ever noise, such as a wheeled base's roll, may have a bias.
-        self._fast = np.where(self._size < scales.spread, np.maximum(fast, self._size), np.inf)
+        material = np.array([speeds.get(name, np.inf) for name in layout.state_features])
+        # A velocity that was only ever noise and a bias, such as a base's roll, shows nothing.
+        telling = (self._size < scales.spread) | (material > 10 * scales.step)
+        self._fast = np.where(telling, SLOWEST * material, np.inf)
         self.smooth: Sequence[float] = ()
         self.anchor: Sequence[float] = ()
+        self.last: Sequence[float] = ()
+        self.noise: Sequence[float] = ()  # the mean step of late, which may exceed training's
+        self.seen = 0  # states since it began afresh
 
     def forget(self) -> None:
         """Start afresh with the next state."""
-        self.smooth = ()
+        self.seen = 0
 
     def shows_in(self, state: Values) -> bool:
         """Take the next state, and say whether it shows motion."""
         features = self._encode(np.array(state, float))
-        if not self.smooth:
-            self.smooth = self.anchor = features.tolist()
+        if not self.seen:
+            self.smooth = self.anchor = self.last = features.tolist()
+            self.noise = [0.0] * len(features)
         smooth = self.smooth + _SMOOTHING * (features - self.smooth)
-        self.smooth = smooth.tolist()
-        if (np.abs(smooth - self.anchor) > self._size).any():
+        noise = self.noise + (abs(features - self.last) - self.noise) / np.clip(self.seen, 1, 50)
+        self.smooth, self.last, self.noise = smooth.tolist(), features.tolist(), noise.tolist()
+        self.seen += 1
+        if self.seen < _FEW:
+            return False
+        if (abs(smooth - self.anchor) > np.maximum(self._size, 3 * noise)).any():
             self.anchor = self.smooth
             return True
-        return bool((np.abs(smooth) > self._fast).any())
+        return bool((abs(smooth) > np.maximum(self._fast, 3 * noise)).any())

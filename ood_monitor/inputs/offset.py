@@ -3,6 +3,9 @@
 A message's *age* is its arrival time less its stamp. The ages of two sources should differ as they
 did in training. If that difference changes and stays changed, a clock has moved, and its offset is
 taken off the stamps.
+
+A message that is merely late has a greater age too, but its stamp is still right. Stamps are taken
+to be right while they keep their place between the lead's, and when only arrival times jumped.
 """
 
 from math import inf
@@ -10,6 +13,9 @@ from statistics import median
 
 _WINDOW = 0.25  # seconds over which ages are compared, if they are quiet
 _LONGEST_WINDOW = 1.5
+# Stamps that are whole periods off keep their place too. These offsets, in seconds, are corrected.
+_LEAST_OFFSET = 0.028  # at the start
+_LATENCY = 0.15  # later
 _ABRUPT = 2.5  # tolerances: a change this large in one comparison did not creep up
 
 
@@ -20,21 +26,31 @@ class Offset:
         self.tolerance = tolerance
         self.seconds = 0.0
         self.sure = False
+        self.settled = False  # the stamps have been found right, since the last step of a clock
         self.delayed = False  # the change began in the arrival times, so the stamps still hold
         self.noise = 0.0  # usual change from one comparison to the next
         self.ages: list[tuple[float, float]] = []  # the lead's and its own, in this window
+        self.in_place = 0  # how many of those stamps were
         self.since = inf  # when the window began
         self.last: float | None = None  # the last comparison
 
     def doubt(self) -> None:
         """Note that a clock has stepped."""
-        self.sure, self.delayed, self.ages, self.since, self.last = False, False, [], inf, None
+        self.sure, self.delayed, self.last, self.settled = False, False, None, False
+        self.ages, self.in_place, self.since = [], 0, inf
 
-    def compare(self, ages: tuple[float, float], now: float, irregular: bool, slack: float) -> None:
-        """Take the two newest ages. `irregular`: a gap between stamps was. `slack` is tolerated."""
+    def compare(
+        self, ages: tuple[float, float], now: float, irregular: bool, in_place: bool, slack: float
+    ) -> None:
+        """Take the ages of the lead's newest message and of this source's.
+
+        `irregular` says that the newest stamp did not come a period after the last, and `in_place`
+        that it has its usual place between the lead's. `slack` is added to the tolerance.
+        """
         measured, tolerance = ages[0] - ages[1], self.tolerance + slack
         error = abs(measured - self.seconds)
         if error < tolerance and not (self.seconds or self.ages):  # as nearly always
+            self.settled = True
             self.sure, self.delayed, self.last, self.noise = True, False, measured, 0.9 * self.noise
             return
         change = 0.0 if self.last is None else abs(measured - self.last)
@@ -47,6 +63,7 @@ class Offset:
         self.noise += 0.1 * (min(change, 2 * self.tolerance + 4 * self.noise) - self.noise)
         self.last, self.since = measured, min(self.since, now)
         self.ages.append(ages)
+        self.in_place += in_place
         if now - self.since > min(_WINDOW + 100 * self.noise, _LONGEST_WINDOW):
             self._settle(tolerance)
 
@@ -55,8 +72,10 @@ class Offset:
         leads, own = zip(*self.ages, strict=True)
         typical, least = median(lead - age for lead, age in self.ages), min(leads) - min(own)
         offset = min(typical, least, key=abs) if typical * least > 0 else 0.0
+        if not self.seconds and 2 * self.in_place > len(self.ages):
+            tolerance = max(tolerance, _LATENCY if self.settled else _LEAST_OFFSET)
         if abs(offset) < tolerance:
-            self.seconds = 0.0
+            self.seconds, self.settled = 0.0, True
         elif not self.delayed:
             self.seconds = offset
-        self.sure, self.ages, self.since = True, [], inf
+        self.sure, self.ages, self.in_place, self.since = True, [], 0, inf

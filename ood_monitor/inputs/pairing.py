@@ -20,6 +20,7 @@ SAME_CLOCK = 0.15  # seconds of skew in training that latency can explain
 ROUNDING = 1e-6  # seconds
 
 _WAIT = 0.1  # seconds to wait for a message that may be on its way
+_PAUSE = 3.5  # periods: a longer gap in a source that may idle is no loss
 _SLOW_SIMULATOR = 0.5  # seconds of skew that stamps off real time can explain
 _STAMP, _ARRIVAL, _TIME = attrgetter("stamp"), attrgetter("arrival"), attrgetter("time")
 Place = tuple[Callable[[Sample], float], float, float, float]
@@ -42,7 +43,8 @@ class Follower:
         plain, cut = plain_cut(source, stream.is_command, step), source.fixed_cut
         self._fixed, self._cut = cut is not None, plain if cut is None else cut
         self._grid = min(self._period, self._lead_period)
-        # With a cut right at a sample's place, only the raw times keep their order.
+        # Times of measurement are estimates. A command with no fixed place may be stamped exactly
+        # as its state, and only the raw stamps then say which came first.
         steady = source.is_steady and lead.is_steady
         self._smooth = steady and (self._fixed or plain > ROUNDING)
         self.times_arrivals = self._smooth and not self._by_stamp
@@ -54,7 +56,7 @@ class Follower:
 
         wait = _WAIT + max(0.0, -source.skew * self._by_stamp)
         self._wait = min(inf if feed.clock == "stamp" else wait, stream.timeout / 2)
-        # No next sample comes this soon. One that is on time for a frame ends the wait too.
+        # A frame waits for a better sample only if the last one is at least this old.
         self._spacing = self._period if self._fixed else max(source.spacing, 2 * plain)
         self._may_be_silent = feed.clock != "stamp" and (stream.is_command or feed.idle is not None)
         # A value that should have been replaced by now would be scored as odd motion.
@@ -93,7 +95,11 @@ class Follower:
         irregular = abs(newest.gap - period) > offset.tolerance
         if newest is stream or irregular or not offset.sure:
             ages = lead.heard - lead.stamp, stream.heard - stream.stamp + self._skew
-            offset.compare(ages, newest.heard, irregular, 0.0 if real_time else _SLOW_SIMULATOR)
+            # Measured from a cut, which lies midway between two fixed places.
+            cut = self._cut if self._fixed else self._grid / 2
+            in_place = 0.4 < (stream.stamp - lead.stamp - cut) / self._grid % 1 < 0.6
+            slack = 0.0 if real_time else _SLOW_SIMULATOR
+            offset.compare(ages, newest.heard, irregular, in_place, slack)
 
     def settled_at(self, frame: Sample, real_time: bool) -> float:
         """Say until when a better sample for this frame is worth waiting for; -inf: no longer."""
@@ -130,8 +136,10 @@ class Follower:
         slot = self._period if self._fixed else 0.95 * self._period + cut
         if latest - key(sample) >= slot and real_time and self._lost_after(at):
             return None
-        if key is _TIME and not (sample.sure and self._undisputed(frame, sample, latest)):
-            return None
+        if key is _TIME and self.stream.feed.idle is None and not self.clock.slower:
+            return (
+                sample.values if sample.sure and self._undisputed(frame, sample, latest) else None
+            )
         return sample.values
 
     def _place(self, frame: Sample, real_time: bool) -> Place:
@@ -148,9 +156,11 @@ class Follower:
     def _lost_after(self, at: int) -> bool:
         """Say whether the sample that was due after this one was sent, but lost."""
         samples = self.stream.samples
-        if at + 1 < len(samples):
-            return samples[at + 1].after_loss
-        return self._fixed and self.stream.feed.idle is None and not self.clock.slower
+        may_pause = self.stream.feed.idle is not None
+        if at + 1 == len(samples):
+            return self._fixed and not (may_pause or self.clock.slower)
+        pause = may_pause and samples[at + 1].time - samples[at].time > _PAUSE * self._period
+        return samples[at + 1].after_loss and not pause
 
     def _undisputed(self, frame: Sample, sample: Sample, latest: float) -> bool:
         """Say whether the sample is at its fixed place, or at least no other's raw time is."""

@@ -51,7 +51,9 @@ class _Stream(_Saved):
 
 
 class _Clock(_Saved):
+    pace: float
     period: float
+    gaps: list[float]
     jitter: float
     time: float
     raw: float
@@ -63,9 +65,11 @@ class _Clock(_Saved):
 class _Offset(_Saved):
     seconds: float = 0.0
     sure: bool
+    settled: bool = True
     delayed: bool = False
     noise: float = 0.0
     ages: list[tuple[float, float]] = []
+    in_place: int = 0
     since: float = inf
     last: float | None = None
 
@@ -139,6 +143,9 @@ class _Coverage(_Saved):
 class _Motion(_Saved):
     smooth: list[float]
     anchor: list[float]
+    last: list[float]
+    noise: list[float]
+    seen: int
 
 
 class _Inputs(_Saved):

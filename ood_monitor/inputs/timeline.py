@@ -22,7 +22,7 @@ class Timeline:
     """
 
     def __init__(self, silence: float) -> None:
-        self._silence = silence  # the shortest timeout
+        self._silence = silence  # seconds: a shorter jump forward is only a gap
         self._shift = self._last_shift = 0.0
         self._now = -inf
         self._states: deque[Values] = deque(maxlen=10)

@@ -268,3 +268,36 @@ def test_a_snapshot_resumes_to_the_same_steps(cut):
     assert [problem.cause for problem in only(Problem, resumed.events)] == ["stale"] * (
         cut < 420
     ) + ["invalid"]
+
+
+@pytest.mark.parametrize("topic", ["/joints", "/body", "/cmd"])
+@pytest.mark.parametrize("latency", [lambda t: 0.012, lambda t: 0.022, lambda t: 0.012 * t])
+def test_right_stamps_are_kept_when_messages_only_come_later(topic, latency):
+    late = edit(RUN, lambda m: m._replace(arrival=m.arrival + latency(m.arrival - EPOCH)), topic)
+    steps, problems, _ = feed(late)
+    assert (is_real_motion(steps), problems) == (True, [])
+    assert len(steps) >= len(CLEAN) - 16
+
+
+@pytest.mark.parametrize("rate", [31, 36, 42, 60])
+@pytest.mark.parametrize("topic", [None, "/cmd"])
+def test_a_source_may_take_up_another_pace(rate, topic):
+    other = [each for each in drive(4, rate=rate) if topic in (None, each.topic)]
+    messages = sorted(edit(RUN, drop, topic) + other, key=lambda each: each.arrival)
+    steps, problems, _ = feed(messages, lags=(1, 5))
+    assert not problems
+    assert len(steps) > 0.85 * 4 * (50 if topic else rate)
+    assert not steps[-1].erratic
+
+
+def test_a_fast_source_whose_clock_steps_ahead_carries_on():
+    steps, problems, _ = feed(
+        edit(drive(5, rate=100), lambda m: restamp(m, stamp_of(m) + 5), start=1)
+    )
+    assert (problems, len(steps) > 230) == ([], True)
+
+
+def test_a_command_that_may_idle_loses_nothing_by_pausing():
+    setup = robot(YAML.replace("/cmd, ", "/cmd, idle: 0, "))
+    pausing = edit(RUN, lambda m: m if (m.arrival - EPOCH) % 0.6 < 0.3 else None, "/cmd")
+    assert len(feed(pausing, setup)[0]) == len(CLEAN)

@@ -12,7 +12,7 @@ from ood_monitor.inputs.counts import CHECK_TIMES
 from ood_monitor.inputs.events import Step
 from ood_monitor.inputs.learning.naming import Signal, find_encoding, list_signals, unique_names
 from ood_monitor.inputs.learning.selection import look_up
-from ood_monitor.inputs.learning.source import Census
+from ood_monitor.inputs.learning.source import SourceTally
 from ood_monitor.inputs.learning.timing import (
     fixed_place,
     is_multiple,
@@ -49,14 +49,14 @@ def learn_layout(
     origins: Mapping[str, Callable[[], float]] | None = None,
 ) -> Survey:
     """Read each recording twice: for its shapes and timing, then for its transitions."""
-    censuses = _take_census(description, recordings.values())
-    sources = [census.layout() for census in censuses]
-    pace = _choose_pace(description, censuses, sources)
-    lead = censuses[pace.lead]
-    sources = [_with_clock(c, source, lead) for c, source in zip(censuses, sources, strict=True)]
-    for i, (census, source) in enumerate(zip(censuses, sources, strict=True)):
-        if census is not lead and source.steady and sources[pace.lead].steady:
-            cut = _fixed_cut(census, source, lead, sources[pace.lead].rate, pace.stride)
+    tallies = _tally(description, recordings.values())
+    sources = [tally.layout() for tally in tallies]
+    pace = _choose_pace(description, tallies, sources)
+    lead = tallies[pace.lead]
+    sources = [_with_clock(c, source, lead) for c, source in zip(tallies, sources, strict=True)]
+    for i, (tally, source) in enumerate(zip(tallies, sources, strict=True)):
+        if tally is not lead and source.steady and sources[pace.lead].steady:
+            cut = _fixed_cut(tally, source, lead, sources[pace.lead].rate, pace.stride)
             sources[i] = source.model_copy(update={"cut": cut})
     layout = _name_signals(description, sources, pace)
     runs = {
@@ -69,31 +69,31 @@ def learn_layout(
     return Survey(_with_freeze_limits(description, layout, parts), runs, _notes(layout))
 
 
-def _take_census(description: Description, recordings: Iterable[Opener]) -> list[Census]:
+def _tally(description: Description, recordings: Iterable[Opener]) -> list[SourceTally]:
     commands = range(len(description.state), len(description.state) + len(description.action))
-    censuses = [Census(feed, i in commands) for i, feed in enumerate(description.feeds)]
-    routes = {key: [c for c in censuses if c.feed.key == key] for key in description.topics}
+    tallies = [SourceTally(feed, i in commands) for i, feed in enumerate(description.feeds)]
+    routes = {key: [c for c in tallies if c.feed.key == key] for key in description.topics}
     for messages in recordings:
         marks = [] if description.tabular else [description.episode, description.no_transition]
-        for census in censuses:
-            census.begin()
+        for tally in tallies:
+            tally.begin()
         for topic, arrival, body in messages():
             while marks and topic == description.state[0].key:
                 if mark := marks.pop():
                     look_up(topic, body, mark)
-            for census in routes.get(topic, ()):
-                census.add(arrival, body)
-    return censuses
+            for tally in routes.get(topic, ()):
+                tally.add(arrival, body)
+    return tallies
 
 
 def _choose_pace(
-    description: Description, censuses: Sequence[Census], sources: Sequence[SourceLayout]
+    description: Description, tallies: Sequence[SourceTally], sources: Sequence[SourceLayout]
 ) -> Pace:
     lead, wanted = 0, description.rate or sources[0].rate
     if sources[0].rate < (1 - _TOLERANCE) * wanted:
         steady = [i for i, source in enumerate(description.state) if source.idle is None]
         lead = max(steady, key=lambda i: sources[i].rate)
-    source, census = sources[lead], censuses[lead]
+    source, tally = sources[lead], tallies[lead]
     if source.rate < (1 - _TOLERANCE) * wanted:
         raise MonitorError(
             f"`rate` is {wanted:g}, but the fastest state source, {source.topic}, gives only "
@@ -108,13 +108,13 @@ def _choose_pace(
     stride = max(1.0, source.rate / wanted)
     if abs(stride - round(stride)) <= _TOLERANCE * stride / (1 if stride < 1.5 else 2):
         stride = round(stride)
-    period, runs = 1 / source.rate, census.gaps(census.timed_by_stamp)
-    arrival_gaps = np.concatenate(census.gaps(by_stamp=False))
+    period, runs = 1 / source.rate, tally.gaps(tally.timed_by_stamp)
+    arrival_gaps = np.concatenate(tally.gaps(by_stamp=False))
     if source.steady:  # the running clock takes its delays out
-        times = (read_clock(run, period) for run in census.times(census.timed_by_stamp))
+        times = (read_clock(run, period) for run in tally.times(tally.timed_by_stamp))
         runs = [np.diff([reading.time for reading in run]).clip(0) for run in times]
     gap = longest_step(np.concatenate(runs), period, source.timeout)
-    timely = (arrival_gaps <= source.timeout).any() and census.timed_by_stamp
+    timely = (arrival_gaps <= source.timeout).any() and tally.timed_by_stamp
     return Pace(
         lead=lead,
         stride=stride,
@@ -124,38 +124,38 @@ def _choose_pace(
     )
 
 
-def _with_clock(census: Census, source: SourceLayout, lead: Census) -> SourceLayout:
-    skew = census.skew_from(lead)
-    known = isfinite(skew) and census.timed_by_stamp and lead.timed_by_stamp
-    forced = census.feed.clock == "stamp"
+def _with_clock(tally: SourceTally, source: SourceLayout, lead: SourceTally) -> SourceLayout:
+    skew = tally.skew_from(lead)
+    known = isfinite(skew) and tally.timed_by_stamp and lead.timed_by_stamp
+    forced = tally.feed.clock == "stamp"
     if forced and not isfinite(skew):
         raise MonitorError(
             f"{source.topic} has `clock: stamp`, but it or {lead.feed.key} has no stamps. "
             "Remove `clock`."
         )
-    by_stamp = forced or not census.feed.topic or (known and abs(skew) < SAME_CLOCK)
+    by_stamp = forced or not tally.feed.topic or (known and abs(skew) < SAME_CLOCK)
     return source.model_copy(update={"skew": skew if known else 0.0, "by_stamp": by_stamp})
 
 
 def _fixed_cut(
-    census: Census, source: SourceLayout, lead: Census, lead_rate: float, stride: float
+    tally: SourceTally, source: SourceLayout, lead: SourceTally, lead_rate: float, stride: float
 ) -> float | None:
     """Give the cut that pairs as `plain_cut` did here, and lies furthest from any sample."""
     grid = min(1 / source.rate, 1 / lead_rate)
-    by_stamp = source.by_stamp and census.timed_by_stamp and lead.timed_by_stamp
+    by_stamp = source.by_stamp and tally.timed_by_stamp and lead.timed_by_stamp
     if by_stamp != source.by_stamp or not is_multiple(source.rate, lead_rate):
         return None
-    place = fixed_place(census.times(by_stamp), lead.times(by_stamp), grid)
+    place = fixed_place(tally.times(by_stamp), lead.times(by_stamp), grid)
     if place is None:
         # Delays that are not shared scatter the raw times, but not the times of measurement.
         measured = (
             [[reading.time for reading in read_clock(run, 1 / rate)] for run in c.times(by_stamp)]
-            for c, rate in ((census, source.rate), (lead, lead_rate))
+            for c, rate in ((tally, source.rate), (lead, lead_rate))
         )
         place = fixed_place(*measured, grid)
     if place is None:
         return None
-    plain = plain_cut(source, census.is_command, stride / lead_rate)
+    plain = plain_cut(source, tally.is_command, stride / lead_rate)
     return place + floor((plain - place) / grid) * grid + grid / 2
 
 

@@ -27,7 +27,7 @@ class UnheardError(MonitorError):
     """A source has no message in any recording."""
 
 
-class Census:
+class SourceTally:
     """One source over all training recordings."""
 
     def __init__(self, feed: Source | Condition, is_command: bool) -> None:
@@ -163,7 +163,7 @@ class Census:
             raise self._error
         return self._shapes.most_common(1)[0][0]
 
-    def skew_from(self, lead: "Census") -> float:
+    def skew_from(self, lead: "SourceTally") -> float:
         """Give the median of how far its stamps run ahead of the lead's; NaN without stamps."""
         skews = [np.empty(0)]
         for (arrivals, stamps), (lead_arrivals, lead_stamps) in zip(
