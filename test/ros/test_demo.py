@@ -36,3 +36,11 @@ def test_any_other_ending_is_a_failure(state, cause, steps, words):
     scenario, lines = Scenario(find_environment("cartpole"), "force=13", 150, 0), []
     assert not conclude(scenario, MonitorStatus(state=state, cause=cause), steps, lines.append)
     assert words in lines[-1]
+
+
+def test_the_arm_demo_ends_with_the_arm_held_against_its_controller(graph):
+    pytest.importorskip("mujoco")
+    demo = graph.start("demo", "arm")
+    assert demo.wait(2 * PATIENCE) == 0
+    asked, moved = re.search(r"a move of (\S+) rad, and the arm moved (\S+)", demo.output).groups()
+    assert float(moved) < 0.01 < 0.3 < float(asked)
