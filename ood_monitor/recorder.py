@@ -36,7 +36,10 @@ class Recorder:
             raise MonitorError(f"Recorder: `seconds` must be above 0, not {seconds}.")
         self.monitor, self.seconds = monitor, seconds
         self._layout = monitor.model.layout
-        self._forget()
+        self._kept: deque[_Stretch] = deque(maxlen=2)
+        self._stop: Verdict | None = None
+        self._after = 0  # rows from the stop on
+        self._new = False
 
     def step(self, state: ArrayLike, action: ArrayLike, next_state: ArrayLike) -> Verdict:
         """Do `Monitor.step`, and remember the transition."""
@@ -61,7 +64,8 @@ class Recorder:
     def reset(self) -> None:
         """Do `Monitor.reset`, and forget the transitions."""
         self.monitor.reset()
-        self._forget()
+        self._kept.clear()
+        self._stop, self._after, self._new = None, 0, False
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the transitions, and the monitor's state before them, to an `.npz` file."""
@@ -87,12 +91,6 @@ class Recorder:
             layout.rate,
             LoopIncident(model=model, monitor=snapshot, stop=said),
         )
-
-    def _forget(self) -> None:
-        self._kept: deque[_Stretch] = deque(maxlen=2)
-        self._stop: Verdict | None = None
-        self._after = 0  # rows from the stop on
-        self._new = False
 
 
 def _copy(values: ArrayLike, width: int) -> Floats:
