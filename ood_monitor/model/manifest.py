@@ -19,6 +19,7 @@ class Check(_Part):
 
     sessions: int  # folders of recordings if there are three or more, and else recordings
     by_folder: bool
+    grouped: bool = False  # neighbouring ones were alike, so groups of them are the sessions
     stopped_sessions: int
     supported_share: float  # 90% upper bound on the share of sessions with a false stop
     sessions_differ: bool  # more than the moments of one do, so that hours are not independent

@@ -55,12 +55,13 @@ def _budget(calibration: Calibration) -> list[str]:
         f"{counted(calibration.observed_stops, 'stop')}, and warnings for "
         f"{check.warning_share:.1%} of the time."
     ]
-    unit = "folder" if check.by_folder else "recording"
+    unit = "folders" if check.by_folder else "recordings"
+    unit = f"groups of neighbouring {unit}" if check.grouped else unit
     if check.sessions_differ:
         lines.append(
-            f"The {unit}s differ from each other, so they count, not the hours. "
+            f"The {unit} differ from each other, so they count, not the hours. "
             f"{check.stopped_sessions} of {check.sessions} had a stop. With 90% confidence, at "
-            f"most {check.supported_share:.0%} of {unit}s like these will. One that stops may stop "
+            f"most {check.supported_share:.0%} of {unit} like these will. One that stops may stop "
             "again after each reset, so the data supports no rate under "
             f"{_rounded(supported)} an hour."
         )

@@ -1,5 +1,6 @@
 """Share the false-stop budget between the rule's two parts, and set the limits of both."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,24 +32,26 @@ class Budget:
     ) -> None:
         self.per_hour, self._screen, self._survey = per_hour, screen, survey
         self._part = 0.5 if survey else 1.0
-        self._thresholds, self._peaks = Thresholds(scores), self._fit_peaks(None)
-        own = self._part * per_hour
-        warning = self._thresholds.share(_WARNINGS_A_STOP * own, own)
+        if survey and screen.origins.beyond_accidents(screen.unusual):
+            # A sum would stop every session that is as odd as these. The windows stay sharp.
+            scores = replace(scores, clean=scores.clean | screen.unusual)
+        self._thresholds, self._peaks = Thresholds(scores, self._part), self._fit_peaks(None)
+        warning = self._thresholds.share(_WARNINGS_A_STOP * per_hour, per_hour)
         self.warning_level = float(np.clip(warning, 0.5, 0.8))
-        self._changes = self._peaks.limits(own) if self._peaks else None
+        self._changes = self._peaks.limits(self._part * per_hour) if self._peaks else None
 
     def settings(self, without: int | None = None) -> RuleSettings:
         """Return the settings from all the data, or from all but one group of it."""
         own, peaks = self._part * self.per_hour, self._fit_peaks(without)
         return RuleSettings(
             self._thresholds.tables(without),
-            self._thresholds.limits(own, without),
+            self._thresholds.limits(self.per_hour, without),
             peaks.limits(own) if peaks else None,
         )
 
     def share(self, rate: float) -> float:
         """Return the evidence that nominal data is expected to reach `rate` times an hour."""
-        level = self._thresholds.share(self._part * rate, self._part * self.per_hour)
+        level = self._thresholds.share(rate, self.per_hour)
         if not self._peaks or self._changes is None:
             return level
         windows = shares(self._peaks.stop(self._part * rate), self._changes, self.warning_level)

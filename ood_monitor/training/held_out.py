@@ -55,15 +55,14 @@ def supported(
     Stops come in bursts, so what is counted is the sessions that had any.
     """
     origins, survey, rate = screen.origins, screen.survey, screen.layout.rate
-    sessions, hours = int(origins.session.max()) + 1, len(evidence) / rate / 3600
-    stopped = len(np.unique(origins.session[stops]))
+    peaks = survey and Peaks(survey, origins, np.ones(len(survey.blocks), bool), screen.left_out)
+    # Recordings that are like their neighbours were made in sessions that nobody has named.
+    grouped = bool(peaks and peaks.groups_differ and origins.session.max() > origins.group.max())
+    differ = grouped or bool(peaks and peaks.sessions_differ)
+    session = origins.group if grouped else origins.session
+    sessions, hours = int(session.max()) + 1, len(evidence) / rate / 3600
+    stopped = len(np.unique(session[stops]))
     share = 1.0 if stopped == sessions else beta.ppf(CONFIDENCE, stopped + 1, sessions - stopped)
-    differ = bool(
-        survey
-        and Peaks(
-            survey, origins, np.ones(len(survey.blocks), bool), screen.left_out
-        ).sessions_differ
-    )
     # With too few sessions to count, a stop that soon follows another is part of its burst.
     gaps = np.diff(stops, prepend=-np.inf) / rate
     bursts = stopped if sessions >= LEAST_SESSIONS else int((gaps > 3 * _PAUSE).sum())
@@ -73,6 +72,7 @@ def supported(
     check = Check(
         sessions=sessions,
         by_folder=origins.by_folder,
+        grouped=grouped,
         stopped_sessions=stopped,
         supported_share=float(share),
         sessions_differ=differ,

@@ -49,9 +49,14 @@ def unusual_notes(
         notes.append(f"Unusual stretch {where} s: `{signal}` {words}.{cost}")
     if screen.include:
         return [*notes, "They set the limits too, so faults up to their size may go unnoticed."]
+    if own and origins.beyond_accidents(screen.unusual):
+        notes.append(
+            "With such stretches in more than two recordings, the next may be odd too. So they do "
+            "count for the sums, which makes small faults slower to stop, but not for the windows."
+        )
     return [
         *notes,
-        "Such stretches were kept from setting the limits, so the robot may stop if they come "
+        "Such stretches are kept from setting the limits, so the robot may stop if they come "
         "again. If they are part of its normal work, give --include-unusual. If they were "
         "accidents, leave them out with --skip FILE:START-END, and they count as no false stop.",
     ]

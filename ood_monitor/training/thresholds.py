@@ -57,8 +57,9 @@ class Scores:
 class Thresholds:
     """The limits that keep any budget, from all groups of rows or from all but one."""
 
-    def __init__(self, scores: Scores) -> None:
-        self._scores, least = scores, _least(scores)
+    def __init__(self, scores: Scores, part: float = 1.0) -> None:
+        """Let the sums use this `part` of any budget."""
+        self._scores, self._part, least = scores, part, _least(scores)
         self._floor = np.vstack((least.sums, least.run))
         self._tests = [(test, at) for test, at in np.argwhere(np.isfinite(self._floor)).tolist()]
         # A window gathers a small, steady misfit into a large value; one transition does not.
@@ -92,7 +93,7 @@ class Thresholds:
 
     def share(self, rate: float, budget: float) -> float:
         """Return the share of `budget`'s limits that is reached at most `rate` times an hour."""
-        levels, each = self._levels(budget, None), rate / len(self._tests)
+        levels, each = self._levels(budget, None), self._part * rate / len(self._tests)
         tails = zip(self._tests, self._tails[None], strict=True)
         return float(max(tail.level(each) / levels[test] for test, tail in tails))
 
@@ -112,7 +113,7 @@ class Thresholds:
         """Return the (3, channels) limits of the slow sum, the fast sum and the run."""
         levels = self._floor.copy()
         for test, tail in zip(self._tests, self._tails[without], strict=True):
-            levels[test] = max(levels[test], tail.level(budget / len(self._tests)))
+            levels[test] = max(levels[test], tail.level(self._part * budget / len(self._tests)))
         return levels
 
 

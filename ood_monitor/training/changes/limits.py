@@ -59,12 +59,15 @@ class Peaks:
         sessions = origins.session[blocks.rows[blocks.spells[spells], 0]]
         between = _between_sessions(self._peaks.reshape(len(sessions), -1), sessions)
         self.sessions_differ = bool(between.max() > _DIFFERENT)
+        groups = _between_sessions(
+            self._peaks.reshape(len(sessions), -1), blocks.group[blocks.spells[spells]]
+        )
+        self.groups_differ = bool(groups.max() > _DIFFERENT)
         # Spells of one session count as fewer, the more alike they are.
         each = len(sessions) / len(np.unique(sessions))
         independent = len(sessions) / (1 + (each - 1) * np.quantile(between, 0.9))
         freedom = np.clip(independent - 1, _LEAST_FREEDOM, _MOST_FREEDOM)
-        # Two odd recordings are accidents. More show a robot whose next session may be odd too.
-        odd = max(len(np.unique(origins.run[unusual])) - 2, 0)
+        odd = origins.beyond_accidents(unusual)
         lasting = max(1 / (1 / freedom + odd / _ODD_RUNS), _LEAST_FREEDOM)
         self._freedom = np.where(_SUDDEN, freedom, lasting)
 
