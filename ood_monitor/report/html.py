@@ -56,7 +56,7 @@ def numbers(values: ArrayLike, digits: int = 4) -> list[float | None]:
 def _uplot(name: str) -> Markup:
     """Read a file of the chart library. Importing the package that ships it would load IPython."""
     file = distribution("uplot-python").locate_file(f"uplot/static/{name}")
-    return Markup(file.read_text(encoding="utf-8"))
+    return Markup(Path(str(file)).read_text(encoding="utf-8"))
 
 
 def _prose(sentence: str) -> Markup:
