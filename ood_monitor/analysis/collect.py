@@ -14,6 +14,8 @@ from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.residuals import Predictor, Residuals
 from ood_monitor.scoring.verdict import Trace
 
+_LARGEST = 1e12  # keeps a score that is not finite out of the mean
+
 
 class Collector:
     """Takes each scored batch, in order. With no `bins` it keeps no timeline."""
@@ -22,6 +24,7 @@ class Collector:
         self, model: Model, bins: int, rows: ScoreRows | None = None, residuals: bool = False
     ) -> None:
         self.transitions = self._ood = 0
+        self._highest = model.calibration["p_values"][0][-1]
         self._predictor = Predictor(model)
         self._summary = SummaryBuilder(self._predictor.columns, model.layout.rate)
         names = ("score", "p_value", "evidence", *model.manifest.detectors)
@@ -37,7 +40,10 @@ class Collector:
         ]
         residuals = Residuals(*map(np.concatenate, zip(*parts, strict=True)))
         exported = residuals if self._exported else None
-        self._summary.add(batch.times, trace.p_value, trace.evidence, residuals.residuals)
+        # No p-value falls beyond the calibration's highest score, so the excess ranks such runs.
+        excess = np.fmax(np.fmin(trace.score - self._highest, _LARGEST), 0.0)
+        surprise = np.log1p(excess) - np.log(np.fmax(trace.p_value, 1 / _LARGEST))
+        self._summary.add(batch.times, surprise, trace.evidence, residuals.residuals)
         if self._timeline:
             columns = [trace.score, trace.p_value, trace.evidence, trace.detector_scores]
             self._timeline.add(batch.times, np.column_stack(columns))

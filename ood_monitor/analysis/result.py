@@ -47,7 +47,7 @@ class Timeline:
 class Summary:
     """How strange a run was. Residuals are in units of their usual size."""
 
-    strangeness: float  # the mean of -ln(p_value): about 1 for a run like those of training
+    strangeness: float  # mainly the mean of -ln(p_value): about 1 for a run like those of training
     peak: float  # the highest evidence, as a share of the stop threshold
     peak_time: float
     columns: tuple[Column, ...]

@@ -8,7 +8,6 @@ from ood_monitor.scoring.residuals import Column
 
 _CLIP = 5.0  # usual errors: an impact or a glitch must not outweigh the rest of a run
 _LEAST_VARIANCE = 0.1  # of one transition's value, so that a constant signal is never certain
-_RAREST = 1e-12  # p-value
 _BLOCKS = 16  # at most, and over half as many in a long run
 
 
@@ -25,10 +24,9 @@ class SummaryBuilder:
         self._sums = np.zeros((_BLOCKS, 1 + 2 * len(columns)))
         self._peak = self._peak_time = 0.0
 
-    def add(self, times: Floats, p_values: Floats, evidence: Floats, residuals: Floats) -> None:
+    def add(self, times: Floats, surprise: Floats, evidence: Floats, residuals: Floats) -> None:
         """Take a batch of scored transitions."""
         clipped = np.clip(residuals, -_CLIP, _CLIP)
-        surprise = -np.log(np.maximum(p_values, _RAREST))
         rows = self._rows + np.arange(len(times))
         self._rows += len(times)
         while self._rows > _BLOCKS * self._length:

@@ -80,3 +80,15 @@ def test_a_wearing_motor_and_its_robot_are_named(stored, tmp_path):
     assert {trend["robot"] for trend in found["trends"]} == {"worn"}
     assert "left" in [trend["signal"] for trend in found["trends"]]
     assert [robot["robot"] for robot in found["robots"]] == ["worn", "sound"]
+
+
+def test_runs_beyond_all_calibration_are_still_ranked(stored, tmp_path):
+    runs = [
+        record(tmp_path / f"{gain}.npz", cart(40, 3, at=0, gain=(gain, gain))) for gain in (1.5, 3)
+    ]
+    mild, wild = (
+        each["summary"] for each in cli("analyze", stored.origin, *runs, "--json").recordings
+    )
+    assert (
+        wild["strangeness"] > mild["strangeness"] > -np.log(stored.calibration["p_values"][1][-1])
+    )

@@ -11,7 +11,7 @@ def summarise(residuals, size=1000):
     builder = SummaryBuilder((Column("x", "x", False, 0),) * width, rate=50)
     times, p_values = np.arange(count) / 50, (np.arange(count) + 0.5) / count
     for rows in (slice(first, first + size) for first in range(0, count, size)):
-        builder.add(times[rows], p_values[rows], 0.4 * (times[rows] == 3), residuals[rows])
+        builder.add(times[rows], -np.log(p_values[rows]), 0.4 * (times[rows] == 3), residuals[rows])
     return builder.build()
 
 
