@@ -16,6 +16,12 @@ def record(*arguments):
     return CliRunner().invoke(app, ["record", *map(str, arguments)], catch_exceptions=False)
 
 
+def test_falls_are_listed_and_parameters_can_be_set(tmp_path):
+    said = record("cartpole", "-o", tmp_path / "b.npz", "--steps", 99, "--set", "force=0").stdout
+    run = rollout(find_environment("cartpole"), 99, 0, fault="force=0")
+    assert f"It fell at {run.times[run.starts[1:].argmax()]:.2f}" in said
+
+
 def test_an_npz_holds_the_run(tmp_path):
     path = tmp_path / "new" / "run.NPZ"
     fault = ("--fault", "force=12", "--fault-at", 30, "--cotd-nominal")

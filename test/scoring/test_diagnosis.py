@@ -15,18 +15,21 @@ def first_alarm(model, run, at):
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"),
+    ("fault", "kind", "words"),
     [
-        ({"gain": (0.7, 1)}, r"command `left`: .*acts about (2[5-9]|3[0-5])% weaker"),
-        ({"gain": (1, 1.5)}, r"command `right`: .*acts about (4\d|5\d)% stronger"),
-        ({"gain": (1, 0)}, r"command `right`: .*no effect"),
-        ({"bias": (0, 0.3, 0)}, r"state `turn`: .*reads about 0\.[23]\d? too high"),
-        ({"stuck": 2}, r"state `tilt`: .*stuck"),
-        ({"late": 2}, r"command `\w+`: .*about (9|10)\d ms later"),
+        ({"gain": (0.7, 1)}, "weak", r"command `left`: .*acts about (2[5-9]|3[0-5])% weaker"),
+        ({"gain": (1, 1.5)}, "strong", r"command `right`: .*acts about (4\d|5\d)% stronger"),
+        ({"gain": (1, 0)}, "weak", r"command `right`: .*no effect"),
+        ({"bias": (0, 0.3, 0)}, "bias", r"state `turn`: .*reads about 0\.[23]\d? too high"),
+        ({"stuck": 2}, "stuck", r"state `tilt`: .*stuck"),
+        ({"late": 2}, "delay", r"command `\w+`: .*about (9|10)\d ms later"),
     ],
 )
-def test_the_fault_is_named(stored, fault, words):
-    detail = first_alarm(stored, cart(600, 7, at=300, **fault), 300).detail
+def test_the_fault_is_named(stored, fault, kind, words):
+    alarm = first_alarm(stored, cart(600, 7, at=300, **fault), 300)
+    detail = alarm.detail
+    assert alarm.kind == kind, detail
+    assert f"`{alarm.signals[0]}`:" in detail
     assert re.match(words, detail), detail
     assert re.search(r"The (dynamics|regime|cotd|edsvm) detector", detail)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ood_monitor.bench.causes.cases import Case, servo_cases, torque_cases
 from ood_monitor.bench.streams import Streams, cached_model
-from ood_monitor.model.folder import Model
+from ood_monitor.model.folder import SHIPPED, Model
 from ood_monitor.progress import Report
 from ood_monitor.robot.description import gym_description
 from ood_monitor.robot.layout import gym_layout
@@ -76,6 +76,9 @@ def measure(
 
 
 def _model(streams: Streams, effort: float, report: Report) -> Model:
+    """Return the shipped model if there is one, or else train one."""
+    if (SHIPPED / streams.environment.name).is_dir():
+        return Model.load(SHIPPED / streams.environment.name)
     # The papers' detectors take most of the training time, and have no part in a diagnosis.
     settings = Settings(detectors=("dynamics", "regime"), false_stops_per_hour=10, effort=effort)
     env = streams.environment

@@ -90,7 +90,7 @@ class Actuators:
             words = "moves as if something outside pushed the robot"
             if (at := columns[order[0]] - episode.shape.states) < 0:
                 return Claim("push", columns[order], words)
-            words = "its joint moves as if something outside pushed the robot"
+            words = "moves its joint as if something outside pushed the robot"
             return Claim("push", columns[order], words, self._sent[:, at] + sizes[order[0]])
 
         return Fault(effects, claim, _PUSH)

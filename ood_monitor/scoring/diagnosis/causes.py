@@ -18,7 +18,9 @@ from ood_monitor.scoring.diagnosis.predictor import Arrays, Network, Predictor
 from ood_monitor.scoring.diagnosis.sensors import Sensors
 from ood_monitor.scoring.diagnosis.servos import Servos
 
-_PLAUSIBLE, _CONVINCING = 0.03, 0.15  # shares of the loss
+# Shares of the loss. These kinds can be modelled only roughly, and so never explain much.
+_PLAUSIBLE, _CONVINCING = 0.03, 0.33
+_CONVINCING_IF_ROUGH = dict.fromkeys(("bias", "noise", "push"), 0.15)
 _LEAST_MERIT = 8.0
 _CLOSE = 0.96  # a rival with this share of the best merit leaves the answer open
 
@@ -67,7 +69,8 @@ class Causes:
             return Diagnosis("unknown", (), [], symptoms)
         claim = best.claim()
         rivals = (other.claim() for other in others if other.merit > _CLOSE * best.merit)
-        sure = share >= _CONVINCING and best.merit >= _LEAST_MERIT
+        enough = _CONVINCING_IF_ROUGH.get(claim.kind, _CONVINCING)
+        sure = share >= enough and best.merit >= _LEAST_MERIT
         sure = sure and all(_agree(claim, rival) for rival in rivals)
 
         column, words = int(claim.columns[0]), "probably " * (not sure) + claim.words
@@ -86,7 +89,7 @@ class Causes:
         if frozen := sensors.frozen(self._facts["repeats"]):
             return [Cause(np.inf, 0, lambda: frozen)]
         actuators = Actuators(episode, self._facts)
-        causes = list(sensors.erratic())
+        causes = [sensors.rough(), *sensors.erratic()]
         if len(episode.states) > 2:  # with fewer, any error looks like a change of pace
             causes.append(sensors.timing())
         if servos := self._servos:

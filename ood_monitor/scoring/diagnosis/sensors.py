@@ -11,16 +11,17 @@ from ood_monitor.scoring.diagnosis.episode import Episode
 from ood_monitor.scoring.diagnosis.fitting import Cause, Claim, Fault, fit, fit_each_row, undo
 from ood_monitor.scoring.diagnosis.servos import Servos
 
-_MOST_SENSORS, _JUMPED = 40, 3
+_MOST_SENSORS, _JUMPED = 40, 3  # to try a bias in; to try a jump or noise in
 _ERRATIC = 0.8  # the weight of a fault that is free in each row
-_TIMING = 0.6
 _JAMMED = 1.5  # the weight of a joint that is seen to stand still
 # A weak joint, too, can stall for some rows. If that explains as much, it is the simpler answer.
 _STALL_ROWS, _AS_WELL = 6, 0.9
-_NOISY = 2.5  # the weight of noise, of which only the part that reverses can be explained
+# Only the part of noise that reverses can be explained, about an eighth, so it weighs more. Errors
+# that reverse more than that have another cause, such as a command that switches in every row.
+_ROUGH, _ROUGHEST = 3.0, 0.35
 _STILL_ROWS = 4
 _NOISE_BAND = 6.0  # deviations of a reading's noise that a still signal stays within
-_REVERSING = -0.25  # correlation of successive errors; -0.5 for a reading's own noise
+_FLEETING = 0.2  # correlation of successive errors, under which they can be a reading's noise
 
 
 class Sensors:
@@ -35,7 +36,7 @@ class Sensors:
         ]
 
     def faults(self, onset: int) -> Iterator[Fault]:
-        """Yield a bias in each sensor, from the s' of row `onset` on, then noise in all."""
+        """Yield a bias in each sensor, from the s' of row `onset` on."""
         episode, columns = self._episode, self._episode.states[self._order]
         biased = (episode.chosen[:, None] - episode.ages >= onset) | (onset == 0)
         effects = episode.effects(biased, columns)
@@ -51,13 +52,18 @@ class Sensors:
                 yield Fault(
                     effects[..., [at]], partial(_biased, column), 1.0, self._jump(column, onset)
                 )
-        # Noise in s' is undone in the next row, where it is noise in s.
+
+    def rough(self) -> Cause:
+        """Return the fault of noise in all sensors: an error in s' comes back, reversed, in s."""
+        episode, start = self._episode, self._episode.start
         before = episode.errors.white[np.maximum(episode.chosen - 1, 0)]
-        reversal = -before * (episode.chosen > onset)[:, None]
+        reversal = -before * (episode.chosen > start)[:, None]
         words = "jumps back and forth far more than in training, as do other readings"
-        yield Fault(
-            reversal[..., None], lambda _: Claim("noise", columns, words), _NOISY, (0.0, 0.6)
+        claim = Claim("noise", episode.states[self._order], words)
+        [cause] = fit(
+            episode, [Fault(reversal[..., None], lambda _: claim, _ROUGH, (0, 0.6))], [start]
         )
+        return cause._replace(merit=min(cause.merit, _ROUGHEST * episode.unexplained(start)))
 
     def _jump(self, column: int, onset: int) -> tuple[float, float]:
         """Return the sizes that a bias can have, if it sets in at `onset`: it shows as a jump."""
@@ -81,12 +87,12 @@ class Sensors:
                 yield Cause(undo(episode, followed, onset), onset, claim)
 
     def erratic(self) -> Iterator[Cause]:
-        """Yield each sensor whose errors are large, and reverse from row to row."""
+        """Yield each sensor whose errors are large, and change from row to row."""
         episode, start = self._episode, self._episode.start
         ratios = self._ratios[start:]
-        reversing = (ratios[1:] * ratios[:-1]).sum(axis=0) < _REVERSING * (ratios**2).sum(axis=0)
-        noisy = reversing & ((np.abs(ratios) > 2).mean(axis=0) > 0.4) & (len(ratios) >= _STILL_ROWS)
-        for at in self._order[noisy[self._order]]:
+        fleeting = (ratios[1:] * ratios[:-1]).sum(axis=0) < _FLEETING * (ratios**2).sum(axis=0)
+        noisy = fleeting & ((np.abs(ratios) > 2).mean(axis=0) > 0.4) & (len(ratios) >= _STILL_ROWS)
+        for at in self._order[noisy[self._order]][:_JUMPED]:
             # Each sample's error is one size, which shows wherever a tap reads that sample.
             own = episode.signals == episode.states[at]
             samples = episode.chosen[:, None] - episode.ages[own]
@@ -106,7 +112,9 @@ class Sensors:
         effects = episode.slopes @ (expected[:, episode.signals] * (episode.ages == 0))[..., None]
         words = "moves as if the samples came at other times than they should, as do the others"
         claim = Claim("timing", episode.states[self._order], words)
-        merit = _TIMING * fit_each_row(episode, effects, episode.start)
+        # Uneven times average out. Motion that always falls short has some other cause.
+        [steady] = fit(episode, [Fault(effects, lambda _: claim)], [episode.start])
+        merit = _ERRATIC * (fit_each_row(episode, effects, episode.start) - max(steady.merit, 0))
         return Cause(merit, episode.start, lambda: claim)
 
     def jammed(
