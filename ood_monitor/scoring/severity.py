@@ -10,7 +10,7 @@ from ood_monitor.scoring.detectors import regime
 FILE = "ranges.npz"
 # Each state's distance outside its training range, in widths of that range, summed over the states.
 # A robot that falls leaves many ranges at once; one that limps leaves one or two.
-FAR = 1.75
+FAR = 2.25
 
 
 class Ranges:

@@ -20,7 +20,7 @@ from ood_monitor.scoring.diagnosis.servos import Servos
 
 # Shares of the loss. These kinds can be modelled only roughly, and so never explain much.
 _PLAUSIBLE, _CONVINCING = 0.03, 0.33
-_CONVINCING_IF_ROUGH = dict.fromkeys(("bias", "noise", "push"), 0.15)
+_CONVINCING_IF_ROUGH = dict.fromkeys(("bias", "push"), 0.15)
 _LEAST_MERIT = 8.0
 _CLOSE = 0.96  # a rival with this share of the best merit leaves the answer open
 
@@ -98,8 +98,9 @@ class Causes:
         causes += fit(episode, list(actuators.faults()), episode.onsets)
         for start in episode.onsets:
             shove = actuators.push(until=episode.end(start))
-            causes += fit(episode, [*sensors.faults(start), shove], [start])
-            causes += sensors.jumped(start) if start else ()
+            causes += fit(episode, [*sensors.biases(start), shove], [start])
+        for row in {episode.start, *episode.jumps.tolist()} - {0}:
+            causes += sensors.jumped(row)
         return sorted(causes, key=lambda cause: -cause.merit)
 
 

@@ -10,6 +10,7 @@ _EARLIER = 5  # rows before the rule's onset that may hold the true one
 _CALM, _FIRST, _LAST = 10, 24, 30  # rows looked at before the onset, after it, and at the end
 _MOST_SLOPES = 4_000_000  # numbers: a robot with hundreds of signals is judged on fewer rows
 _JUMPS = 3
+_RAISED = 2.0  # times the usual mean square
 _SOFT = 0.5
 USUAL = _SOFT + 1
 
@@ -40,14 +41,17 @@ class Episode:
         self.losses = loss(self.errors.white)
 
         first = max(min(onset, len(rows) - 1) - _EARLIER, 0)
-        self.start, jumps = self._starts(first)
+        self.start, self.jumps = self._starts(first)
+        jumps = self.jumps
         stride = 1 + (_FIRST + _LAST) * len(self.states) * len(taps.lags) // _MOST_SLOPES
         early, late = np.arange(_FIRST // stride), np.arange(_LAST // stride)
         near = np.concatenate((self.start - 2 + early, jumps, jumps + 1, len(rows) - 1 - late))
         calm = np.maximum(self.start - 3 - np.arange(_CALM // stride), 0)
         self.chosen: Indices = np.union1d(np.clip(near, first, len(rows) - 1), calm)
         # 0 stands for any time before. The calm rows then count against a fault that they lack.
-        self.onsets = sorted({0, self.start, max(self.start - 2, first), *jumps.tolist()})
+        self.onsets = sorted(
+            {0, self.start, max(self.start - 2, first), *jumps[jumps <= self.start + 2].tolist()}
+        )
 
         self.values, self.white = self.all_values[self.chosen], self.errors.white[self.chosen]
         self.slopes = predictor.slopes(self.values)
@@ -84,4 +88,11 @@ class Episode:
         sums = np.cumsum(losses[::-1]) / np.sqrt(np.arange(1, len(losses) + 1))
         before = np.convolve(np.append(np.full(3, self.losses[0]), self.losses), np.ones(3) / 3)
         rises = losses - before[2 + first : 2 + len(self.losses)]
-        return len(self.rows) - 1 - int(sums.argmax()), first + np.argsort(-rises)[:_JUMPS]
+        high = len(self.rows) - 1 - int(sums.argmax())
+        # The largest errors come late, when the robot stumbles. The cause is in the first ones.
+        squares = (self.errors.white**2).mean(axis=1)
+        raised = _RAISED * max(1.0, np.median(squares[:first]) if first else 0.0)
+        lead_up = np.minimum(squares[first:high][::-1] - raised, raised)
+        return high - int(np.append(0, lead_up.cumsum()).argmax()), first + np.argsort(-rises)[
+            :_JUMPS
+        ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.diagnosis.actuators import Actuators
-from ood_monitor.scoring.diagnosis.episode import Episode
+from ood_monitor.scoring.diagnosis.episode import Episode, loss
 from ood_monitor.scoring.diagnosis.fitting import Cause, Claim, Fault, fit, fit_each_row, undo
 from ood_monitor.scoring.diagnosis.servos import Servos
 
@@ -18,7 +18,7 @@ _JAMMED = 1.5  # the weight of a joint that is seen to stand still
 _STALL_ROWS, _AS_WELL = 6, 0.9
 # Only the part of noise that reverses can be explained, about an eighth, so it weighs more. Errors
 # that reverse more than that have another cause, such as a command that switches in every row.
-_ROUGH, _ROUGHEST = 3.0, 0.35
+_ROUGH, _ROUGHEST = 5.0, 0.4
 _STILL_ROWS = 4
 _NOISE_BAND = 6.0  # deviations of a reading's noise that a still signal stays within
 _FLEETING = 0.2  # correlation of successive errors, under which they can be a reading's noise
@@ -35,23 +35,49 @@ class Sensors:
             :_MOST_SENSORS
         ]
 
-    def faults(self, onset: int) -> Iterator[Fault]:
-        """Yield a bias in each sensor, from the s' of row `onset` on."""
+    def biases(self, onset: int) -> Iterator[Fault]:
+        """Yield a bias in each sensor, from the s' of row `onset` on; 0 is from before all rows."""
         episode, columns = self._episode, self._episode.states[self._order]
         biased = (episode.chosen[:, None] - episode.ages >= onset) | (onset == 0)
         effects = episode.effects(biased, columns)
-        for at, column in enumerate(columns.tolist()):
-            yield Fault(
-                effects[..., [at]], partial(_biased, column), 1.0, self._jump(column, onset)
-            )
         if servos := self._servos:
             # A servo follows its own encoder, so the joint misses its target by the same amount.
-            effects = episode.effects(biased, servos.angles)
-            effects += episode.effects(np.ones(len(episode.ages)), servos.commands)
-            for at, column in enumerate(servos.angles.tolist()):
-                yield Fault(
-                    effects[..., [at]], partial(_biased, column), 1.0, self._jump(column, onset)
-                )
+            followed = episode.effects(biased, servos.angles)
+            followed += episode.effects(np.ones(len(episode.ages)), servos.commands)
+            columns, effects = np.append(columns, servos.angles), np.dstack((effects, followed))
+        # A bias that sets in shows as a jump of its own size.
+        at = np.searchsorted(episode.states, columns)
+        jumps, doubts = episode.errors.raw[onset, at], 3 * episode.errors.spread[onset, at]
+        alone = (
+            self._alone(onset, effects[episode.since(onset)][0].T) if onset else np.ones(len(at))
+        )
+        for index, column in enumerate(columns.tolist()):
+            doubt = doubts[index] if onset else np.inf
+            bounds = jumps[index] - doubt, jumps[index] + doubt
+            yield Fault(effects[..., [index]], partial(_biased, column), alone[index], bounds)
+
+    def jumped(self, onset: int) -> Iterator[Cause]:
+        """Yield a bias as large as its jump, for the readings that jumped most at row `onset`."""
+        episode, servos = self._episode, self._servos
+        biased, row = episode.chosen[:, None] - episode.ages >= onset, episode.since(onset).start
+        for at in np.argsort(-np.abs(self._ratios[onset]))[:_JUMPED]:
+            column, size = int(episode.states[at]), episode.errors.raw[onset, [at]]
+            change = size * biased * (episode.signals == column)
+            commands = servos.commands[servos.angles == column] if servos else ()
+            for each in change, *(change + size * (episode.signals == at) for at in commands):
+                [alone] = self._alone(onset, (episode.slopes[row] @ each[row])[None])
+                merit = alone * undo(episode, each, onset)
+                yield Cause(merit, onset, partial(_biased, column, size))
+
+    def _alone(self, row: int, effects: Floats) -> Floats:
+        """Return, for each of (n, states) `effects`, how nearly it is all that happened in a row.
+
+        A push makes a gyro jump too, but the joints with it.
+        """
+        white = self._episode.errors.white[row]
+        sizes = effects @ white / ((effects**2).sum(axis=1) + 1e-300)
+        left = np.maximum(loss(white - sizes[:, None] * effects), 0)
+        return np.asarray(1 - left / (max(loss(white), 0) + len(white)))
 
     def rough(self) -> Cause:
         """Return the fault of noise in all sensors: an error in s' comes back, reversed, in s."""
@@ -64,27 +90,6 @@ class Sensors:
             episode, [Fault(reversal[..., None], lambda _: claim, _ROUGH, (0, 0.6))], [start]
         )
         return cause._replace(merit=min(cause.merit, _ROUGHEST * episode.unexplained(start)))
-
-    def _jump(self, column: int, onset: int) -> tuple[float, float]:
-        """Return the sizes that a bias can have, if it sets in at `onset`: it shows as a jump."""
-        errors, at = self._episode.errors, np.searchsorted(self._episode.states, column)
-        doubt = 3 * errors.spread[onset, at] if onset else np.inf
-        return errors.raw[onset, at] - doubt, errors.raw[onset, at] + doubt
-
-    def jumped(self, onset: int) -> Iterator[Cause]:
-        """Yield a bias as large as its jump, for the readings that jumped most at row `onset`."""
-        episode, servos = self._episode, self._servos
-        biased = episode.chosen[:, None] - episode.ages >= onset
-        for at in np.argsort(-np.abs(self._ratios[onset]))[:_JUMPED]:
-            column, size = int(episode.states[at]), episode.errors.raw[onset, [at]]
-            change, claim = (
-                size * biased * (episode.signals == column),
-                partial(_biased, column, size),
-            )
-            yield Cause(undo(episode, change, onset), onset, claim)
-            for command in servos.commands[servos.angles == column] if servos else ():
-                followed = change + size * (episode.signals == command)
-                yield Cause(undo(episode, followed, onset), onset, claim)
 
     def erratic(self) -> Iterator[Cause]:
         """Yield each sensor whose errors are large, and change from row to row."""
@@ -132,7 +137,9 @@ class Sensors:
         if still > _STALL_ROWS or weak.merit < _AS_WELL * explained:
             words = f"is stuck at {angles[-1]:.4g} while its target moves"
             yield Cause(
-                _JAMMED * explained, since, partial(Claim, "stuck", [angle, command], words)
+                (_JAMMED if still > _STALL_ROWS else 1.0) * explained,
+                since,
+                partial(Claim, "stuck", [angle, command], words),
             )
 
     def frozen(self, repeats: Floats) -> Claim | None:
