@@ -18,7 +18,7 @@ _DEAD = -0.85  # a change of gain
 _LOAD_SHARE = 0.5  # the most of a joint's present torque that a load is taken to cause
 _HEAVIEST = 3.0  # the most that it adds, in multiples of the usual torque
 # Weights. The more sizes a fault has, the more of the others it can imitate.
-_LOAD, _LESS_USUAL, _PUSH = 0.92, 0.85, 0.72
+_LOAD, _LESS_USUAL, _PUSH = 0.92, 0.85, 0.66
 
 
 class Actuators:
@@ -39,6 +39,8 @@ class Actuators:
         self._body = np.intersect1d(episode.states, arrays["body"])
         if servos := Servos.read(arrays):
             self._add(servos, smooth_terms(arrays, episode.values) @ servos.usual_drive)
+        elif not len(self._body):
+            self._body = episode.states
 
     def _add(self, servos: Servos, usual_drive: Floats) -> None:
         """Let the servos' faults act on their drive, and not on their target."""

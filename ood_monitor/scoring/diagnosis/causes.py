@@ -18,9 +18,9 @@ from ood_monitor.scoring.diagnosis.predictor import Arrays, Network, Predictor
 from ood_monitor.scoring.diagnosis.sensors import Sensors
 from ood_monitor.scoring.diagnosis.servos import Servos
 
-# Shares of the loss. These kinds can be modelled only roughly, and so never explain much.
-_PLAUSIBLE, _CONVINCING = 0.03, 0.33
-_CONVINCING_IF_ROUGH = dict.fromkeys(("bias", "push"), 0.15)
+_PLAUSIBLE, _CONVINCING = 0.03, 0.33  # shares of the loss
+# These kinds are modelled only roughly, and so seldom explain that much.
+_CONVINCING_IF_ROUGH = {"bias": 0.15, "push": 0.13, "noise": 0.2}
 _LEAST_MERIT = 8.0
 _CLOSE = 0.96  # a rival with this share of the best merit leaves the answer open
 
