@@ -93,7 +93,8 @@ class Gate:
     ) -> None:
         """Take a status. `publisher` tells apart monitors that give no id as `monitor`."""
         self.advance(now)
-        self._heartbeats.hear(now, monitor or publisher, shadow=shadow)
+        name, heartbeats = monitor or publisher, self._heartbeats
+        heartbeats.hear(now, name, stop=safe_stop, shadow=shadow)
         if safe_stop:
             # WAITING at start-up is no alarm. After a go it is: the monitor has been switched off.
             self._close(f"the monitor is {state}", alarm=state == "STOPPED" or not self.reason)
@@ -102,7 +103,9 @@ class Gate:
                 self._stops.setdefault(monitor, now)
             elif monitor not in self._stops:  # a reset may pass through WAITING, and is no worse
                 self.severity = CRITICAL
-        elif now - self._refused >= _QUIET and not self._heartbeats.missing(now) and not self._shut:
+        elif now - self._refused >= _QUIET and not (
+            self._shut or heartbeats.missing(now) or heartbeats.overruled(name)
+        ):
             self._open(self._settings.warning_speed if state == "WARNING" and not shadow else 1.0)
         self.advance(now)
 

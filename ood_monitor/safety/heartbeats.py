@@ -8,7 +8,8 @@ from dataclasses import dataclass
 class _Monitor:
     first: float  # when it, or the monitor that it replaced, was first heard
     last: float
-    shadow: bool
+    shadow: bool = False
+    stop: bool = False  # its last word
 
 
 class Heartbeats:
@@ -26,10 +27,15 @@ class Heartbeats:
         """Whether a monitor has ever been heard."""
         return bool(self._monitors)
 
-    def hear(self, now: float, name: Hashable, *, shadow: bool) -> None:
+    def hear(self, now: float, name: Hashable, *, stop: bool, shadow: bool) -> None:
         """Take one heartbeat."""
-        monitor = self._monitors.setdefault(name, _Monitor(now, now, shadow))
-        monitor.last, monitor.shadow = now, shadow
+        monitor = self._monitors.setdefault(name, _Monitor(now, now))
+        monitor.last, monitor.stop, monitor.shadow = now, stop, shadow
+
+    def overruled(self, name: Hashable) -> bool:
+        """Tell whether the last word of a monitor that ran alongside this one was stop."""
+        first = self._monitors[name].first
+        return any(each.stop and each.last >= first for each in self._monitors.values())
 
     def missing(self, now: float) -> str:
         """Return a phrase that says who is silent, or an empty one if nobody is."""

@@ -94,6 +94,23 @@ def test_a_second_monitor_does_not_hide_a_death_and_a_restart_mends_it(gate, oth
     assert not gate.reason
 
 
+@pytest.mark.parametrize("last_word", ["STOPPED", "WAITING"])
+@pytest.mark.parametrize("other", ["b", "trial"])
+def test_a_stop_stands_while_its_monitor_dies_beside_another(last_word, other):
+    gate = Gate(GateSettings(timeout=2))
+    beat(gate, 0, 1, a=last_word, **{other: "NOMINAL"})
+    for tenth in range(10, 40):
+        beat(gate, tenth / 10, (tenth + 1) / 10, **{other: "NOMINAL"})
+        assert gate.reason
+
+
+def test_a_restarted_monitor_need_not_wait_for_the_timeout_of_the_last():
+    gate = Gate(GateSettings(timeout=30))
+    beat(gate, 0, 1, a="WAITING")
+    beat(gate, 2, 2.1, again="NOMINAL")
+    assert not gate.reason
+
+
 def test_the_end_of_a_shadow_monitor_stops_nothing_while_another_lives(gate):
     beat(gate, 0, 1, a="NOMINAL", trial="NOMINAL")
     for tenth in range(10, 30):
