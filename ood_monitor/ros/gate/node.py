@@ -43,11 +43,12 @@ class GateNode(Node):  # type: ignore[misc]
         self._discovered = time.monotonic() + _DISCOVERY  # the end of start-up
         self._reason: str | None = None
         self._anonymous = False  # a monitor was heard that cannot be told from another
-        # Both volatile: a stored last word would pass for a fresh one.
+        # Both volatile: a stored last word would pass for a fresh one. The finding is first, so
+        # that it is read first: a busy gate must not rate a stop whose severity is in the queue.
+        monitor = self.resolve_topic_name("ood_monitor/status").rpartition("/")[0]
+        self.create_subscription(Finding, f"{monitor}/finding", self._hear_finding, 10)
         hear = self._hear_from if hasattr(Subscription, "CallbackType") else self._hear  # Humble
         self._status = self.create_subscription(MonitorStatus, "ood_monitor/status", hear, 10)
-        finding = f"{self._status.topic_name.rpartition('/')[0]}/finding"
-        self.create_subscription(Finding, finding, self._hear_finding, 10)
         # Simulated time stops with the simulator, and the watchdog must not.
         every = partial(self.create_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))
         every(1 / settings.rate, self._tick)
