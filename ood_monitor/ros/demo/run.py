@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ood_monitor.msg import DriftStatus, GymVector, MonitorStatus, OodStatus
+from ood_monitor.msg import DriftStatus, Finding, GymVector, MonitorStatus, OodStatus
 from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
 from ood_monitor.ros.children import Sandbox, sandbox
 from ood_monitor.ros.demo.hold import HoldWatch
@@ -15,6 +15,7 @@ from ood_monitor.sim.environments import Environment
 PATIENCE = 20.0  # seconds of the robot's time in which the stop must come
 _START_UP = 120.0  # seconds
 _SLACK = 5.0  # seconds of timeout: on a busy laptop the simulator stalls now and then
+_EXPLAINING = 10.0  # seconds to wait for a stop's explanation
 _LINE_PERIOD = 0.5  # seconds of the robot's time
 
 
@@ -36,6 +37,7 @@ class _Narrator:
         self._episode: int | None = None
         self._verdict: OodStatus | None = None
         self._evidence = 0.0
+        self._finding = Finding()
         self.status = MonitorStatus()
         self.steps = 0
         self.halted = False
@@ -44,9 +46,15 @@ class _Narrator:
         node.create_subscription(OodStatus, "ood_monitor/ood", self._on_verdict, 100)
         node.create_subscription(DriftStatus, "ood_monitor/drift", self._on_drift, latched())
         node.create_subscription(MonitorStatus, "ood_monitor/status", self._on_status, latched())
+        node.create_subscription(Finding, "ood_monitor/finding", self._on_finding, latched())
 
     def stopped(self) -> bool:
         return bool(self.status.state == MonitorStatus.STOPPED)
+
+    def explaining(self) -> bool:
+        """Whether the status is a stop with only its first, short detail."""
+        finding = self._finding
+        return self.stopped() and not (finding.kind and finding.detail == self.status.detail)
 
     def line(self) -> None:
         if verdict := self._verdict:
@@ -76,6 +84,9 @@ class _Narrator:
 
     def _on_status(self, status: MonitorStatus) -> None:
         self.status = status
+
+    def _on_finding(self, finding: Finding) -> None:
+        self._finding = finding
 
 
 def run_demo(scenario: Scenario, say: Callable[[str], None]) -> bool:
@@ -114,6 +125,8 @@ def run_demo(scenario: Scenario, say: Callable[[str], None]) -> bool:
 
         spin(box.node, over)
         narrator.line()
+        given_up = time.monotonic() + _EXPLAINING
+        spin(box.node, lambda: not narrator.explaining() or time.monotonic() > given_up)
     stopped = conclude(scenario, narrator.status, narrator.steps, say)
     return stopped and (hold is None or hold.conclude(say))
 
