@@ -86,3 +86,14 @@ def test_each_ready_file_names_its_types_and_has_a_description(file):
     assert lists["on_stop"]
     assert all(each.type_name for reactions in lists.values() for each in reactions)
     assert load_description(file.with_name(file.name.replace(".reactions", ""))).state
+
+
+def test_a_number_may_be_hexadecimal_as_for_ros2_topic_pub(tmp_path):
+    (tmp_path / "r.yaml").write_text("on_stop: [{topic: /a, message: {head: [0xFE, 239]}}]")
+    (reaction,) = read_reactions(str(tmp_path / "r.yaml"))["on_stop"]
+    assert [each.scalar(int) for each in reaction.fields.data["head"].items()] == [254, 239]
+
+
+def test_a_tilde_that_names_no_user_is_a_missing_file():
+    with pytest.raises(MonitorError, match="cannot be read"):
+        read_reactions("~reactions.yaml")

@@ -1,6 +1,7 @@
 """The reactions file. Each value keeps its line, for checks that must wait for the ROS graph."""
 
 import math
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -50,6 +51,8 @@ class Value:
     def scalar(self, kind: type[_Scalar]) -> _Scalar:
         """Read it as a truth value or a number."""
         text = re.sub(r"\.(?=nan|inf)", "", self.text().lower())  # YAML's .nan and .inf
+        if re.fullmatch(r"0x[0-9a-f]{1,16}", text):
+            text = str(int(text, 16))
         try:
             return TypeAdapter(kind).validate_python(text)
         except ValidationError as error:
@@ -89,7 +92,8 @@ class Reaction:
 def read_reactions(file: str) -> dict[str, list[Reaction]]:
     """Return the file's lists by their keys. A key with no value is left out, unlike `[]`."""
     try:
-        with Path(file).expanduser().open("rb") as stream:
+        # Path.expanduser raises for an unknown user, as in `~reactions.yaml`.
+        with Path(os.path.expanduser(file)).open("rb") as stream:  # noqa: PTH111
             root = _parse(stream.read(MAX_DESCRIPTION_BYTES + 1), file)
     except OSError as error:
         raise MonitorError(f"{file}: the reactions cannot be read: {error.strerror}.") from error
