@@ -58,7 +58,8 @@ test-ros: setup
 test-installs: test-jazzy test-kilted test-oldest
 
 # Ubuntu 22.04's Python, pip and setuptools, numpy 1, and the oldest rclpy that has wheels.
-OLD_RCLPY_TESTS := $(addprefix test/ros/test_,$(addsuffix .py,launch monitor_node gate_joints reaction_fields))
+OLD_RCLPY_TESTS := $(addprefix test/ros/test_,$(addsuffix .py,launch monitor_node \
+	gate_joints gate_reactions reaction_fields))
 test-jazzy:
 	scripts/test-install robot 3.10 jazzy test/test_install.py $(OLD_RCLPY_TESTS)
 
@@ -67,7 +68,8 @@ test-kilted:
 	scripts/test-install robot 3.14 kilted test/test_install.py test/ros/test_launch.py
 
 # Every library at its lower bound, and no ROS.
-RUNTIME_TESTS := $(addprefix test/,inputs model recordings robot safety scoring test_install.py)
+RUNTIME_TESTS := $(addprefix test/,analysis inputs model recordings robot safety scoring \
+	test_doctor.py test_install.py test_reactions_file.py)
 test-oldest:
 	$(NICE) scripts/test-install sdist 3.10 oldest $(RUNTIME_TESTS)
 
