@@ -184,9 +184,9 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self._requests.spin_once()
         if self._latch.problem:
             self._latch.save()
-        self._diagnostics.publish(self._active)
         if self._active:
             self._active.inbox.follow_graph()
+        self._diagnostics.publish(self._active)
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:
