@@ -55,7 +55,7 @@ def _number(value: Any) -> float:
 
 
 def _numbers(values: Any) -> Values:
-    return list(map(_number, values)) if bytes in map(type, values) else values  # type: ignore[no-any-return]
+    return list(map(_number, values)) if bytes in map(type, values) else values
 
 
 def read_condition(condition: Condition) -> Read:

@@ -189,10 +189,12 @@ def from_format_1(old: dict[str, Any]) -> dict[str, Any]:
             "pacer": pacer | {"time": time if aligner["follows"] else -inf},
             "followers": [{"offset": {"sure": True}} for _ in aligner["followers"]],
             "waiting": [
-                Frame(sample(*frame), int(follows), "" if follows else "start")
-                for *frame, follows in aligner["waiting"]
+                Frame(
+                    sample(stamp, arrival, values, nanos), int(follows), "" if follows else "start"
+                )
+                for stamp, arrival, values, nanos, follows in aligner["waiting"]
             ],
-            "previous": previous and Moment(sample(*previous[:2], []), *previous[2:]),
+            "previous": previous and Moment(sample(previous[0], previous[1], []), *previous[2:]),
             "lost": 0 if aligner["chained"] else None,
             "due": aligner["due"],
             "began": aligner["began"],

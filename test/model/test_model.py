@@ -57,10 +57,12 @@ def test_the_hash_covers_the_timeouts(stored):
     assert other.format_1_hash == stored.format_1_hash
 
 
-def test_an_incident_of_format_1_resumes_to_what_the_live_node_said(tmp_path):
-    live = json.loads((FORMAT_1 / "incident.json").read_text())
-    bag, table = FORMAT_1 / "incident.mcap", tmp_path / "scores.csv"
-    [result] = cli("analyze", FORMAT_1 / "model", bag, "--json", "--scores", table).recordings
+@pytest.mark.parametrize("version", ["format-1", "format-2"])
+def test_an_incident_resumes_to_what_the_live_node_said(tmp_path, version):
+    folder = FORMAT_1.with_name(version)
+    live = json.loads((folder / "incident.json").read_text())
+    bag, table = folder / "incident.mcap", tmp_path / "scores.csv"
+    [result] = cli("analyze", folder / "model", bag, "--json", "--scores", table).recordings
     [stop] = result["stops"]
     assert stop["cause"] == live["cause"]
     assert stop["detail"].startswith("command `left`")

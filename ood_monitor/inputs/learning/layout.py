@@ -148,11 +148,11 @@ def _fixed_cut(
     place = fixed_place(tally.times(by_stamp), lead.times(by_stamp), grid)
     if place is None:
         # Delays that are not shared scatter the raw times, but not the times of measurement.
-        measured = (
+        own, leads = (
             [[reading.time for reading in read_clock(run, 1 / rate)] for run in c.times(by_stamp)]
             for c, rate in ((tally, source.rate), (lead, lead_rate))
         )
-        place = fixed_place(*measured, grid)
+        place = fixed_place(own, leads, grid)
     if place is None:
         return None
     plain = plain_cut(source, tally.is_command, stride / lead_rate)
