@@ -60,7 +60,8 @@ class Selection:
     def entries(self, commands: Commands) -> tuple[list[Entry], Findings]:
         """Return sources for the useful signals, and what was found about all of the fields."""
         followed = commands if self.role == "state" else None
-        findings = Judge(self.signals, followed, joints=bool(self._homes)).findings()
+        body = self.topic.kind in ("VehicleAttitude", "VehicleOdometry")
+        findings = Judge(self.signals, followed, joints=bool(self._homes), body=body).findings()
         sides = [
             p
             for options in CONTROLLERS.get(self.topic.kind, {}).values()

@@ -46,12 +46,15 @@ class Judge:
     commands: Commands | None  # those that states may follow; None if these are commands
     joints: bool = False  # every signal is a joint's
     keep_constants: bool = False  # a policy's vector stays whole
+    body: bool = False  # its rotations are the robot's own, even if they follow a setpoint
 
     def findings(self) -> Findings:
         """Judge every signal."""
         found, settled = Findings(), dict[str, str]()
         for rotation in rotations(self.signals):
-            free = rotation.upright and not any(map(self._is_driven, rotation.wxyz))
+            # A single part may be near some command by chance.
+            driven = not self.body and sum(map(self._is_driven, rotation.wxyz)) > 1
+            free = rotation.upright and not driven
             flat = free and rotation.tilt < _LEAST_TILT
             settled |= dict.fromkeys(
                 rotation.wxyz, "a rotation in which only the heading changes" * flat

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ood_monitor.errors import MonitorError
 from ood_monitor.proposal.behaviour import Signal, Trace
 from ood_monitor.proposal.draft import Draft
+from ood_monitor.proposal.names import TIME, mentions
 from ood_monitor.recordings.tables.rows import Rows, Timing
 from ood_monitor.recordings.tables.shapes import (
     ByJoint,
@@ -50,6 +51,8 @@ def sample_tables(
         (n for n in filter(is_episode, names) if all(t.has(n) for t in family)), None
     )
     columns = _usable(draft, first, family, [name for name in names if name != sample.episode])
+    if timing.columns:
+        _check_one_clock(first, block, times, timing.unit)
     traces: dict[str, dict[int, Trace]] = defaultdict(dict)
     for number, table in enumerate(tables):
         if number:
@@ -80,6 +83,21 @@ def _read(table: Table, timing: Timing, cells: int) -> tuple[Floats, Block]:
     joined = {name: np.concatenate([block.cells[name] for _, block in parts]) for name in names}
     rows = np.concatenate([block.rows for _, block in parts])
     return np.concatenate([times for times, _ in parts]), Block(rows, joined)
+
+
+def _check_one_clock(table: Table, block: Block, times: Floats, unit: float) -> None:
+    """Refuse tables of different rates that were saved side by side: a row is then no moment."""
+    span = np.ptp(times)
+    for name in (name for name in block.cells if mentions(name, TIME)):
+        own = table.seconds(block, [name], unit)
+        count = int(np.isfinite(own).sum())
+        # It fills fewer rows, and yet spans the same time.
+        shorter = 10 <= count < 0.9 * len(times) and (np.diff(own[:count]) > 0).all()
+        if shorter and abs(np.ptp(own[:count]) - span) < 0.05 * span:
+            raise MonitorError(
+                f"{table.path}: `{name}` is a second time column, with rows of its own. Save "
+                "each time column with its signals as a file, and give all of the files."
+            )
 
 
 def _series(

@@ -11,7 +11,7 @@ from ood_monitor.proposal.behaviour import rate_of
 from ood_monitor.proposal.draft import Draft
 from ood_monitor.proposal.names import TIME, mentions, words_of
 from ood_monitor.recordings.tables.rows import Timing
-from ood_monitor.recordings.tables.shapes import second_part
+from ood_monitor.recordings.tables.shapes import find_labels, second_part
 from ood_monitor.recordings.tables.table import Table
 from ood_monitor.robot.description import UNITS
 from ood_monitor.robot.transitions import Floats
@@ -36,6 +36,11 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
     moving = [name for name in named if _advances(times[name]) or second_part(table, name)]
     unnamed = [] if rate or table.signals else [n for n in shared if _is_a_clock(times[n])]
     if not (found := moving or unnamed or ([] if rate else named)):
+        if not rate and (unread := [name for name in shared if _is_text(table, name)]):
+            raise MonitorError(
+                f"{table.path}: the times in `{unread[0]}` cannot be read. Write them as numbers, "
+                "as 10:15:02.5 or as 2024-03-01 10:15:02.5, or give the rows a second with --rate."
+            )
         if not rate:
             raise MonitorError(
                 f"{table.path}: no column holds times. Name it `time`, or give the rows a second "
@@ -46,6 +51,8 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
     column = next(
         n for n in found if second_part(table, n) or len(np.unique(times[n])) > finest / 2
     )
+    # `nanosec` may stand before the seconds that it completes.
+    column = next((n for n in found if column in (second_part(table, n) or ())[:1]), column)
     if pair := second_part(table, column):
         columns, unit, reason = [column, pair[0]], pair[1], "Of the second column."
         draft.settings["time_column"] = columns, "When each row was measured: the two add up."
@@ -86,6 +93,9 @@ def _unit(table: Table, column: str, times: Floats) -> tuple[str, str]:
     for unit, seconds in UNITS.items():
         if 1e9 < times[0] * seconds < 4e9 and step * seconds < 10:
             return unit, "Only this makes them dates."
+    rounded = step == 1 and len(times) >= 5 * len(np.unique(times))
+    if rounded and not find_labels(table, table.head, table.seconds(table.head, [column], 1.0)):
+        return "s", ""  # whole seconds: as milliseconds, these rows would come at 5 kHz or more
     # Only one unit puts the rate between 2 Hz and 2 kHz.
     unit = list(UNITS)[int(np.clip(math.log(step / 0.0005, 1000), 0, 3))]
     return unit, f"A guess: rows are {step:.4g} apart. One of s, ms, us and ns."

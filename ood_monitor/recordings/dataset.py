@@ -128,8 +128,9 @@ def _gathered(
 ) -> Dataset:
     """Fill in the finite runs. Only `episodes`, which may be very short, may give nothing."""
     runs, remarked = {}, dict[str, list[str]]()
-    for name, (whole, said) in found.items():
+    for name, (whole, given) in found.items():
         run, dropped = _finite(whole, data.layout)
+        said = [note.removeprefix(f"{Path(name).name}: ") for note in given]
         remarks = [*said, *dropped, *_in_degrees(run, data.layout)]
         if len(run):
             runs[name] = run

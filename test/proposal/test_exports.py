@@ -1,5 +1,7 @@
 """Tables as tools export them give the values that a plain table would, or name the cause."""
 
+from itertools import zip_longest
+
 import numpy as np
 import pytest
 from support.proposals import proposed, read_back, sources, write_csv, write_rows
@@ -61,6 +63,30 @@ def test_whole_seconds_alone_get_a_warning(tmp_path):
     path = write_rows(tmp_path / "a.csv", ["t", "usec", "v"], rows)
     _, data = read_back(parse_description(PLAIN % "v"), path)
     assert "`time_column: [t, usec]` and `time_unit: us`" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize("header", [["nanosec", "sec", "v"], ["sec", "v", "nanosec"]], ids=" ".join)
+def test_the_two_parts_of_a_time_may_stand_anywhere(tmp_path, header):
+    sec, nanosec = zip(*TIMES["stamp.sec", "stamp.nanosec"], strict=True)
+    columns = {"sec": sec, "nanosec": nanosec, "v": V}
+    path = write_rows(tmp_path / "a.csv", header, zip(*map(columns.get, header), strict=True))
+    assert assert_reads(path, {"v": V}).time_column == ("sec", "nanosec")
+
+
+def test_times_rounded_to_seconds_are_not_taken_for_milliseconds(tmp_path):
+    assert proposed(write_csv(tmp_path / "a.csv", time=T // 1, v=V))[0].time_unit == "s"
+
+
+def test_a_date_in_an_unclear_order_is_named(tmp_path):
+    rows = [[f"03/01/2024 {clock(t)}", v] for t, v in zip(T, V, strict=True)]
+    with pytest.raises(MonitorError, match="the times in `Timestamp` cannot be read"):
+        proposed(write_rows(tmp_path / "a.csv", ["Timestamp", "v"], rows))
+
+
+def test_tables_side_by_side_are_refused(tmp_path):
+    rows = zip_longest(T, V, T[::2], U[::2])
+    with pytest.raises(MonitorError, match="`time_cmd` is a second time column"):
+        proposed(write_rows(tmp_path / "a.csv", ["time_v", "v", "time_cmd", "cmd"], rows))
 
 
 def test_a_stalled_link_does_not_change_the_rate(tmp_path):

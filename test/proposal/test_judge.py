@@ -74,6 +74,13 @@ def test_an_unmarked_quaternion_gives_its_tilt_whatever_its_sign_and_heading(tmp
     np.testing.assert_allclose(features[0][:, 0], -np.sin(0.1 * np.sin(4 * T[:-1])), atol=1e-6)
 
 
+def test_a_heading_stays_free_if_one_part_of_it_is_near_a_command(tmp_path):
+    xyzw = Rotation.from_euler("ZYX", np.c_[TARGET, np.sin(4 * T) / 9, np.cos(3 * T) / 9]).as_quat()
+    columns = dict(zip(("qx", "qy", "qz", "qw"), xyzw.T, strict=True))
+    description, _ = proposed(write_csv(tmp_path / "a.csv", t=T, cmd=TARGET / 2, **columns))
+    assert description.state[0].ignore_heading
+
+
 def test_degrees_that_wrap_are_continuous_to_the_detectors(tmp_path):
     angles = {"joint1_deg": 20 * np.roll(TARGET, 1) % 360, "target1_deg": 20 * TARGET % 360}
     description, _ = proposed(path := write_csv(tmp_path / "arm.csv", time=T, **angles))

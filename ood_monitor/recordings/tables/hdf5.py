@@ -1,6 +1,7 @@
 """HDF5 files. Each data set of numbers, a row a step, gives a column for each of its elements.
 
 ALOHA writes one episode a file, robomimic its episodes as `data/demo_N`, Minari as `episode_N`.
+D4RL writes them end to end, and marks the last row of each.
 """
 
 import json
@@ -9,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import h5py
@@ -19,7 +21,7 @@ from ood_monitor.recordings.reader import Signals
 from ood_monitor.recordings.tables.table import Block, Cells, Table, elements
 from ood_monitor.robot.sizes import MAX_SIGNALS
 
-_STATE = re.compile(r"(obs|observations?)(/.*)?")
+_STATE = re.compile(r"(obs|observations?)(/(?!(.*[/_])?(time|(time)?stamps?)$).*)?")
 _ACTION = re.compile(r"(actions?|base_action)(/.*)?")
 _PICTURE = re.compile(r"image|rgb|depth|cam", re.IGNORECASE)
 _ALOHA_RATE = 50.0  # its scripts' fixed step, which its files do not state
@@ -41,6 +43,8 @@ class Hdf5(Table):
             # Minari has one observation more than it has actions.
             found = {n: data for n, data in found.items() if 0 <= self._length - len(data) <= 1}
             widths = {n: math.prod(d.shape[1:]) if d.ndim > 1 else None for n, d in found.items()}
+            flat = episode is not None and group.name == "/"
+            self._span = _spans(group)[episode or 0] if flat else range(self._length)
             whole = {name for name, data in found.items() if data.dtype.kind != "f"}
         columns = {name: elements(name, width) for name, width in widths.items()}
         self._homes = {c: (name, i) for name in columns for i, c in enumerate(columns[name])}
@@ -58,20 +62,20 @@ class Hdf5(Table):
 
     @staticmethod
     def episodes(path: Path) -> list[int]:
-        """List the numbers of the episodes' groups."""
+        """List the numbers of the episodes' groups, or count the marked ends."""
         with _open(path) as file:
-            return sorted(_groups(file))
+            return sorted(_groups(file)) or list(range(len(_spans(file))))
 
     def blocks(self, columns: Sequence[str], rows: int) -> Iterator[Block]:
         """Yield the steps. The state after the last action gets that action again."""
         homes = {column: self._homes[column] for column in columns}
         with self._group() as group:
             wanted = {name: group[name] for name, _ in homes.values()}
-            for first in range(0, self._length, rows):
-                last = min(first + rows, self._length)
+            for first in (span := self._span)[::rows]:
+                last = min(first + rows, span.stop)
                 parts = {name: _rows(data, first, last) for name, data in wanted.items()}
                 cells = {column: parts[name][:, i] for column, (name, i) in homes.items()}
-                yield Block(np.arange(first, last) + 1, cells, last / self._length)
+                yield Block(np.arange(first, last) + 1, cells, (last - span.start) / len(span))
 
     @contextmanager
     def _group(self) -> Iterator[h5py.Group]:
@@ -80,7 +84,8 @@ class Hdf5(Table):
                 yield file
                 return
             usual = (f"data/demo_{self.episode}", f"episode_{self.episode}")
-            yield file[next((n for n in usual if n in file), None) or _groups(file)[self.episode]]
+            name = next((n for n in usual if n in file), None)
+            yield file[name or _groups(file).get(self.episode, "/")]
 
 
 @contextmanager
@@ -98,6 +103,15 @@ def _groups(file: h5py.File) -> dict[int, str]:
     parent = file["data"] if isinstance(file.get("data"), h5py.Group) else file
     matches = (re.fullmatch(r"(?:demo|episode|traj)_(\d+)", name) for name in parent)
     return {int(match[1]): f"{parent.name}/{match[0]}" for match in matches if match}
+
+
+def _spans(file: h5py.Group) -> list[range]:
+    """Find the rows of episodes that lie end to end; none if the file is a single run."""
+    marks = [file[n] for n in ("terminals", "timeouts") if isinstance(file.get(n), h5py.Dataset)]
+    marks = [np.ravel(each) for each in marks if each.dtype.kind in "fiub" and each.ndim]
+    ends = {int(row) + 1 for each in marks for row in np.flatnonzero(each)}
+    edges = sorted({0, *ends, *map(len, marks)})
+    return [range(*pair) for pair in pairwise(edges)] if len(edges) > 2 else []
 
 
 def _signals(group: h5py.Group) -> list[tuple[str, h5py.Dataset]]:

@@ -16,6 +16,7 @@ _EPISODE = re.compile(
     r"(episode|run|trial|demo|traj|trajectory|session|flight)[ _]?(id|index|idx|name|number)?",
     re.IGNORECASE,
 )
+_FRACTION = re.compile(r"(nano|micro|milli|[mun])sec|(?<![a-z])[mun]s$", re.IGNORECASE)
 _LABELS = re.compile(
     r"(^|[^a-z])(id|i|instance|topic|name|signal|variable|series|field|channel|sensor|source|"
     r"device|joint|motor|wheel|leg|axis|imu|robot)s?$"
@@ -158,14 +159,18 @@ def is_sparse(filled: Flags) -> bool:
 
 
 def second_part(table: Table, column: str) -> tuple[str, str] | None:
-    """Find the next column, and its unit, if it completes a time of whole seconds or days."""
+    """Find a column, and its unit, that completes a time of whole seconds or days.
+
+    It is the next one, or else is named like `nanosec`.
+    """
     names = list(table.head.cells)
-    for other in names[names.index(column) + 1 :][:1]:
+    fractions = [name for name in names if name != column and _FRACTION.search(name)]
+    for other in dict.fromkeys([*names[names.index(column) + 1 :][:1], *fractions]):
         whole, part = (table.seconds(table.head, [name], 1.0) for name in (column, other))
         whole, part = (each[np.isfinite(whole + part)] for each in (whole, part))
         dates = table.head.cells[column].dtype == object and not (whole % _DAY).any()
         if len(whole) < 3 or (whole % 1).any() or part.min() < 0:
-            return None
+            continue
         for unit, seconds in UNITS.items():
             steps, top = np.diff(whole + part * seconds), part.max() * seconds
             fits = unit == "s" and top <= _DAY if dates else unit != "s" and 0.002 < top < 1

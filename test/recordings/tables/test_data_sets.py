@@ -96,6 +96,7 @@ def test_aloha(tmp_path):
     for number in (0, 10):
         angles, targets = episode(number, 40)
         arrays = {"observations/qpos": angles, "observations/effort": -angles, "action": targets}
+        arrays["observations/timestamp"] = np.arange(40) / 50
         arrays["observations/images/top"] = np.zeros((40, 6, 8, 3), "u1")
         arrays["observations/images/packed"] = np.zeros((40, 99), "u1")
         write_hdf5(tmp_path / f"episode_{number}.hdf5", arrays | {"compress_len": np.ones((1, 40))})
@@ -118,6 +119,15 @@ def test_robomimic(tmp_path):
     assert data.layout.state_names == ("obs/joint_pos[0]", "obs/joint_pos[1]")
     assert data.layout.rate == 20
     assert_episode(data.runs[f"{tmp_path}/lift.hdf5@10"], 10)
+
+
+def test_d4rl_has_no_transition_across_the_end_of_an_episode(tmp_path):
+    angles, targets = map(np.concatenate, zip(*(episode(n, 40) for n in range(3)), strict=True))
+    ends = {"terminals": np.arange(120) == 39, "timeouts": np.arange(120) == 79}
+    path = write_hdf5(tmp_path / "a.hdf5", {"observations": angles, "actions": targets} | ends)
+    runs = load_dataset([path], None, rate=25).runs
+    for number, run in zip(range(3), runs.values(), strict=True):
+        assert_episode(run, number)
 
 
 def test_minari_has_one_state_more_and_no_rate(tmp_path):
