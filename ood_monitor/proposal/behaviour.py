@@ -75,7 +75,7 @@ class Signal:
     def seldom_returns(self) -> bool:
         """Tell whether it crosses the middle of its range only a few times in a run."""
         crossings = (np.count_nonzero(np.diff(x > (x.min() + x.max()) / 2)) for x in self._runs)
-        return max(crossings, default=0) < 6
+        return bool(max(crossings, default=0) < 6)
 
     def differs_between_runs(self) -> bool:
         """Tell whether its level varies far more from run to run than within one."""

@@ -108,11 +108,11 @@ def _series(
     labels = (
         labels_of(table, block, list(map(table.find, sample.labels))) if sample.labels else None
     )
-    episodes = sample.episode and labels_of(table, block, [table.find(sample.episode)])
+    episodes = labels_of(table, block, [table.find(sample.episode)]) if sample.episode else None
     for label in [""] if labels is None else dict.fromkeys(labels):
         rows = every if labels is None else every[labels == label]
         ends = np.diff(times[rows]) < -1
-        if sample.episode:
+        if episodes is not None:
             ends |= episodes[rows[1:]] != episodes[rows[:-1]]
         edges = [0, *(np.flatnonzero(ends) + 1)[: _RUNS_A_FILE - 1], len(rows)]
         yield from ((label, run, rows[a:b]) for run, (a, b) in enumerate(pairwise(edges)))

@@ -11,6 +11,8 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.reader import Signals
 from ood_monitor.robot.description import Description
 
+_INCIDENT = "/ood_monitor/incident"
+
 
 class TopicReader(ABC):
     """A `Reader`. A format lists its topics, and decodes those that are asked for."""
@@ -60,10 +62,15 @@ class TopicReader(ABC):
         """Stream the description's topics, and those of `extra_topics` that it has."""
         missing = self.missing(description.topics)
         needed = {feed.key for feed in description.feeds if feed.idle is None}
-        if lacking := [topic for topic in missing if topic in needed]:
+        lacking = [topic for topic in missing if topic in needed]
+        # The bag of an incident may lack a topic: its silence is what stopped the robot.
+        if lacking and (_INCIDENT not in extra_topics or self.missing([_INCIDENT])):
             raise MonitorError(
                 f"{self.path}: it has no topic {', '.join(lacking)}. {self.contents()}"
             )
-        self.notes += [f"It has no topic {topic}, which counts as idle." for topic in missing]
+        self.notes += [
+            f"It has no topic {topic}, which counts as {'silent' if topic in needed else 'idle'}."
+            for topic in missing
+        ]
         optional = [topic for topic in extra_topics if topic not in description.topics]
         return self.messages(description.topics, report, optional)

@@ -142,7 +142,7 @@ def test_a_real_arm_keeps_all_of_its_joints(data):
     pytest.importorskip("pyarrow")
     description, text = proposed(f"{data}/logs/lerobot@0-2")
     assert [len(source.columns) for source in description.feeds] == [26, 26]
-    assert "timestamp, frame_index, episode_index" in text
+    assert "timestamp, frame_index, index, task_index" in text
 
 
 def base(seconds, silences, waits):

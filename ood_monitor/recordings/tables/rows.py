@@ -109,7 +109,7 @@ class Rows:
         with tempfile.TemporaryFile() as spool:
             for times, block in self.blocks([*used, *shared.values()]):
                 labels = labels_of(table, block, self._labels)
-                turns += np.count_nonzero(labels[1:] != labels[:-1])
+                turns += int(np.count_nonzero(labels[1:] != labels[:-1]))
                 for label in dict.fromkeys(labels):
                     own = places.setdefault(label, [])
                     keys = {key_of(labelled(label, column)): column for column in used}

@@ -11,7 +11,10 @@ from rosbags import rosbag2
 from support.bags import ARRAY, FORMATS, ROS2, array, counting, execute, write_file, write_folder
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.progress import silent
 from ood_monitor.recordings.bags.bag import Bag
+from ood_monitor.robot.description import parse_description
+from ood_monitor.safety.incident import INCIDENT
 
 
 def read(*files, topics=("/count",), msg_paths=()):
@@ -138,6 +141,15 @@ def test_a_truncated_compressed_file_gives_what_is_readable(tmp_path):
     values, notes = read(file)
     assert len(values) > 300
     assert "truncated" in notes[0]
+
+
+def test_only_an_incident_may_lack_a_topic_of_the_state(tmp_path):
+    description = parse_description("state: {topic: /count, fields: data}")
+    path = write_file(tmp_path, "mcap", counting(1, topic=INCIDENT))
+    assert len(list(Bag(path, [path]).read(description, silent, [INCIDENT]))) == 1
+    path = write_file(tmp_path, "mcap", counting(1, topic="/other"), "other")
+    with pytest.raises(MonitorError, match="no topic /count"):
+        Bag(path, [path]).read(description, silent, [INCIDENT])
 
 
 def test_an_empty_last_file_does_not_lose_the_others(tmp_path):
