@@ -131,6 +131,7 @@ def test_the_fleet_shows_causes_trends_and_robots_whole_on_a_phone(report):
     page = report(*results, robots=["a"] * 6 + ["b"] * 8, screen="phone")
     assert "late commands" in page.locator("#overview tbody tr").nth(12).inner_text()
     assert "a: state knee strays" in page.inner_text("#runs")
+    assert "A task or a floor that changes" in page.inner_text("#runs")
     chart = page.locator("#runs .chart")
     chart.press("End")
     values = readout(chart)
