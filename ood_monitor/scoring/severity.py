@@ -21,7 +21,9 @@ class Ranges:
         self._middle, self._per_width = np.zeros((2, len(self._names)))
         if FILE in model.files:
             low, high = unpack(model.files[FILE])["ranges"]
-            self._middle, self._per_width = (low + high) / 2, 1 / (high - low)
+            # A state that never changed, such as an idle gripper, has no width to measure by.
+            self._middle = (low + high) / 2
+            self._per_width = 1 / np.where(high > low, high - low, np.inf)
         elif regime.FILE in model.files:  # format 1
             self._middle, per_half_width = unpack(model.files[regime.FILE])["ranges"]
             self._per_width = per_half_width / 2

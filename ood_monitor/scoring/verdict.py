@@ -61,7 +61,7 @@ class Found(Verdict):
         return found
 
     @property
-    def detail(self) -> str:  # type: ignore[override]
+    def detail(self) -> str:
         """A sentence for people."""
         return self.finding.explanation.detail if self.finding else str(self[_DETAIL])
 

@@ -77,7 +77,7 @@ class PickAndPlace(Controller):
 
     def new_episode(self) -> None:
         """Start at rest, at home."""
-        self._target = HOME
+        self._target: Floats = HOME
         self._rest()
 
     def __call__(self, state: Floats) -> Floats:  # noqa: ARG002

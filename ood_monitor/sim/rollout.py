@@ -43,9 +43,10 @@ def trial(
     seed: int,
     fault: Fault | str | None = None,
     fault_at: int = 0,
+    policy: Path | None = None,
 ) -> tuple[Transitions, float | None]:
     """Run one episode for at most `steps` steps; also return the time of its fall, if it fell."""
-    simulation = Simulation(environment, None, seed, fault, fault_at)
+    simulation = Simulation(environment, policy, seed, fault, fault_at)
     run = advance(simulation, steps, one_episode=True)
     return run, simulation.falls[0] if simulation.fell else None
 

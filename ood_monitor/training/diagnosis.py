@@ -102,7 +102,8 @@ def _forced(taps: _Taps, lively: Indices) -> Indices:
         covariance / rates.var(axis=0),
         np.outer(changes.std(axis=0), rates.std(axis=0)),
     )
-    return lively[~((np.abs(slopes - 1) < 0.3) & (covariance > 0.2 * spreads)).any(axis=1)]
+    sums_up = ((np.abs(slopes - 1) < 0.3) & (covariance > 0.2 * spreads)).any(axis=1)
+    return np.asarray(lively[~sums_up])
 
 
 def _find_joints(taps: _Taps, arrays: Arrays, lively: Indices) -> _Joints:
@@ -110,7 +111,7 @@ def _find_joints(taps: _Taps, arrays: Arrays, lively: Indices) -> _Joints:
     shape, values = taps.shape, taps.values
     to_steps = arrays["linear"].copy()
     to_steps[:, taps.now[lively], np.arange(len(lively))] += 1.0
-    effects = np.hstack(to_steps @ arrays["whiten"])
+    effects = np.hstack(list(to_steps @ arrays["whiten"]))
     columns = np.append(lively, np.arange(shape.states, shape.states + shape.actions))
     effects = (taps.columns == columns[:, None]) @ effects
     effects /= np.linalg.norm(effects, axis=1, keepdims=True) + 1e-300
@@ -127,7 +128,7 @@ def _find_joints(taps: _Taps, arrays: Arrays, lively: Indices) -> _Joints:
     others = np.setdiff1d(others, speeds)
     efforts = [
         _best_fit(values @ _law_inputs(taps, *joint), then, others, _LAW) if joint[2] >= 0 else -1
-        for joint in zip(commands, angles, speeds, strict=True)
+        for joint in zip(commands.tolist(), angles.tolist(), speeds, strict=True)
     ]
     return _Joints(commands, angles, np.array(speeds, np.intp), np.array(efforts, np.intp))
 

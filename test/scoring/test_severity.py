@@ -80,6 +80,11 @@ def test_a_stretch_left_out_of_training_does_not_widen_the_ranges(stored):
     assert steps_of(Monitor(model), leaving(300))[-1].severity == "critical"
 
 
+def test_a_state_that_never_changed_in_training_does_not_count(stored):
+    idle = cart(500, 0, at=0, stuck=2)
+    assert not Ranges(with_ranges(stored, idle)).left(rows_of(leaving(300))).any()
+
+
 def test_a_model_without_either_file_knows_no_ranges(stored):
     files = {name: content for name, content in stored.files.items() if name != "regime.npz"}
     assert not Ranges(replace(stored, files=files)).known

@@ -25,7 +25,7 @@ def servo_cases(environment: Environment, random: np.random.Generator) -> Iterat
     walks = environment.name == "g1"
 
     def pick(options: Sequence[str]) -> str:
-        return options[random.integers(len(options))]
+        return options[int(random.integers(len(options)))]
 
     def size(low: float, high: float, *, signed: bool = False) -> str:
         return f"{pick(('', '-')) if signed else ''}{random.uniform(low, high):.3g}"

@@ -1,11 +1,11 @@
 """Train on nominal runs, start one fault in each fresh run, and keep what the monitor said."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ood_monitor.bench.causes.cases import Case, servo_cases, torque_cases
+from ood_monitor.bench.options import TRAINING_STEPS
 from ood_monitor.bench.streams import Streams, cached_model
 from ood_monitor.model.folder import SHIPPED, Model
 from ood_monitor.progress import Report
@@ -14,7 +14,6 @@ from ood_monitor.robot.layout import gym_layout
 from ood_monitor.scoring.finding import CRITICAL
 from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.scoring.verdict import Alarm
-from ood_monitor.sim.environments import Environment
 from ood_monitor.sim.rollout import trial
 from ood_monitor.training.fit import fit_model
 from ood_monitor.training.settings import Settings
@@ -37,7 +36,7 @@ class Outcome(NamedTuple):
     def named(self) -> bool:
         """Whether the stop's first signal is right."""
         wanted = self.case.signals
-        return bool(self.stop and (not wanted or self.stop.signals[0] in wanted))
+        return bool(self.stop and (not wanted or set(self.stop.signals[:1]) & set(wanted)))
 
     @property
     def right(self) -> bool:
@@ -50,12 +49,11 @@ class Outcome(NamedTuple):
         return bool(self.stop and self.stop.kind != "unknown" and not self.right)
 
 
-def measure(
-    environment: Environment, rounds: int, seed: int, effort: float, cache: Path, report: Report
-) -> list[Outcome]:
+def measure(streams: Streams, rounds: int, seed: int, report: Report) -> list[Outcome]:
     """Return the outcomes of so many `rounds` of the environment's faults."""
-    streams, random = Streams(environment, None, cache), np.random.default_rng(seed)
-    monitor, cases = Monitor(_model(streams, effort, report)), []
+    environment, random = streams.environment, np.random.default_rng(seed)
+    monitor = Monitor(_model(streams, report))
+    cases: list[Case] = []
     for _ in range(rounds):
         if environment.servos:
             cases += servo_cases(environment, random)
@@ -66,7 +64,8 @@ def measure(
         report(f"{environment.name}: faults", index + 1, len(cases))
         at = int(random.integers(100, 200))
         steps = at + max(round(SECONDS * environment.rate), _LEAST_STEPS)
-        run, fell_at = trial(environment, steps, _SEEDS * (seed + 1) + index, case.fault, at)
+        own_seed = _SEEDS * (seed + 1) + index
+        run, fell_at = trial(environment, steps, own_seed, case.fault, at, streams.policies)
         monitor.reset()
         monitor.hold(at)  # no head start from evidence that built up before the fault
         alarms = monitor.replay(run, settle=len(run)).alarms
@@ -75,13 +74,15 @@ def measure(
     return outcomes
 
 
-def _model(streams: Streams, effort: float, report: Report) -> Model:
-    """Return the shipped model if there is one, or else train one."""
-    if (SHIPPED / streams.environment.name).is_dir():
-        return Model.load(SHIPPED / streams.environment.name)
-    # The papers' detectors take most of the training time, and have no part in a diagnosis.
-    settings = Settings(detectors=("dynamics", "regime"), false_stops_per_hour=10, effort=effort)
+def _model(streams: Streams, report: Report) -> Model:
+    """Return the shipped model if it suits the policy, or else train one."""
     env = streams.environment
+    if streams.policies is None and (SHIPPED / env.name).is_dir():
+        return Model.load(SHIPPED / env.name)
+    if not env.servos:
+        return streams.model(TRAINING_STEPS, Settings(), report)  # as `bench detection` does
+    # The papers' detectors take most of the training time, and have no part in a diagnosis.
+    settings = Settings(detectors=("dynamics", "regime"), false_stops_per_hour=10, effort=0.5)
     signals = env.state_names, env.action_names, env.discrete, env.rate
 
     def train() -> Model:

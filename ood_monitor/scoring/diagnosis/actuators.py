@@ -19,6 +19,7 @@ _LOAD_SHARE = 0.5  # the most of a joint's present torque that a load is taken t
 _HEAVIEST = 3.0  # the most that it adds, in multiples of the usual torque
 # Weights. The more sizes a fault has, the more of the others it can imitate.
 _LOAD, _LESS_USUAL, _PUSH = 0.92, 0.85, 0.66
+_ANY_PUSH = 0.5  # with no servos, a push is free in nearly every state
 
 
 class Actuators:
@@ -95,7 +96,7 @@ class Actuators:
             words = "moves its joint as if something outside pushed the robot"
             return Claim("push", columns[order], words, self._sent[:, at] + sizes[order[0]])
 
-        return Fault(effects, claim, _PUSH)
+        return Fault(effects, claim, _PUSH if self._is_servo.any() else _ANY_PUSH)
 
     def _gains(self) -> Iterator[Fault]:
         for at in range(len(self._columns)):

@@ -80,7 +80,10 @@ class Causes:
         else:
             blame = Blame(column, words, *_command_series(episode, claim, best.onset))
         return Diagnosis(
-            claim.kind if sure else "unknown", claim.columns[:SUSPECTS], [blame], symptoms
+            claim.kind if sure else "unknown",
+            [int(at) for at in claim.columns[:SUSPECTS]],
+            [blame],
+            symptoms,
         )
 
     def rank(self, episode: Episode) -> list[Cause]:
@@ -107,7 +110,7 @@ class Causes:
 def _agree(claim: Claim, other: Claim) -> bool:
     """Whether both name one kind of fault and, unless it is in many signals, one signal."""
     several = len(claim.columns) > 1 or len(other.columns) > 1
-    return claim.kind == other.kind and (several or claim.columns[0] == other.columns[0])
+    return claim.kind == other.kind and (several or bool(claim.columns[0] == other.columns[0]))
 
 
 def _command_series(episode: Episode, claim: Claim, onset: int) -> tuple[Floats, Floats, Floats]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ood_monitor.robot.transitions import Floats
+from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors.base import Shape
 from ood_monitor.scoring.diagnosis.predictor import Indices, Predictor
 
@@ -26,7 +26,7 @@ def loss(white: Floats) -> Floats:
     For small errors this is their log likelihood. For large ones it grows only in proportion, so
     that the rows of a robot that is already falling do not drown the first ones.
     """
-    return USUAL * white.shape[-1] * (length((white**2).mean(axis=-1)) - 1)
+    return np.asarray(USUAL * white.shape[-1] * (length((white**2).mean(axis=-1)) - 1))
 
 
 class Episode:
@@ -60,7 +60,7 @@ class Episode:
         self.signals = np.where(is_next, taps.columns - commands, taps.columns)  # of each tap
         self.ages = np.where(is_next, 0, taps.lags + 1)  # rows before s' that it was measured
 
-    def effects(self, changes: Floats, columns: Indices) -> Floats:
+    def effects(self, changes: Floats | Flags, columns: Indices) -> Floats:
         """Return (chosen, states, columns): the errors if a signal's taps are off by `changes`."""
         return np.asarray(
             (self.slopes * changes[..., None, :]) @ (self.signals[:, None] == columns)

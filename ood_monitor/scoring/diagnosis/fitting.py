@@ -9,6 +9,7 @@ import numpy as np
 
 from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.diagnosis.episode import USUAL, Episode, length, loss
+from ood_monitor.scoring.diagnosis.predictor import Indices
 
 _PER_SIZE = 3.0  # loss that each fitted number must shed to pay for itself
 _PER_ROW = 1.0  # the same for a number that is fitted anew in each row
@@ -19,7 +20,7 @@ class Claim(NamedTuple):
     """What a fault of a fitted size amounts to."""
 
     kind: str
-    columns: Sequence[int]  # of a row: the signals to name, likeliest first
+    columns: Sequence[int] | Indices  # of a row: the signals to name, likeliest first
     words: str  # about the first of them
     felt: Floats | None = None  # for a command: what it acted like, in each row of the episode
 

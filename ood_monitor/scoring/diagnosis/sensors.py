@@ -77,7 +77,7 @@ class Sensors:
         white = self._episode.errors.white[row]
         sizes = effects @ white / ((effects**2).sum(axis=1) + 1e-300)
         left = np.maximum(loss(white - sizes[:, None] * effects), 0)
-        return np.asarray(1 - left / (max(loss(white), 0) + len(white)))
+        return np.asarray(1 - left / (max(float(loss(white)), 0.0) + len(white)))
 
     def rough(self) -> Cause:
         """Return the fault of noise in all sensors: an error in s' comes back, reversed, in s."""
