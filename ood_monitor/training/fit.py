@@ -89,7 +89,9 @@ def fit_model(
             screen, scores, survey, detectors, settings.false_stops_per_hour
         )
         files |= {CHANGES: pack(survey.fit)} if survey else {}
-        files |= ranges.fit(screen.data) | diagnosis.fit(screen.data)
+        # A fall inside the ranges would make no stop critical, even if the user includes it.
+        files |= ranges.fit(screen.data.without(screen.unusual))
+        files |= diagnosis.fit(screen.data)
     report("Calibrating", 1, 1)
 
     files[CALIBRATION] = pack({**arrays, "sketch": sketch(data)})

@@ -36,6 +36,7 @@ def unusual_notes(
     if not (survey := screen.survey) or not screen.unusual.any():
         return []
     origins, notes = screen.origins, []
+    many = bool(own and origins.beyond_accidents(screen.unusual))
     usual = _usual(survey)
     usual[:, [each.family in LEVELS for each in survey.summaries.members]] = np.inf
     for rows in stretches(screen.unusual, origins):
@@ -45,15 +46,17 @@ def unusual_notes(
         times = origins.times[rows]
         start, end = math.floor(10 * times.min()) / 10, math.ceil(10 * times.max()) / 10
         where = Stretch(origins.names[origins.run[rows.start]], start, end)
-        cost = "" if screen.include else _cost(scores.values[rows], settings, own, rows)
+        cost = "" if screen.include or many else _cost(scores.values[rows], settings, own, rows)
         notes.append(f"Unusual stretch {where} s: `{signal}` {words}.{cost}")
     if screen.include:
         return [*notes, "They set the limits too, so faults up to their size may go unnoticed."]
-    if own and origins.beyond_accidents(screen.unusual):
-        notes.append(
-            "With such stretches in more than two recordings, the next may be odd too. So they do "
-            "count for the sums, which makes small faults slower to stop, but not for the windows."
-        )
+    if many:
+        return [
+            *notes,
+            "With such stretches in more than two recordings, the next may be odd too. So they set "
+            "the limits of the sums, and small faults stop late or never. The windows leave them "
+            "out. If they were accidents, leave them out with --skip FILE:START-END.",
+        ]
     return [
         *notes,
         "Such stretches are kept from setting the limits, so the robot may stop if they come "

@@ -83,8 +83,9 @@ def test_the_budget_holds_under_correlated_scores(seed):
     assert stops(limits._replace(sums=np.full((2, 3), 2 * np.log(3 * HOUR / 2)))) > 100
 
 
-def test_the_summary_says_what_is_extrapolated_and_what_is_unchecked(stored, stored_2, calibrated):
-    assert "nothing is extrapolated" in " ".join(describe(calibrated))
+def test_the_summary_says_what_is_extrapolated_and_what_is_unchecked(stored, stored_2):
+    loose = calibrate(stored_2, [cart(HOUR // 30, 17)], 300.0)
+    assert "nothing is extrapolated" in " ".join(describe(loose))
     assert "calibrate` on 23 h of new nominal data" in " ".join(describe(stored_2))
     assert "has checked that budget" in " ".join(describe(stored))
 

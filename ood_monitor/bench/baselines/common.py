@@ -28,11 +28,12 @@ class Memoryless:
     """A detector from a function of (n, width) rows to n scores."""
 
     channels: tuple[Channel, ...] = CHANNELS
+    lags: tuple[int, ...] = ()
 
     def __init__(self, function: Callable[[Floats], Floats]) -> None:
         self._function = function
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:  # noqa: ARG002
         """Return the function's value for each row."""
         return self._function(rows)[:, None]
 

@@ -45,7 +45,8 @@ def measure_robot(
     robot: str, data: Path, cache: Path, settings: Settings, seeds: int, report: Report
 ) -> Outcomes:
     """Return the outcomes on one robot."""
-    recorded, outcomes = read_robot(robot, data), defaultdict(list)
+    recorded = read_robot(robot, data)
+    outcomes: Outcomes = defaultdict(list)
     description, layout = recorded.nominal.description, recorded.nominal.layout
     outcomes[robot, HEALTHY] = [[] for _ in range(seeds)]
     for split, (runs, healthy) in enumerate(recorded.splits()):

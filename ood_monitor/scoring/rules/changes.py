@@ -37,7 +37,7 @@ def shares(members: Floats, limits: Floats, warning_level: float) -> Floats:
     usual, warning, stop = limits
     below = (members - usual) * (warning_level / (warning - usual))
     above = warning_level + (members - warning) * ((1 - warning_level) / (stop - warning))
-    return np.where(members < warning, below, above)
+    return np.asarray(np.where(members < warning, below, above))
 
 
 class Changes:

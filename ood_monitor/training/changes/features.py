@@ -62,7 +62,7 @@ def fit_features(
 
     shared |= {
         "channels": np.array(channels, int),
-        "errors": np.array(robust_scale(values[np.ix_(rows, channels)])).reshape(2, -1),
+        "errors": np.array(robust_scale(values[rows][:, list(channels)])).reshape(2, -1),
         "scales": np.array([scale[columns["signals"]], scale[columns["steps"]]]),
         "zero": -(centre / scale)[columns["signals"]],
         "units": np.append(scale[columns["signals"]], errors * scale[targets]),

@@ -16,7 +16,7 @@ _RIDGE = 1e-7
 class Moments(NamedTuple):
     """Weighted sums over rows of standardised terms."""
 
-    count: float
+    weight: float
     totals: Floats
     products: Floats
 
@@ -29,7 +29,7 @@ class Moments(NamedTuple):
     def without(self, part: "Moments") -> "Moments":
         """Take out the rows that `part` sums."""
         return Moments(
-            self.count - part.count, self.totals - part.totals, self.products - part.products
+            self.weight - part.weight, self.totals - part.totals, self.products - part.products
         )
 
 
@@ -41,8 +41,8 @@ def residual_map(
     Each is regressed on up to `most` of the terms that its row of `allowed` marks, chosen greedily.
     A term must lower the log of the residual variance by `price`.
     """
-    mean = moments.totals / moments.count
-    covariance = moments.products / moments.count - np.outer(mean, mean)
+    mean = moments.totals / moments.weight
+    covariance = moments.products / moments.weight - np.outer(mean, mean)
     covariance.flat[:: len(mean) + 1] += _RIDGE
     matrix = np.zeros((len(mean), len(targets)))
     for column, target in enumerate(targets):
