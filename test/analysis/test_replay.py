@@ -111,7 +111,11 @@ def test_the_status_bag_lies_on_the_recordings_clock(analyze, model, bags, tmp_p
             (c.topic, t, reader.deserialize(raw, c.msgtype)) for c, t, raw in reader.messages()
         ]
     assert Counter(topic for topic, *_ in found)["/ood_monitor/ood"] == result["transitions"]
-    time, status = next((t, m) for _, t, m in found if hasattr(m, "cause") and getattr(m, "safe_stop", 0) and m.cause)
+    time, status = next(
+        (t, m)
+        for _, t, m in found
+        if hasattr(m, "cause") and getattr(m, "safe_stop", 0) and m.cause
+    )
     assert time / 1e9 - EPOCH == pytest.approx(result["stops"][0]["time"], abs=1e-4)
     assert (status.safe_stop, status.detail) == (True, result["stops"][0]["detail"])
     assert "weak.mcap" in (tmp_path / "report.html").read_text()

@@ -8,7 +8,9 @@ from ood_monitor.sim.rollout import rollout
 
 @pytest.mark.parametrize("name", ["cartpole", "pendulum", "lunarlander", "hopper"])
 def test_a_shipped_monitor_lets_its_policy_run_and_stops_the_demos_fault(name):
-    run = rollout(find_environment(name), 2600, 77, fault=demo_cases()[name]["fault"], fault_at=2050)
+    run = rollout(
+        find_environment(name), 2600, 77, fault=demo_cases()[name]["fault"], fault_at=2050
+    )
     first, *_ = Monitor.load(name).replay(run, settle=len(run)).alarms
     assert first.row >= 2050
     assert first.suspects[0].kind == "command"
