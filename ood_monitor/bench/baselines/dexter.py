@@ -37,6 +37,7 @@ class Dexter:
     """
 
     channels: tuple[Channel, ...] = CHANNELS
+    lags: tuple[int, ...] = ()  # it never meets a lost message
 
     def __init__(self, experience: Experience, settings: Settings) -> None:
         data = experience.data
@@ -54,7 +55,7 @@ class Dexter:
         self._history.restart()
         self._latest = self._usual
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:  # noqa: ARG002
         """Return the score of the last full window at each row."""
         full = (self._history.seen + 1 + np.arange(len(rows))) % WINDOW == 0
         recent = self._history.extend(self._shape.split(rows)[2][:, self._moving])

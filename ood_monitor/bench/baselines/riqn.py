@@ -44,6 +44,7 @@ class Riqn:
     """Scores the mean absolute error of evenly spaced quantiles of the standardised s' - s."""
 
     channels: tuple[Channel, ...] = CHANNELS
+    lags: tuple[int, ...] = ()  # it never meets a lost message
 
     def __init__(self, experience: Experience, settings: Settings) -> None:
         data = experience.data
@@ -69,7 +70,7 @@ class Riqn:
         """Drop the history."""
         self._history.restart()
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:  # noqa: ARG002
         """Return the error. An episode's first state stands for the time before it."""
         states, _, next_states = self._shape.split(rows)
         scaled = self._state(states)
