@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import pytest
+from support.carts import loaded, save_npz
+from support.cli import cli
+from support.models import steps_of
+from support.plants import cart
+
+from ood_monitor import Monitor, MonitorError
+from ood_monitor.model.conditions import FILE, read_conditions, with_conditions
+from ood_monitor.model.folder import Model
+from ood_monitor.robot.transitions import Transitions
+
+pytest.importorskip("torch")
+
+from ood_monitor.adaptation.add import MOST_CONDITIONS, check_name
+
+
+@pytest.fixture(scope="module")
+def adding(cart_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("conditions")
+    recording = save_npz(folder / "loaded.npz", loaded(1500, 1))
+    outcome = cli("adapt", cart_folder, recording, "--add", "payload", "-o", folder / "model")
+    assert outcome.status == 0, outcome
+    return Model.load(folder / "model"), outcome.out
+
+
+@pytest.fixture(scope="module")
+def both(adding):
+    return adding[0]
+
+
+def there_and_back():
+    return Transitions.join([cart(500, 5, at=200, gain=(0.6, 0.6)), cart(200, 6)])
+
+
+def test_the_original_s_files_stay_as_they_were_and_the_cost_is_printed(original, adding):
+    model, said = adding
+    kept = original.files.keys() - {"sensitivity.json"}
+    assert all(model.files[name] == original.files[name] for name in kept)
+    assert "the earlier model stops in 1, and this one in 0" in said
+    assert "In the original condition, 0 of the 10 faults that stopped no longer do." in said
+
+
+def test_it_follows_the_robot_into_a_condition_and_back(original, both):
+    assert Monitor(original).replay(there_and_back(), 700, explain=False).alarms
+    trace = Monitor(both).replay(there_and_back())
+    assert not trace.alarms
+    (there, first), (back, second) = trace.conditions
+    assert (first, second) == ("payload", "original")
+    assert 200 <= there < 240
+    assert 500 <= back < 540
+
+
+@pytest.mark.parametrize("gain", [(0.6, 1), (0.8, 0.8), (0.3, 0.3), (1.3, 1.3)])
+def test_what_is_neither_condition_still_stops(both, gain):
+    alarms = Monitor(both).replay(cart(300, 7, at=100, gain=gain), 300, explain=False).alarms
+    assert 100 <= alarms[0].row < 160
+
+
+def test_steps_batches_and_a_restored_monitor_agree(both):
+    run = there_and_back()
+    trace, monitor, evidence = Monitor(both).replay(run), Monitor(both), []
+    for first in range(0, len(run), 53):
+        evidence += [verdict.evidence for verdict in steps_of(monitor, run[first : first + 53])]
+        saved, monitor = json.loads(json.dumps(monitor.snapshot())), Monitor(both)
+        monitor.restore(saved)
+    np.testing.assert_allclose(evidence, trace.evidence, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "stops"),
+    [("Payload", "payload", False), ("other", "original", True), ("", "payload", False)],
+)
+def test_a_mode_chooses_the_condition_and_no_other_excuses_it(both, mode, name, stops):
+    monitor = Monitor(both)
+    monitor.set_mode(mode)
+    assert steps_of(monitor, loaded(150, 8))[-1].stop == stops
+    assert monitor.condition == name
+
+
+def test_a_model_without_conditions_ignores_modes(original):
+    monitor = Monitor(original)
+    monitor.set_mode("payload")
+    assert (monitor.condition, steps_of(monitor, cart(50, 8))[-1].stop) == ("", False)
+
+
+def test_a_full_model_can_replace_a_condition_but_takes_no_more(both):
+    (payload,) = read_conditions(both)
+    full = with_conditions(both, [payload._replace(name=f"c{n}") for n in range(MOST_CONDITIONS)])
+    check_name(full, "C3")
+    with pytest.raises(MonitorError, match="at most 8"):
+        check_name(full, "ice")
+
+
+def test_a_damaged_list_of_conditions_is_refused(both):
+    with pytest.raises(MonitorError, match=f"{FILE} is damaged"):
+        Monitor(both.with_files({FILE: b"[{}]"}))
