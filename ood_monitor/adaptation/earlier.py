@@ -44,7 +44,7 @@ class Earlier:
                 self.layout.encode_actions(_pick(actions, match.actions)),
             )
         )
-        self.present = np.isfinite(old).all(axis=0)
+        self.present = np.asarray(np.isfinite(old).all(axis=0))
         old = np.where(self.present, old, self.means)
         self._states = _translation(layout.encode_states(states), old[:, :count])
         self._actions = _translation(layout.encode_actions(actions), old[:, count:])

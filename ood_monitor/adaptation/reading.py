@@ -14,7 +14,7 @@ from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.recordings.npz import read_npz
 from ood_monitor.recordings.sources import Recording
 from ood_monitor.robot.description import GYM_STATE, Description, dump_description
-from ood_monitor.robot.transitions import Transitions
+from ood_monitor.robot.transitions import Flags, Transitions
 from ood_monitor.scoring.conditions import mode_key
 
 _MAY_CHANGE = ("mode", "limits")  # keys of the description, when a condition is added
@@ -83,6 +83,6 @@ def in_one_mode(
     return replace(data, runs={path: run for path, run in runs.items() if run}), mode_key(name)
 
 
-def _rows(run: Transitions, kept: np.ndarray) -> Transitions:
+def _rows(run: Transitions, kept: Flags) -> Transitions:
     cut = replace(run, starts=run.starts | ~np.append(False, kept[:-1]))
     return Transitions(*(column[kept] for column in vars(cut).values()))

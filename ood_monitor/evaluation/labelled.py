@@ -12,7 +12,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.evaluation.labels import read_labels
 from ood_monitor.model.folder import Model
 from ood_monitor.recordings.sources import Recording
-from ood_monitor.robot.transitions import Floats
+from ood_monitor.robot.transitions import Flags, Floats
 
 _BINS = 2**18  # scores kept of a recording; beyond that, neighbours are merged
 
@@ -31,7 +31,7 @@ class Labelled:
     @property
     def stop_delay(self) -> float | None:
         """Seconds from the onset to the stop."""
-        return self.stop and self.stop.time - (self.onset or 0.0)
+        return self.stop.time - (self.onset or 0.0) if self.stop else None
 
     @property
     def warning_delay(self) -> float | None:
@@ -74,7 +74,7 @@ def score_faulty(
     )
 
 
-def _auc(result: Result, times: Floats, faulty: Floats, healthy: Floats) -> float | None:
+def _auc(result: Result, times: Floats, faulty: Flags, healthy: Floats) -> float | None:
     """Compare the transitions whose latest label says faulty with the healthy ones."""
     if (timeline := result.timeline) is None:
         return None
