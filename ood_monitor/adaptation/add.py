@@ -1,20 +1,33 @@
 """Accept one more condition: a model of its own, beside those that are there."""
 
-from ood_monitor.adaptation.earlier import Earlier
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ood_monitor.adaptation.earlier import Earlier, check_dynamics
 from ood_monitor.adaptation.matching import match_by_name
 from ood_monitor.adaptation.move import refit
+from ood_monitor.adaptation.shift import shifted
 from ood_monitor.errors import MonitorError
 from ood_monitor.evaluation.quick import checked_again
-from ood_monitor.model.conditions import ORIGINAL, Accepted, read_conditions, with_conditions
+from ood_monitor.model.conditions import (
+    ORIGINAL,
+    Accepted,
+    read_conditions,
+    with_conditions,
+    without_conditions,
+)
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.conditions import mode_key
+from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.training.nominal import LEAST_TRANSITIONS
 from ood_monitor.training.settings import Settings
 
 MOST_CONDITIONS = 8  # besides the original: a review scores two seconds with each of them
 _LONGEST_NAME = 64
+_LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to shift the original, and to fit a model
 
 
 def check_name(model: Model, name: str) -> None:
@@ -47,10 +60,39 @@ def add_condition(
                 f"--add {name}: the mode {mode or name} already selects the condition "
                 f"`{other.name}`. To replace that, give --add {other.name}."
             )
-    match = match_by_name(model.layout, data.layout)
-    earlier = Earlier(model, data.layout, Transitions.join(list(data.runs.values())), match)
-    fitted = refit(earlier, data, settings, data.notes, report)
+    runs = list(data.runs.values())
+    if sum(map(len, runs)) >= max(_ENOUGH * model.layout.rate, LEAST_TRANSITIONS):
+        match = match_by_name(model.layout, data.layout)
+        earlier = Earlier(model, data.layout, Transitions.join(runs), match)
+        fitted = refit(earlier, data, settings, data.notes, report)
+    else:
+        fitted = _from_little(model, runs)
     return checked_again(with_conditions(model, [*others, Accepted(name, mode, fitted)]), report)
+
+
+def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
+    """Shift the original to the runs, each from where the evidence for its stop began."""
+    check_dynamics(model)
+    original, parts = without_conditions(model), []
+    monitor = Monitor(original)
+    for run in runs:
+        monitor.reset()
+        alarms = monitor.replay(run, len(run), explain=False).alarms
+        parts.append(run[max(alarms[0].row - alarms[0].onset, 0) :] if alarms else run)
+    count, rate = sum(map(len, parts)), model.layout.rate
+    if count < max(_LEAST * rate, 5):
+        raise MonitorError(
+            f"--add: these recordings hold only {count / rate:.2g} s of the new condition. Record "
+            "the robot in it for a minute or two."
+        )
+    note = (
+        "That is too little to calibrate on, so it borrows the original's limits, and may stop "
+        "more often than the budget says. Record two minutes of it, and add it again."
+    )
+    facts = {"transitions": count, "hours": count / rate / 3600, "runs": len(runs), "notes": [note]}
+    moved = shifted(original, parts)
+    calibration = moved.manifest.calibration.model_copy(update=facts)
+    return replace(moved, manifest=moved.manifest.model_copy(update={"calibration": calibration}))
 
 
 def _others(model: Model, name: str) -> list[Accepted]:

@@ -29,11 +29,7 @@ class Earlier:
     """Translates the new robot's features to the model's. An absent one keeps its old mean."""
 
     def __init__(self, model: Model, layout: Layout, run: Transitions, match: Match) -> None:
-        if FILE not in model.files:
-            raise MonitorError(
-                f"{model.origin}: it has no dynamics detector, which is what `adapt` carries "
-                "over. Train afresh."
-            )
+        check_dynamics(model)
         self.layout, self.arrays = model.layout, unpack(model.files[FILE])
         self.means, self.spreads = _inputs(self.arrays, self.layout)
         every, count = 1 + len(run) // _SAMPLE, len(self.layout.state_features)
@@ -67,6 +63,15 @@ class Earlier:
         ]
         settings = replace(settings, effort=_EFFORT * settings.effort)
         return partial(dynamics.fit, plan=choose_plan(data), settings=settings, starts=starts)
+
+
+def check_dynamics(model: Model) -> None:
+    """Refuse a model that has nothing to carry over."""
+    if FILE not in model.files:
+        raise MonitorError(
+            f"{model.origin}: it has no dynamics detector, which is what `adapt` starts from. "
+            "Train afresh, on recordings of all that the robot should do."
+        )
 
 
 def read_taps(arrays: dict[str, NDArray[Any]], data: Data) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.model.folder import REMEDY, Model, digest
+from ood_monitor.model.folder import REMEDY, Model
 from ood_monitor.model.manifest import Manifest
 
 FILE = "conditions.json"
@@ -43,15 +43,21 @@ def read_conditions(model: Model) -> list[Accepted]:
         raise MonitorError(f"{model.origin}: {FILE} is damaged. {REMEDY}") from error
 
 
+def without_conditions(model: Model) -> Model:
+    """Return the model of the original condition alone."""
+    kept = [name for name in model.files if name != FILE and not name.startswith(_PREFIX)]
+    hashes = {name: model.manifest.files[name] for name in kept}
+    files = {name: model.files[name] for name in kept}
+    return Model(model.manifest.model_copy(update={"files": hashes}), files, model.origin)
+
+
 def with_conditions(model: Model, conditions: Sequence[Accepted]) -> Model:
     """Return `model` with these conditions in place of those that it had."""
-    files = {name: file for name, file in model.files.items() if not name.startswith(_PREFIX)}
+    entries = [_Entry(name=name, mode=mode, manifest=m.manifest) for name, mode, m in conditions]
+    files = {FILE: _ENTRIES.dump_json(entries, indent=1)}
     for number, each in enumerate(conditions, 1):
         files |= {f"{_PREFIX}{number}.{name}": file for name, file in each.model.files.items()}
-    entries = [_Entry(name=name, mode=mode, manifest=m.manifest) for name, mode, m in conditions]
-    files[FILE] = _ENTRIES.dump_json(entries, indent=1)
-    hashes = {name: digest(content) for name, content in files.items()}
-    return Model(model.manifest.model_copy(update={"files": hashes}), files, model.origin)
+    return without_conditions(model).with_files(files)
 
 
 def condition_lines(model: Model) -> list[str]:
@@ -60,7 +66,8 @@ def condition_lines(model: Model) -> list[str]:
     for name, mode, inner in read_conditions(model):
         seconds = 3600 * inner.manifest.calibration.hours
         chosen = f" `mode` selects it with the value {mode or name}." * bool(model.description.mode)
-        lines.append(f"Also accepts the condition `{name}`, from {seconds:,.0f} s of data.{chosen}")
+        first = f"Also accepts the condition `{name}`, from {seconds:,.0f} s of data.{chosen}"
+        lines.append(" ".join([first, *inner.manifest.calibration.notes]))
     return lines
 
 

@@ -14,12 +14,13 @@ from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.detectors.base import longest_window
 from ood_monitor.scoring.judge import Judge
-from ood_monitor.scoring.scorer import Scorer
 
 NEVER = 2**62  # transitions
-# A misfit is the mean of -log p over some rows. It is about 1 in the right condition.
+# A misfit is about 1 in the right condition.
 _FITS = 3.0
+_STOPS = 5.0  # the misfit of evidence that would stop
 _BETTER = 1.0  # by which another condition must beat the active one
+_PROBATION = 6  # reviews, at half the usual period: longer than the rule's longest window
 
 
 def mode_key(value: object) -> str:
@@ -31,8 +32,9 @@ def mode_key(value: object) -> str:
 class Conditions:
     """Holds a judge for each condition, and chooses the active one.
 
-    Another condition may excuse a stop, on probation: if no condition fits at the next review,
-    the one that wanted to stop takes over again, with its evidence.
+    Another condition may excuse a stop, on probation: if no condition fits at one of the next
+    reviews, the one that wanted to stop takes over again, with its evidence. Meanwhile no stop is
+    excused, so two conditions cannot pass a fault back and forth.
     """
 
     def __init__(self, model: Model, rule: str | None) -> None:
@@ -45,7 +47,7 @@ class Conditions:
             for value in (each.name, each.mode or each.name)
         }
         self._judges = [Judge(each, rule or model.manifest.rule) for each in models]
-        self._scorers = [Scorer(each) for each in models] if accepted else []  # for reviews only
+        self._reviewers = [Judge(each) for each in models] if accepted else []
         self._window = longest_window(model.layout.rate)
         self._told = False  # by a mode, which leaves nothing to review
         self._active = 0
@@ -64,7 +66,7 @@ class Conditions:
     @property
     def period(self) -> int:
         """Transitions from one review to the next."""
-        if self._told or not self._scorers:
+        if self._told or not self._reviewers:
             return NEVER
         return self._window if self._excused is None else max(self._window // 2, 1)
 
@@ -76,6 +78,7 @@ class Conditions:
     def clear(self) -> None:
         """Drop all evidence."""
         self._excused: int | None = None  # the condition whose stop is put off
+        self._probation = 0  # reviews to go until that stop is dropped
         for judge in self._judges:
             judge.rule.clear()
 
@@ -92,19 +95,22 @@ class Conditions:
         misfits = self._misfits(rows)
         if misfits.min() < min(_FITS, misfits[self._active] - _BETTER):
             self._excused, self._active = self._active, int(misfits.argmin())
+            self._probation = _PROBATION
 
     def review(self, rows: Floats) -> None:
         """Take up the condition that fits the episode's latest `rows` best, if any fits."""
         misfits = self._misfits(rows[-self._window :])
-        if misfits.min() < _FITS:
-            if misfits.min() < misfits[self._active] - _BETTER:
-                self._active = int(misfits.argmin())
+        if misfits.min() >= _FITS:
+            self._active = self._active if self._excused is None else self._excused
+            return
+        if misfits.min() < misfits[self._active] - _BETTER:
+            self._active = int(misfits.argmin())
+        self._probation = max(self._probation - 1, 0)
+        if not self._probation or self._active == self._excused:
             self._excused = None
             for judge in self._judges:
                 if judge is not self.judge:
                     judge.rule.clear()
-        elif self._excused is not None:
-            self._active = self._excused
 
     def snapshot(self) -> dict[str, Any]:
         """Return the choice and the waiting judges' evidence, in a form that JSON holds."""
@@ -112,6 +118,7 @@ class Conditions:
         return {
             "active": self._active,
             "excused": self._excused,
+            "probation": self._probation,
             "told": self._told,
             "waiting": waiting,
         }
@@ -119,16 +126,30 @@ class Conditions:
     def restore(self, saved: dict[str, Any]) -> None:
         """Go on from a snapshot."""
         self._active, self._excused, self._told = saved["active"], saved["excused"], saved["told"]
+        self._probation = saved["probation"]
         waiting = (judge for judge in self._judges if judge is not self.judge)
         for judge, evidence in zip(waiting, saved["waiting"], strict=True):
             judge.rule.restore(evidence)
 
     def _misfits(self, rows: Floats) -> Floats:
-        return np.array([misfit(scorer, rows) for scorer in self._scorers])
+        return np.array([misfit(judge, rows) for judge in self._reviewers])
 
 
-def misfit(scorer: Scorer, rows: Floats) -> float:
-    """Return the mean of -log p over `rows`, scored as an episode of their own."""
+def misfit(judge: Judge, rows: Floats) -> float:
+    """Judge `rows` as an episode of their own; return how badly they fit.
+
+    That is their mean of -log p, or else their evidence, since a slow change shows only there.
+    """
+    scorer, rule = judge.scorer, judge.rule
     scorer.forget()
-    scores = (scorer.surprise(scorer.values(rows)) - scorer.handicaps).max(axis=1)
-    return float(np.nan_to_num(-np.log(scorer.p_value(scores)), nan=np.inf).mean())
+    rule.clear()
+    values = scorer.values(rows)
+    surprise = scorer.surprise(values)
+    strangeness = -np.log(scorer.p_value((surprise - scorer.handicaps).max(axis=1))).mean()
+    if np.isnan(strangeness):
+        return np.inf
+    rows, done, evidence = np.vstack((rows[:1], rows)), 0, 0.0
+    while done < len(values) and evidence < 1:
+        shares = rule.scan(rows[done:], values[done:], surprise[done:])[0]
+        done, evidence = done + len(shares), max(evidence, shares.max())
+    return float(max(strangeness, _STOPS * min(evidence, 1.0)))
