@@ -1,15 +1,18 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support.carts import loaded, save_npz
-from support.cli import cli
+from support.carts import loaded, save_csv, save_npz
+from support.cli import cli, refusal
 from support.models import steps_of
 from support.plants import cart
 
 from ood_monitor import Monitor, MonitorError
 from ood_monitor.model.conditions import FILE, read_conditions, with_conditions
 from ood_monitor.model.folder import Model
+from ood_monitor.recordings.dataset import load_dataset
+from ood_monitor.robot.description import load_description
 from ood_monitor.robot.transitions import Transitions
 
 pytest.importorskip("torch")
@@ -97,3 +100,50 @@ def test_a_full_model_can_replace_a_condition_but_takes_no_more(both):
 def test_a_damaged_list_of_conditions_is_refused(both):
     with pytest.raises(MonitorError, match=f"{FILE} is damaged"):
         Monitor(both.with_files({FILE: b"[{}]"}))
+
+
+def test_the_seconds_of_an_incident_are_enough_to_accept_its_cause(cart_folder, tmp_path):
+    incident = save_npz(tmp_path / "incident.npz", cart(170, 9, at=110, gain=(0.6, 0.6)))
+    outcome = cli("adapt", cart_folder, incident, "--add", "payload", "-o", tmp_path / "model")
+    assert "the earlier model stops in 1, and this one in 0" in outcome.out
+    assert "too little to calibrate on" in outcome.out
+
+    def stops(run):
+        return bool(Monitor.load(tmp_path / "model").replay(run, len(run), explain=False).alarms)
+
+    assert not stops(loaded(400, 10))
+    assert stops(cart(300, 11, at=100, gain=(1.4, 1.4)))
+    assert stops(cart(300, 11, at=100, stuck=1))
+
+
+def test_a_recording_that_ends_at_its_stop_is_refused(cart_folder, tmp_path):
+    short = save_npz(tmp_path / "short.npz", loaded(15, 9))
+    assert "hold only" in refusal("adapt", cart_folder, short, "--add", "x", "-o", tmp_path / "m")
+
+
+def test_a_table_s_mode_column_picks_the_rows_to_learn_and_then_the_condition(
+    original, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    signals = (
+        "time_column: t\nstate: {columns: [speed, turn, tilt]}\naction: {columns: [left, right]}"
+    )
+    Path("plain.yaml").write_text(signals)
+    Path("mode.yaml").write_text(f"{signals}\nmode: {{column: load}}")
+    Path("other.yaml").write_text(signals.replace(", tilt", ""))
+    run = cart(500, 9, at=200, gain=(0.6, 0.6))
+    save_csv(Path("told.csv"), run, load=["none"] * 200 + ["Full"] * 300)
+    save_csv(Path("untold.csv"), run, load=["none"] * 500)
+    layout = load_dataset(["told.csv"], load_description("plain.yaml")).layout
+    manifest = original.manifest.model_copy(update={"layout": layout})
+    Model(manifest, original.files).with_files({"robot.yaml": signals.encode()}).save(Path("plain"))
+
+    adding = "adapt", "plain", "told.csv", "-o", "model", "--config"
+    assert "`state` does" in refusal(*adding, "other.yaml", "--add", "full")
+    assert "several values in these recordings: `full`, `none`" in refusal(
+        *adding, "mode.yaml", "--add", "heavy"
+    )
+    assert "`full`, from 15 s of data" in cli(*adding, "mode.yaml", "--add", "full").out
+    told = cli("analyze", "model", "told.csv")
+    assert (told.status, "in the condition `full`" in told.out + told.err) == (0, True)
+    assert cli("analyze", "model", "untold.csv").status == 1
