@@ -15,7 +15,7 @@ from ood_monitor.model.arrays import pack, unpack
 from ood_monitor.model.folder import CALIBRATION, Model
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.scoring.changes import features as changes
-from ood_monitor.scoring.changes.members import Summaries
+from ood_monitor.scoring.changes.members import WINDOWS, Summaries
 from ood_monitor.scoring.detectors import dynamics
 from ood_monitor.scoring.detectors.base import score_episodes, shape_of
 from ood_monitor.scoring.detectors.catalog import open_detectors
@@ -23,6 +23,7 @@ from ood_monitor.scoring.rows import Rows
 from ood_monitor.training.data import Data
 
 _DOUBT = 0.5  # share of a shift that is added to the spread: it varies with what the robot does
+_WIDER = 1.5  # every spread: other tasks will move other features
 _TYPICAL = 0.75  # the quantile of each channel that is made to agree with the original's
 
 
@@ -50,7 +51,7 @@ def _dynamics(model: Model, data: Data) -> dict[str, NDArray[Any]]:
     seen = np.average(features, axis=0, weights=trust[:, 0] + 1e-9)
     spans = arrays["spans"][:, None]
     shift = _beyond(seen - arrays["centre"], arrays["spread"][0] / np.sqrt(spans[0] * len(trust)))
-    spread = np.hypot(arrays["spread"], _DOUBT * shift * spans * trust.mean())
+    spread = np.hypot(_WIDER * arrays["spread"], _DOUBT * shift * spans * trust.mean())
     return arrays | {"centre": arrays["centre"] + shift, "spread": spread}
 
 
@@ -71,11 +72,11 @@ def _changes(model: Model, data: Data, values: Floats) -> dict[str, NDArray[Any]
     features = changes.Features(arrays, data.shape)
     measured = features.measure(data.rows[data.earlier(1)], data.rows, values)
     tamed = features.tame(measured, np.zeros(changes.EARLIER))[0]
-    seen = Summaries(arrays, data.shape)(tamed.mean(axis=0, keepdims=True))
-    shift = _beyond(seen - arrays["centre"], arrays["spread"][-1])
-    # A window that is still filling lies between the original's centre and the new one.
-    spread = np.hypot(arrays["spread"], _DOUBT * shift)
-    return arrays | {"centre": arrays["centre"] + shift, "spread": spread}
+    seen = Summaries(arrays, data.shape).rescale(tamed.mean(axis=0, keepdims=True))
+    shift = _beyond(seen - arrays["centre"][-1], arrays["spread"][-1])
+    lasting = np.array([[not window.sudden] for window in WINDOWS])
+    spread = np.hypot(_WIDER * arrays["spread"], _DOUBT * shift)
+    return arrays | {"centre": arrays["centre"] + shift * lasting, "spread": spread}
 
 
 def _beyond(shift: Floats, chance: Floats) -> Floats:

@@ -17,12 +17,11 @@ from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.recordings.sources import Recording
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.monitor import Monitor
-from ood_monitor.training.nominal import fingerprints, gather
+from ood_monitor.training.nominal import fitted_on, gather
 
 _EXCERPTS = 12
 _LEAD = 20.0  # seconds of healthy running before a fault
 _TRIES = ((16, 5), (64, 3))  # up to so many signals, so many places for each fault; beyond, one
-_SEEN_BEFORE = 0.03  # share of the training data's fingerprints
 
 
 @dataclass(frozen=True)
@@ -103,8 +102,7 @@ def evaluate(
 
 
 def _seen_before(model: Model, runs: Sequence[Transitions]) -> list[str]:
-    known, data = model.calibration["sketch"], gather(runs, model.layout)[0]
-    if len(known) and np.isin(known, fingerprints(data)).mean() > _SEEN_BEFORE:
+    if fitted_on(model, gather(runs, model.layout)[0]):
         return [
             "Warning: the model was fitted on some of these healthy recordings, so it stops less "
             "on them than it will on the robot. Give recordings that it has not seen."

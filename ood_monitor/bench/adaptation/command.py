@@ -13,7 +13,7 @@ def command(
     seed: Annotated[
         list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="2 and 3")
     ] = None,
-    effort: options.Effort = None,
+    effort: Annotated[float, typer.Option(min=0.01, max=100, help="As in train.")] = 0.3,
     cache: options.Cache = options.CACHE,
 ) -> None:
     """Measure `adapt` and `adapt --add` on the simulated G1, against `calibrate` and `train`."""
@@ -21,7 +21,8 @@ def command(
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.settings import Settings
 
-    settings, folder = Settings(effort=effort or 1.0), cache.expanduser() / "adaptation"
+    settings = Settings(effort=effort, edsvm_trials=3)
+    folder = cache.expanduser() / "adaptation"
     with show_progress() as report:
         outcomes = [o for each in seed or _SEEDS for o in measure(each, settings, folder, report)]
     typer.echo(outcome_table(outcomes))
