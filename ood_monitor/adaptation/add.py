@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ood_monitor.adaptation.cost import count_stops
 from ood_monitor.adaptation.earlier import Earlier, check_dynamics
 from ood_monitor.adaptation.matching import match_by_name
 from ood_monitor.adaptation.move import refit
@@ -27,6 +28,7 @@ from ood_monitor.training.settings import Settings
 
 MOST_CONDITIONS = 8  # besides the original: a review scores two seconds with each of them
 _LONGEST_NAME = 64
+_DOUBTS = (0.5, 1.0, 2.0, 4.0)  # see `shifted`: the least that accepts the data is taken
 _LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to shift the original, and to fit a model
 
 
@@ -66,11 +68,11 @@ def add_condition(
         earlier = Earlier(model, data.layout, Transitions.join(runs), match)
         fitted = refit(earlier, data, settings, data.notes, report)
     else:
-        fitted = _from_little(model, runs)
+        fitted = _from_little(model, runs, name)
     return checked_again(with_conditions(model, [*others, Accepted(name, mode, fitted)]), report)
 
 
-def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
+def _from_little(model: Model, runs: Sequence[Transitions], name: str) -> Model:
     """Shift the original to the runs, each from where the evidence for its stop began."""
     check_dynamics(model)
     original, parts = without_conditions(model), []
@@ -90,7 +92,15 @@ def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
         "more often than the budget says. Record two minutes of it, and add it again."
     )
     facts = {"transitions": count, "hours": count / rate / 3600, "runs": len(runs), "notes": [note]}
-    moved = shifted(original, parts)
+    for doubt in _DOUBTS:
+        moved = shifted(original, parts, doubt)
+        if not count_stops(with_conditions(original, [Accepted(name, "", moved)]), runs):
+            break
+    else:
+        raise MonitorError(
+            f"--add: these {count / rate:.2g} s are not one steady condition, and would still "
+            "stop. Leave out a shove or a fall with --skip, or record a minute or two of it."
+        )
     calibration = moved.manifest.calibration.model_copy(update=facts)
     return replace(moved, manifest=moved.manifest.model_copy(update={"calibration": calibration}))
 

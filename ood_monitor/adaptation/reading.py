@@ -65,22 +65,24 @@ def in_one_mode(
         run = data.runs.get(str(recording.path))
         if feed and run and recording.kind != "arrays":
             times, values = read_values(recording, data.description, feed, msg_paths)
-            if keys := list(map(mode_key, values)):
-                latest = np.searchsorted(times, run.times, side="right") - 1
-                modes[str(recording.path)] = np.array(keys)[latest.clip(0)]
-    seen = sorted({str(key) for keys in modes.values() for key in np.unique(keys)})
-    if len(seen) < 2:
-        return data, "".join(seen)
-    if mode_key(name) not in seen:
+            keys = np.array(["", *map(mode_key, values)])
+            news = np.append(True, keys[1:] != "nan")  # after a blank, the last value holds
+            times, keys = times[news[1:]], keys[news]
+            modes[str(recording.path)] = keys[np.searchsorted(times, run.times, side="right")]
+    seen = sorted({str(key) for keys in modes.values() for key in np.unique(keys) if key})
+    if not seen:
+        return data, ""
+    if len(seen) > 1 and mode_key(name) not in seen:
         raise MonitorError(
             f"--add {name}: `mode` has several values in these recordings: {listed(seen)}. Name "
             "the condition after one of them, or leave out the others with --skip."
         )
+    mode = mode_key(name) if len(seen) > 1 else seen[0]
     runs = {
-        path: _rows(run, modes[path] == mode_key(name)) if path in modes else run
+        path: _rows(run, modes[path] == mode) if path in modes else run
         for path, run in data.runs.items()
     }
-    return replace(data, runs={path: run for path, run in runs.items() if run}), mode_key(name)
+    return replace(data, runs={path: run for path, run in runs.items() if run}), mode
 
 
 def _rows(run: Transitions, kept: Flags) -> Transitions:

@@ -22,51 +22,53 @@ from ood_monitor.scoring.detectors.catalog import open_detectors
 from ood_monitor.scoring.rows import Rows
 from ood_monitor.training.data import Data
 
-_DOUBT = 0.5  # share of a shift that is added to the spread: it varies with what the robot does
 _WIDER = 1.5  # every spread: other tasks will move other features
 _TYPICAL = 0.75  # the quantile of each channel that is made to agree with the original's
 
 
-def shifted(model: Model, runs: Sequence[Transitions]) -> Model:
-    """Return `model`, which has no conditions, with `runs` as its usual behaviour."""
+def shifted(model: Model, runs: Sequence[Transitions], doubt: float) -> Model:
+    """Return `model`, which has no conditions, with `runs` as its usual behaviour.
+
+    A shift varies with what the robot does, so `doubt` times each one is added to its spread.
+    """
     run = Transitions.join(runs)
     starts = run.starts.copy()
     starts[np.cumsum([0, *map(len, runs[:-1])])] = True
     rows = Rows(model.layout).many(run)
     data = Data(rows, starts, np.ones(len(rows), bool), shape_of(model.layout))
 
-    model = model.with_files({dynamics.FILE: pack(_dynamics(model, data))})
+    model = model.with_files({dynamics.FILE: pack(_dynamics(model, data, doubt))})
     detectors = open_detectors(model).values()
     values = np.hstack([score_episodes(each, data.rows, data.starts) for each in detectors])
-    files = {CALIBRATION: pack(model.calibration | {"tables": _tables(model, values)})}
+    files = {CALIBRATION: pack(model.calibration | {"tables": _tables(model, values, doubt)})}
     if changes.FILE in model.files:
-        files[changes.FILE] = pack(_changes(model, data, values))
+        files[changes.FILE] = pack(_changes(model, data, values, doubt))
     return model.with_files(files)
 
 
-def _dynamics(model: Model, data: Data) -> dict[str, NDArray[Any]]:
+def _dynamics(model: Model, data: Data, doubt: float) -> dict[str, NDArray[Any]]:
     """Move the window sums' centre. Only this tells the condition from a fault of its size."""
     arrays = unpack(model.files[dynamics.FILE])
     _, features, trust, *_ = dynamics.Symptoms(arrays, data.shape).measure(read_taps(arrays, data))
     seen = np.average(features, axis=0, weights=trust[:, 0] + 1e-9)
     spans = arrays["spans"][:, None]
     shift = _beyond(seen - arrays["centre"], arrays["spread"][0] / np.sqrt(spans[0] * len(trust)))
-    spread = np.hypot(_WIDER * arrays["spread"], _DOUBT * shift * spans * trust.mean())
+    spread = np.hypot(_WIDER * arrays["spread"], doubt * shift * spans * trust.mean())
     return arrays | {"centre": arrays["centre"] + shift, "spread": spread}
 
 
-def _tables(model: Model, values: Floats) -> Floats:
+def _tables(model: Model, values: Floats, doubt: float) -> Floats:
     """Stretch the table of each channel that is higher than in the original."""
     tables = model.calibration["tables"].copy()
     for table, seen in zip(tables, np.quantile(values, _TYPICAL, axis=0), strict=True):
         low, usual, high = np.interp([0.1, -np.log(1 - _TYPICAL), 3.0], table[1], table[0])
         if seen > usual:
-            width = np.hypot(1, _DOUBT * (seen - usual) / max(high - low, 1e-9))
+            width = np.hypot(1, doubt * (seen - usual) / max(high - low, 1e-9))
             table[0] = seen + (table[0] - usual) * width
     return tables
 
 
-def _changes(model: Model, data: Data, values: Floats) -> dict[str, NDArray[Any]]:
+def _changes(model: Model, data: Data, values: Floats, doubt: float) -> dict[str, NDArray[Any]]:
     """Move the centre of the rule's long windows."""
     arrays = unpack(model.files[changes.FILE])
     features = changes.Features(arrays, data.shape)
@@ -75,7 +77,7 @@ def _changes(model: Model, data: Data, values: Floats) -> dict[str, NDArray[Any]
     seen = Summaries(arrays, data.shape).rescale(tamed.mean(axis=0, keepdims=True))
     shift = _beyond(seen - arrays["centre"][-1], arrays["spread"][-1])
     lasting = np.array([[not window.sudden] for window in WINDOWS])
-    spread = np.hypot(_WIDER * arrays["spread"], _DOUBT * shift)
+    spread = np.hypot(_WIDER * arrays["spread"], doubt * shift)
     return arrays | {"centre": arrays["centre"] + shift * lasting, "spread": spread}
 
 

@@ -132,15 +132,15 @@ def test_a_table_s_mode_column_picks_the_rows_to_learn_and_then_the_condition(
     Path("mode.yaml").write_text(f"{signals}\nmode: {{column: load}}")
     Path("other.yaml").write_text(signals.replace(", tilt", ""))
     run = cart(500, 9, at=200, gain=(0.6, 0.6))
-    save_csv(Path("told.csv"), run, load=["none"] * 200 + ["Full"] * 300)
-    save_csv(Path("untold.csv"), run, load=["none"] * 500)
+    save_csv(Path("told.csv"), run, load=["empty"] * 200 + ["Full"] * 300)
+    save_csv(Path("untold.csv"), run, load=["empty"] * 500)
     layout = load_dataset(["told.csv"], load_description("plain.yaml")).layout
     manifest = original.manifest.model_copy(update={"layout": layout})
     Model(manifest, original.files).with_files({"robot.yaml": signals.encode()}).save(Path("plain"))
 
     adding = "adapt", "plain", "told.csv", "-o", "model", "--config"
     assert "`state` does" in refusal(*adding, "other.yaml", "--add", "full")
-    assert "several values in these recordings: `full`, `none`" in refusal(
+    assert "several values in these recordings: `empty`, `full`" in refusal(
         *adding, "mode.yaml", "--add", "heavy"
     )
     assert "`full`, from 15 s of data" in cli(*adding, "mode.yaml", "--add", "full").out
