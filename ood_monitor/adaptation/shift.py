@@ -22,7 +22,7 @@ from ood_monitor.scoring.detectors.catalog import open_detectors
 from ood_monitor.scoring.rows import Rows
 from ood_monitor.training.data import Data
 
-_WIDER = 1.5  # every spread: other tasks will move other features
+_WIDER = 3.0  # every spread: other tasks will move other features
 _TYPICAL = 0.75  # the quantile of each channel that is made to agree with the original's
 
 

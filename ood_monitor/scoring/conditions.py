@@ -17,7 +17,7 @@ from ood_monitor.scoring.judge import Judge
 
 NEVER = 2**62  # transitions
 # A misfit is about 1 in the right condition.
-_FITS = 3.0
+_FITS, _FITS_WELL = 3.0, 1.5
 _STOPS = 5.0  # the misfit of evidence that would stop
 _BETTER = 1.0  # by which another condition must beat the active one
 _PROBATION = 6  # reviews, at half the usual period: longer than the rule's longest window
@@ -103,7 +103,9 @@ class Conditions:
         if misfits.min() >= _FITS:
             self._active = self._active if self._excused is None else self._excused
             return
-        if misfits.min() < misfits[self._active] - _BETTER:
+        if misfits[0] < _FITS_WELL and self._excused is None:
+            self._active = 0  # an added condition may be so wide that it fits the original too
+        elif misfits.min() < misfits[self._active] - _BETTER:
             self._active = int(misfits.argmin())
         self._probation = max(self._probation - 1, 0)
         if not self._probation or self._active == self._excused:
