@@ -58,7 +58,10 @@ class Earlier:
         """Return the function that fits the dynamics detector, starting from the model's."""
         starts = dynamics.starts_from(self.arrays, read_taps(self.arrays, self.translate(data)))
         starts = [
-            start._replace(means=start.means @ np.linalg.pinv(matrix[:-1]))
+            start._replace(
+                means=start.means @ np.linalg.pinv(matrix[:-1]),
+                scales=start.scales @ (matrix[:-1] == 1).T,
+            )
             for start, matrix in zip(starts, (self._states, self._actions), strict=False)
         ]
         settings = replace(settings, effort=_EFFORT * settings.effort)

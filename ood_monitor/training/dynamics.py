@@ -48,9 +48,17 @@ def starts_from(arrays: Mapping[str, NDArray[Any]], taps: Floats) -> list[Start]
     if size > states:
         mixed = arrays["linear"][slice(*arrays["command_taps"]), states:size]
         means.append(arrays["weight2"][inverse, states:size] @ np.linalg.inv(mixed))
+    scales, hazard = arrays["weight2"][:, size : 2 * size], arrays["weight2"][:, 2 * size]
+    parts = zip((forward, inverse), (slice(states), slice(states, None)), means, strict=False)
     return [
-        Start(first[:, units], (middle[units, units], middle_bias[units]), last)
-        for units, last in zip((forward, inverse), means, strict=False)
+        Start(
+            first[:, units],
+            (middle[units, units], middle_bias[units]),
+            last,
+            scales[units, targets],
+            hazard[units],
+        )
+        for units, targets, last in parts
     ]
 
 

@@ -57,6 +57,7 @@ class Fitted:
     density: Density
     inputs: tuple[Floats, Floats]
     targets: tuple[Floats, Floats]
+    hazard: Floats | None = None  # an earlier model's slopes, to be kept
 
     def run(self, taps: Floats) -> tuple[Floats, Floats]:
         """Return the last hidden layer, and each target's log(1 + z^2)."""
@@ -112,7 +113,9 @@ def fit_model(
 
     rate = _WARM_RATE if start else _RATE
     optimise(density, loss, indices(training), indices(held), steps, rate=rate, decay=0.05)
-    return Fitted(density, (inputs, input_offset), (targets, target_offset))
+    return Fitted(
+        density, (inputs, input_offset), (targets, target_offset), start.hazard if start else None
+    )
 
 
 def export(
@@ -147,7 +150,7 @@ def export(
     weight, bias = _side_by_side(last)
     order = np.argsort(np.hstack([np.repeat((0, 1), len(mix)) for mix in mixings]), kind="stable")
     features, losses = models[0].run(taps)
-    slopes, intercept = fit_hazard(features, (losses * weights).max(axis=1))
+    slopes, intercept = fit_hazard(features, (losses * weights).max(axis=1), models[0].hazard)
     heads = np.column_stack((slopes, fit_leverage(features, held)))
     weight = np.hstack((weight[:, order], np.pad(heads, ((0, len(weight) - len(heads)), (0, 0)))))
     layers.append((weight, np.pad(np.append(bias[order], intercept), (0, len(heads.T) - 1))))

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy.special import logsumexp
 from sklearn.linear_model import PoissonRegressor
 
 from ood_monitor.robot.transitions import Flags, Floats
@@ -26,11 +27,17 @@ def fit_leverage(hidden: Floats, held: Flags) -> Floats:
     return np.asarray(whiten / np.sqrt(_UNFAMILIAR * usual))
 
 
-def fit_hazard(hidden: Floats, worst: Floats) -> tuple[Floats, float]:
+def fit_hazard(hidden: Floats, worst: Floats, known: Floats | None = None) -> tuple[Floats, float]:
     """Return w and b such that exp(hidden @ w + b) follows the upper tail of `worst`, a row each.
 
     The Student-t scale ignores outliers, so it is as small just before a landing as in free flight.
+    With a `known` w, only b is fitted.
     """
+    if known is not None:
+        ratios = (worst**_POWER + 1e-12) / np.mean(worst**_POWER + 1e-12)
+        return known, float(
+            logsumexp(np.log(ratios) - _POWER * hidden @ known, b=1 / len(worst))
+        ) / _POWER
     centre, scale = hidden.mean(axis=0), hidden.std(axis=0) + 1e-3
     moments = worst**_POWER + 1e-12
     regression = PoissonRegressor(alpha=_PENALTY, solver="newton-cholesky", max_iter=30)

@@ -19,6 +19,8 @@ class Start(NamedTuple):
     first: Floats  # (rows, units): its first layer on the new rows, before the activation
     middle: Layer  # its second hidden layer
     means: Floats  # (units, targets): what that layer added to each target, in the target's unit
+    scales: Floats  # (units, targets): what it added to each target's log scale
+    hazard: Floats  # (units,): and to the log hazard. Both know rare events, such as hard landings.
 
     def bends(self, rows: Flags) -> Floats:
         """Return what the earlier perceptron adds to the linear model in `rows`."""
@@ -40,7 +42,8 @@ class Start(NamedTuple):
         factor = np.linalg.cholesky(left.T @ left / len(left) + 1e-6 * np.eye(y.shape[1]))
         mixing = (np.linalg.inv(factor) * factor.diagonal()[:, None]).T
         sizes = np.log(np.abs(left @ mixing) + 1e-6) + _LOG_SCALE
-        scale_weight, scale_bias = _regress(hidden, sizes, _SHRINKAGE / 10)
+        scale_weight, scale_bias = _regress(hidden, sizes - hidden @ self.scales, 10 * _SHRINKAGE)
+        scale_weight += self.scales
         last = np.hstack((weight @ mixing, scale_weight)), np.append(bias @ mixing, scale_bias)
         return [first, self.middle, last], mixing
 

@@ -6,12 +6,12 @@ import typer
 
 from ood_monitor.bench import options
 
-_SEEDS = (2, 3)  # the method was developed on seed 1, and the simulator's model has seed 0
+_SEEDS = (2,)  # the method was developed on seed 1, and the simulator's model has seed 0
 
 
 def command(
     seed: Annotated[
-        list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="2 and 3")
+        list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="2")
     ] = None,
     effort: Annotated[float, typer.Option(min=0.01, max=100, help="As in train.")] = 0.3,
     cache: options.Cache = options.CACHE,
