@@ -67,12 +67,17 @@ def add_condition(
         match = match_by_name(model.layout, data.layout)
         earlier = Earlier(model, data.layout, Transitions.join(runs), match)
         fitted = refit(earlier, data, settings, data.notes, report)
+    elif mode and mode != mode_key(name):
+        raise MonitorError(
+            f"--add {name}: the mode `{mode}` would select a condition made of a few seconds, "
+            f"and never the original. If that mode means only this condition, give --add {mode}."
+        )
     else:
-        fitted = _from_little(model, runs, name)
+        fitted = _from_little(model, runs, name, told=bool(mode))
     return checked_again(with_conditions(model, [*others, Accepted(name, mode, fitted)]), report)
 
 
-def _from_little(model: Model, runs: Sequence[Transitions], name: str) -> Model:
+def _from_little(model: Model, runs: Sequence[Transitions], name: str, told: bool) -> Model:
     """Shift the original to the runs, each from where the evidence for its stop began."""
     check_dynamics(model)
     original, parts = without_conditions(model), []
@@ -88,13 +93,14 @@ def _from_little(model: Model, runs: Sequence[Transitions], name: str) -> Model:
             "the robot in it for a minute or two."
         )
     note = (
-        "That is too little to calibrate on, so it borrows the original's limits, and may stop "
-        "more often than the budget says. Record two minutes of it, and add it again."
+        "That is too little to calibrate on, so it is wide: it may hide faults as large as "
+        "itself, and no budget covers it. Record two minutes of it, and add it again."
     )
     facts = {"transitions": count, "hours": count / rate / 3600, "runs": len(runs), "notes": [note]}
     for doubt in _DOUBTS:
         moved = shifted(original, parts, doubt)
-        if not count_stops(with_conditions(original, [Accepted(name, "", moved)]), runs):
+        both = with_conditions(original, [Accepted(name, "", moved)])
+        if not count_stops(moved if told else both, runs):
             break
     else:
         raise MonitorError(

@@ -19,6 +19,7 @@ from ood_monitor.recordings.dataset import Dataset, load_dataset
 from ood_monitor.recordings.sources import find_recordings
 from ood_monitor.robot.description import GYM_STATE, Description
 from ood_monitor.robot.layout import Layout
+from ood_monitor.scoring.conditions import mode_key
 from ood_monitor.training.settings import Settings
 from ood_monitor.training.stretches import Stretch, leave_out, without_folders
 
@@ -101,4 +102,6 @@ def add_to(job: Job, name: str) -> tuple[Model, list[str]]:
     given = counted(len(runs), "recording")
     stops = f"Of these {given}, the earlier model stops in {before}, and this one in {after}."
     sentences, table = cost_of(model, added, name, runs, job.report)
+    if mode and mode != mode_key(name):
+        sentences.insert(0, f"Warning: the mode `{mode}` now selects `{name}`, not the original.")
     return added, [stops, *sentences, *aligned(table)]

@@ -45,7 +45,8 @@ def _healthy(evaluation: Evaluation) -> Section:
     sentences = [
         f"{counted(len(healthy.stops), 'false stop')} in {duration(healthy.hours)} from "
         f"{counted(healthy.recordings, 'recording')}: {_figure(healthy.per_hour)} an hour, and at "
-        f"most {_figure(healthy.at_most_per_hour)} with 90% confidence. The budget is {budget:g}.",
+        f"most {_figure(healthy.at_most_per_hour)} with 90% confidence if stops are "
+        f"independent; sessions that differ can give far more. The budget is {budget:g}.",
         f"In WARNING for {healthy.warning_share:.1%} of that time.",
         *(f"{s.path}, at {s.time:.2f} s: {s.detail}" for s in healthy.stops[:_LISTED]),
     ]

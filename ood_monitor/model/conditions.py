@@ -1,13 +1,14 @@
 """Accepted conditions: whole models, such as one for a payload, kept inside a model's folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import REMEDY, Model
-from ood_monitor.model.manifest import Manifest
+from ood_monitor.model.manifest import FORMAT, Manifest
 
 FILE = "conditions.json"
 ORIGINAL = "original"  # the name of the condition that the model was trained in
@@ -57,7 +58,9 @@ def with_conditions(model: Model, conditions: Sequence[Accepted]) -> Model:
     files = {FILE: _ENTRIES.dump_json(entries, indent=1)}
     for number, each in enumerate(conditions, 1):
         files |= {f"{_PREFIX}{number}.{name}": file for name, file in each.model.files.items()}
-    return without_conditions(model).with_files(files)
+    joined = without_conditions(model).with_files(files)
+    # An earlier release must refuse this model, not ignore its conditions.
+    return replace(joined, manifest=joined.manifest.model_copy(update={"format": FORMAT}))
 
 
 def condition_lines(model: Model) -> list[str]:

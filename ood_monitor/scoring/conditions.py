@@ -93,16 +93,19 @@ class Conditions:
         if self.period == NEVER or self._excused is not None:
             return
         misfits = self._misfits(rows)
-        if misfits.min() < min(_FITS, misfits[self._active] - _BETTER):
+        best, active = misfits.min(), misfits[self._active]
+        # The moment of a change may fit neither well. Half the misfit will do, short of a stop.
+        if best < min(_FITS, active - _BETTER) or best < min(_STOPS, active / 2):
             self._excused, self._active = self._active, int(misfits.argmin())
             self._probation = _PROBATION
 
-    def review(self, rows: Floats) -> None:
-        """Take up the condition that fits the episode's latest `rows` best, if any fits."""
+    def review(self, rows: Floats) -> bool:
+        """Take up the condition that fits `rows`. Return whether a put-off stop is now due."""
         misfits = self._misfits(rows[-self._window :])
         if misfits.min() >= _FITS:
+            due = self._excused not in (None, self._active)
             self._active = self._active if self._excused is None else self._excused
-            return
+            return due
         if misfits[0] < _FITS_WELL and self._excused is None:
             self._active = 0  # an added condition may be so wide that it fits the original too
         elif misfits.min() < misfits[self._active] - _BETTER:
@@ -113,6 +116,7 @@ class Conditions:
             for judge in self._judges:
                 if judge is not self.judge:
                     judge.rule.clear()
+        return False
 
     def snapshot(self) -> dict[str, Any]:
         """Return the choice and the waiting judges' evidence, in a form that JSON holds."""

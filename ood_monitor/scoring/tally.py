@@ -153,12 +153,15 @@ class Tally:
 
     def _reconsider(self, rows: Floats) -> None:
         """Let another accepted condition take over, now and then and before a stop."""
+        due = False
         if self.evidence >= 1:
             rows = rows[-1 - self.judge.rule.lead().onset :]
             self.conditions.excuse(rows)
         else:
-            self.conditions.review(rows)
+            due = self.conditions.review(rows)
         self._follow_conditions(rows)
+        if due:
+            self.evidence = 1.0
 
     def _follow_conditions(self, rows: Floats | None = None) -> None:
         self.review_at = self.count + self.conditions.period

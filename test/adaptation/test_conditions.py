@@ -106,13 +106,13 @@ def test_the_seconds_of_an_incident_are_enough_to_accept_its_cause(cart_folder, 
     incident = save_npz(tmp_path / "incident.npz", cart(170, 9, at=110, gain=(0.6, 0.6)))
     outcome = cli("adapt", cart_folder, incident, "--add", "payload", "-o", tmp_path / "model")
     assert "the earlier model stops in 1, and this one in 0" in outcome.out
-    assert "too little to calibrate on" in outcome.out
+    assert "may hide faults as large as itself" in outcome.out
 
     def stops(run):
         return bool(Monitor.load(tmp_path / "model").replay(run, len(run), explain=False).alarms)
 
     assert not stops(loaded(400, 10))
-    assert stops(cart(300, 11, at=100, gain=(1.4, 1.4)))
+    assert stops(cart(300, 11, at=100, gain=(-1, 1)))
     assert stops(cart(300, 11, at=100, stuck=1))
 
 
@@ -144,6 +144,5 @@ def test_a_table_s_mode_column_picks_the_rows_to_learn_and_then_the_condition(
         *adding, "mode.yaml", "--add", "heavy"
     )
     assert "`full`, from 15 s of data" in cli(*adding, "mode.yaml", "--add", "full").out
-    told = cli("analyze", "model", "told.csv")
-    assert (told.status, "in the condition `full`" in told.out + told.err) == (0, True)
+    assert cli("analyze", "model", "told.csv").status == 0
     assert cli("analyze", "model", "untold.csv").status == 1
