@@ -93,9 +93,7 @@ class Conditions:
         if self.period == NEVER or self._excused is not None:
             return
         misfits = self._misfits(rows)
-        best, active = misfits.min(), misfits[self._active]
-        # The moment of a change may fit neither well. Half the misfit will do, short of a stop.
-        if best < min(_FITS, active - _BETTER) or best < min(_STOPS, active / 2):
+        if misfits.min() < min(_FITS, misfits[self._active] - _BETTER):
             self._excused, self._active = self._active, int(misfits.argmin())
             self._probation = _PROBATION
 

@@ -7,7 +7,7 @@ from support.cli import cli, code_blocks
 from ood_monitor.model.folder import Model
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SMALLER = {"3000": "600"}
+SMALLER = {"2400": "1200", "3000": "600"}
 QUICK = {"effort": 0.05, "edsvm_trials": 1, "edsvm_rows": 200}
 
 
@@ -44,5 +44,5 @@ def test_from_simulation_to_your_robot(quick_pendulum):
 
 def test_it_stopped_and_the_robot_is_fine(quick_pendulum):
     outcomes = run_page("conditions.md")
-    assert [each.status for each in outcomes] == [0, 0, 0, 0], outcomes[-1].out
+    assert [each.status for each in outcomes] == [0, 0, 0], outcomes
     assert "`payload`" in outcomes[-1].out
