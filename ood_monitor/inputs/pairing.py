@@ -128,7 +128,8 @@ class Follower:
         while len(samples) > 2 and key(samples[2]) <= latest:
             del samples[0]
         at = int(len(samples) > 1 and key(samples[1]) <= latest)
-        if at and self._fixed and key(samples[0]) + key(samples[1]) > 2 * latest - self._grid:
+        placed = at and self._fixed and key is _TIME
+        if placed and key(samples[0]) + key(samples[1]) > 2 * latest - self._grid:
             at = 0  # the stamps are crowded, and the earlier sample is nearer to its fixed place
         sample = samples[at]
         if not time - oldest <= key(sample) <= latest:

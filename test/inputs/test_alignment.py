@@ -301,3 +301,11 @@ def test_a_command_that_may_idle_loses_nothing_by_pausing():
     setup = robot(YAML.replace("/cmd, ", "/cmd, idle: 0, "))
     pausing = edit(RUN, lambda m: m if (m.arrival - EPOCH) % 0.6 < 0.3 else None, "/cmd")
     assert len(feed(pausing, setup)[0]) == len(CLEAN)
+
+
+def test_a_fast_simulator_pairs_unstamped_commands_as_in_training():
+    unstamped = edit(RUN, lambda m: restamp(m, 0), "/cmd")
+    description, found = survey(YAML, unstamped)
+    setup = description, found.layout
+    fast = [m._replace(arrival=EPOCH + (m.arrival - EPOCH) / 3) for m in unstamped]
+    assert values(feed(fast, setup)[0])[-150:] == values(feed(unstamped, setup)[0])[-150:]

@@ -10,6 +10,7 @@ where in between.
 """
 
 import time
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from operator import itemgetter
@@ -25,7 +26,8 @@ from ood_monitor.ros.graph import OVERRIDABLE, best_effort, latched, message_cla
 from ood_monitor.ros.monitor.clock import InputClock
 
 _DEPTH = 1000  # a second of a 1 kHz topic
-_LATENCY = 5_000_000  # nanoseconds that a message may have been under way at the last take
+_AGES = 50  # takes, over which a sender's clock is compared with ours
+_LATENCY = 5_000_000  # nanoseconds: less than this between the clocks is only the way here
 _TIE = 1e-6  # seconds between arrivals at least, so that a bag keeps their order
 
 
@@ -57,7 +59,7 @@ class Inbox:
         self._wait_set = rclpy_implementation.WaitSet(
             len(trained_types), 0, 0, 0, 0, 0, node.context.handle
         )
-        self._offsets = dict.fromkeys(trained_types, 0)  # nanoseconds from a sender's clock to ours
+        self._ages = {topic: deque[int](maxlen=_AGES) for topic in trained_types}
         self._wall = time.time_ns()
         self.clock = InputClock(node)
         self.horizon = self.clock.read()  # everything that arrived up to here has been taken
@@ -85,10 +87,7 @@ class Inbox:
         batches = self._drain()
         wall, now, taken = time.time_ns(), self.clock.read(), []
         for topic, batch in batches.items():
-            # Its sender's clock is taken for ours, as far as the times of the takes allow.
-            earliest, latest = self._wall - _LATENCY - batch[0][0], wall - batch[-1][0]
-            offset = 0 if earliest <= 0 <= latest else self._offsets[topic]
-            offset = self._offsets[topic] = min(max(offset, earliest), latest)
+            offset = self._offset(topic, wall - batch[-1][0])
             kind, received = self._subscriptions[topic][1].msg_type, 0
             for sent, data in batch:
                 received = max(received, sent + offset)  # a topic keeps its own order
@@ -110,6 +109,17 @@ class Inbox:
         self._wait_set.destroy_when_not_in_use()
         for _, subscription in self._subscriptions.values():
             self._node.destroy_subscription(subscription)
+
+    def _offset(self, topic: str, age: int) -> int:
+        """Return the nanoseconds from a sender's clock to ours, given its newest message's age.
+
+        One clock is assumed until many takes say otherwise, because a busy computer delays each
+        topic by its own amount, and an offset for that would shuffle them.
+        """
+        ages = self._ages[topic]
+        ages.append(age)
+        least = min(ages)
+        return least if least < 0 or (least > _LATENCY and len(ages) == _AGES) else 0
 
     def _drain(self) -> dict[str, list[tuple[int, bytes]]]:
         """Take each topic's messages, with the times at which they were sent."""
