@@ -75,26 +75,28 @@ class Aligner:
             if not frames and self.pacer.thinned:
                 self.obstacle = "mistimed", ""
             self.waiting += frames
-        if self.waiting:
+        if self.waiting or self.pacer.unplaced:
             self.release(now)
 
     def release(self, now: float) -> None:
         """Finish the frames that have nothing left to wait for."""
+        if now > self.pacer.due:
+            self.waiting += self.pacer.decide()
         waiting, real_time = self.waiting, self.pacer.real_time
         while waiting:
             frame, previous = waiting[0], self.previous
             for follower in self._sensors:
                 if (due := follower.settled_at(frame.sample, real_time)) >= now:
-                    self.due = due
+                    self.due = min(due, self.pacer.due)
                     return
             if previous and not frame.obstacle:
                 for follower in self._commands:
                     if (due := follower.settled_at(previous.sample, real_time)) >= now:
-                        self.due = due
+                        self.due = min(due, self.pacer.due)
                         return
             del waiting[0]
             self._finish(frame, real_time)
-        self.due = inf
+        self.due = self.pacer.due
 
     def cut(self, reason: str) -> None:
         """Make no transition across this moment."""

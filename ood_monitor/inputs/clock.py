@@ -78,12 +78,16 @@ class Clock:
         self._follow_pace(raw - (self.undecided[-1] if self.undecided else self.raw))
         return self._read(raw)
 
-    def restart(self) -> list[Reading]:
-        """Decide with what is known, and draw a new line from the next sample."""
+    def decide(self) -> list[Reading]:
+        """Place the undecided samples with what is known."""
         readings = []
         while self.undecided:
             readings += self._accept_loss()
-        self.time = -inf
+        return readings
+
+    def restart(self) -> list[Reading]:
+        """Decide, and draw a new line from the next sample."""
+        readings, self.time = self.decide(), -inf
         return readings
 
     def _follow_pace(self, gap: float) -> None:

@@ -11,6 +11,7 @@ from ood_monitor.robot.layout import Layout
 EARLY = 0.75  # of a period: samples that come sooner than this are running ahead
 ARRIVAL_JITTER = 0.01  # seconds by which any computer may deliver a message late
 _LEAP = 0.5  # seconds that stamps gain on arrival times at once only if their clock steps
+_WAIT = 0.1  # seconds
 _DRIFT = 5.0  # periods, over the last 50, by which stamps may part from arrival times
 
 
@@ -60,6 +61,15 @@ class Pacer:
             times = self.clock.read(raw)
         self.unplaced.append(sample)
         return self._frames(times, self.arrival_clock.read(sample.arrival))
+
+    @property
+    def due(self) -> float:
+        """When to stop waiting for a next sample to decide about the last ones."""
+        return self.unplaced[-1].arrival + max(_WAIT, 3.5 * self._period) if self.unplaced else inf
+
+    def decide(self) -> list[Frame]:
+        """Return the frames that waited for a next sample."""
+        return self._frames(self.clock.decide(), self.arrival_clock.decide())
 
     def restart(self) -> list[Frame]:
         """Return the last frames, and make the next sample a frame with none before it."""

@@ -309,3 +309,13 @@ def test_a_fast_simulator_pairs_unstamped_commands_as_in_training():
     setup = description, found.layout
     fast = [m._replace(arrival=EPOCH + (m.arrival - EPOCH) / 3) for m in unstamped]
     assert values(feed(fast, setup)[0])[-150:] == values(feed(unstamped, setup)[0])[-150:]
+
+
+def test_a_late_state_does_not_wait_for_ever_for_the_next():
+    unstamped = edit(RUN, lambda m: restamp(m, 0), "/cmd")
+    description, found = survey(YAML, unstamped)
+    inputs = Inputs(description, found.layout)
+    for message in edit(unstamped[:63], lambda m: m._replace(arrival=m.arrival + 0.05), start=0.39):
+        inputs.receive(message)
+    inputs.tick(inputs.now + 0.2)
+    assert len(only(Step, inputs.events)) + inputs.counts.total() == 20

@@ -52,7 +52,7 @@ def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble, outcome
         steps, problems, _ = feed(troubled(HEALTHY, [timing.TROUBLES[trouble]], seed))
         assert not problems
         assert len(steps) > len(CLEAN) / 2
-        assert sum(repr(step) not in CLEAN for step in values(steps)) <= 1
+        assert sum(repr(step) not in CLEAN for step in values(steps)) <= 2  # one wrong sample
 
 
 @pytest.mark.parametrize("seed", range(len(timing.TROUBLES) + 10))

@@ -101,6 +101,7 @@ def test_a_moving_robot_that_is_not_scored_warns_and_then_stops(fault):
 
 @pytest.mark.parametrize("name", ["cartpole", "pendulum", "lunarlander", "hopper"])
 def test_each_shipped_robot_is_seen_to_move(name):
+    pytest.importorskip({"lunarlander": "Box2D", "hopper": "mujoco"}.get(name, "gymnasium"))
     assert play(lambda t: {"action": None}, name, 590)[1][-1].cause == "stale"
 
 

@@ -114,6 +114,7 @@ def test_training_data_that_breaks_a_limit_is_noted(stored):
 
 
 def test_proposed_limits_pass_a_healthy_arm_and_catch_a_jammed_one(stored):
+    pytest.importorskip("mujoco")
     arm = find_environment("arm")
     layout = gym_layout(arm.state_names, arm.action_names, False, arm.rate)
     base, text = (

@@ -19,6 +19,8 @@ from ood_monitor.sim.rollout import rollout
 from ood_monitor.training import diagnosis
 from ood_monitor.training.data import Data
 
+pytest.importorskip("mujoco")
+
 ARM = find_environment("arm")
 NAMES, SHAPE = ARM.state_names + ARM.action_names, Shape(18, 6, False, 50.0)
 START, END = 55, 80  # the arm is in its first move

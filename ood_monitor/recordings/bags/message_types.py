@@ -28,6 +28,7 @@ def parse_definition(name: str, text: str, *, idl: bool) -> Typesdict:
     """Parse a type's definition and any that are appended to it, as bags store them."""
     if not idl:
         return get_types_from_msg(re.sub(r"\bwstring<=\d+", "wstring", text), name)
+    text = re.sub(r"\boctet\b", "uint8", text)  # rosbags 0.11.0 has no `octet`
     parts = filter(str.strip, _IDL_HEADING.split(_DIRECTIVE.sub("", text)))
     return {key: value for part in parts for key, value in get_types_from_idl(part).items()}
 

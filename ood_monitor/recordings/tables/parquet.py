@@ -136,6 +136,10 @@ def _flat(table: pa.Table) -> pa.Table:
     return table
 
 
+def _is_nested(kind: Any) -> bool:
+    return bool(kind.num_fields)  # pyarrow 14's `is_nested` leaves out lists of a fixed size
+
+
 def _is_number(kind: Any) -> bool:
     return any(
         test(kind) for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
@@ -148,7 +152,7 @@ def _shape(version: _Version) -> tuple[dict[str, int | None], int]:
     file, widths = _open(version), dict[str, int | None]()
     for field in _flat(file.schema_arrow.empty_table()).schema:
         kind = field.type
-        if not (pa.types.is_nested(kind) or "binary" in str(kind)):
+        if not (_is_nested(kind) or "binary" in str(kind)):
             widths[field.name] = None
         elif "list" in str(kind) and _is_number(getattr(kind, "value_type", kind)):
             batches = file.iter_batches(64, columns=[field.name], use_threads=False)
@@ -166,7 +170,7 @@ def _spans(version: _Version) -> dict[int, list[range]]:
     if lerobot.EPISODE not in file.schema_arrow.names:
         return spans
     for batch in file.iter_batches(columns=[lerobot.EPISODE], use_threads=False):
-        column = batch[0].flatten() if pa.types.is_nested(batch[0].type) else batch[0]
+        column = batch[0].flatten() if _is_nested(batch[0].type) else batch[0]
         runs = pc.run_end_encode(column.cast(pa.int64()).fill_null(0))
         start = first
         for number, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
