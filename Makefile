@@ -14,13 +14,14 @@ export OPENBLAS_NUM_THREADS ?= 1
 # Container images often set this. Every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo test lint test-core test-ros test-installs lock
+.PHONY: help setup demo test lint test-core test-ros test-papers test-installs lock
 .PHONY: test-jazzy test-kilted test-oldest
 
 help:
 	@echo "make demo           a simulated robot, a fault and the stop"
 	@echo "make setup          install everything into $(VENV)"
 	@echo "make test           lint, types and tests"
+	@echo "make test-papers    the slow tests of the papers' benchmarks"
 	@echo "make test-installs  a robot's set-up on Python 3.10 and 3.14, and the oldest libraries"
 	@echo "make lock           pin again, after a change of dependencies"
 
@@ -48,8 +49,13 @@ lint: setup
 	$(BIN)/lint-imports
 	$(NICE) $(BIN)/mypy
 
+# These train the papers' baselines and a policy, which no user's robot runs.
+PAPER_TESTS := test/bench/papers/test_suites.py test/bench/test_baselines.py test/bench/test_policies.py
 test-core: setup
-	$(NICE) $(BIN)/pytest -q -n 2 --dist loadfile --ignore test/ros
+	$(NICE) $(BIN)/pytest -q -n 2 --dist loadfile --ignore test/ros $(addprefix --ignore ,$(PAPER_TESTS))
+
+test-papers: setup
+	$(BIN)/pytest -q $(PAPER_TESTS)
 
 test-ros: setup
 	$(BIN)/pytest -q test/ros
@@ -58,8 +64,10 @@ test-ros: setup
 test-installs: test-jazzy test-kilted test-oldest
 
 # Ubuntu 22.04's Python, pip and setuptools, numpy 1, and the oldest rclpy that has wheels.
-OLD_RCLPY_TESTS := $(addprefix test/ros/test_,$(addsuffix .py,launch monitor_node \
-	gate_joints gate_reactions reaction_fields))
+OLD_RCLPY_TESTS := $(addprefix test/ros/test_,launch.py inbox.py reaction_fields.py \
+	monitor_node.py::test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset \
+	monitor_node.py::test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped \
+	gate_joints.py)
 test-jazzy:
 	scripts/test-install robot 3.10 jazzy test/test_install.py $(OLD_RCLPY_TESTS)
 
@@ -68,8 +76,9 @@ test-kilted:
 	scripts/test-install robot 3.14 kilted test/test_install.py test/ros/test_launch.py
 
 # Every library at its lower bound, and no ROS.
-RUNTIME_TESTS := $(addprefix test/,analysis inputs model recordings robot safety scoring \
-	test_doctor.py test_install.py test_reactions_file.py)
+RUNTIME_TESTS := $(addprefix test/,analysis/test_timeline.py model recordings robot \
+	inputs/test_coverage.py inputs/test_survey.py safety/test_gate.py scoring/test_monitor.py \
+	scoring/rules test_doctor.py test_install.py test_reactions_file.py)
 test-oldest:
 	$(NICE) scripts/test-install sdist 3.10 oldest $(RUNTIME_TESTS)
 

@@ -10,7 +10,8 @@ from ood_monitor.model.folder import Model
 from ood_monitor.progress import silent
 from ood_monitor.sim.environments import find_environment
 
-TINY = Sizes(1500, 3000, 3000, 3000, runs=2, horizon=300, effort=0.1)
+# Two minutes of calibration. On one, the windows stop this robot often; see docs/benchmarks.md.
+TINY = Sizes(1500, 6000, 3000, 3000, runs=2, horizon=300, effort=0.1)
 
 
 def test_a_tiny_run_finds_the_fault_with_fewer_false_stops_than_page_hinkley(tmp_path):
