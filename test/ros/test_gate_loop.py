@@ -128,10 +128,10 @@ def test_starting_slowing_and_a_reset_with_its_ramp_cause_no_stop(graph, model):
 
     # Brief losses of power, until they add up to a warning.
     def stumble():
-        loop.base.strength = 0.6
+        loop.base.strength = 0.85
         loop.step(CRUISE)
         loop.base.strength = 1.0
-        loop.step(CRUISE)
+        loop.drive(CRUISE, 4)
         loop.catch_up()
         return loop.state != "NOMINAL"
 
