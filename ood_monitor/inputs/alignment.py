@@ -1,7 +1,9 @@
 """Samples of several sources to transitions: a pure function of their stamps and arrival times.
 
-A frame waits, for a bounded time, until the other states at its time and the command in force at
-the frame before it are known. Two frames in a row make a transition.
+The *lead* is the state source that sets the pace, and the other sources are its *followers*. A
+*frame* is a sample of the lead that is picked for scoring. It waits, for a bounded time, until the
+other states at its time and the command in force at the frame before it are known. Two frames in a
+row make a transition.
 """
 
 from collections import Counter
@@ -16,7 +18,7 @@ from ood_monitor.inputs.stream import Sample, Stream
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.layout import Layout
 
-_CONDITION_WAIT = 5.0  # seconds
+_CONDITION_WAIT = 5.0  # seconds to wait for the first message of `monitor_when`
 _LONGEST_LOSS = 0.5  # seconds; after a longer one, a new episode begins
 
 
@@ -46,7 +48,7 @@ class Aligner:
         self.steps: list[Step] = []
         self.waiting: list[Frame] = []
         self.previous: Moment | None = None
-        self.lost: int | None = None  # transitions since the last step; None: an episode begins
+        self.lost: int | None = None  # transitions lost since the last step; None: a new episode
         self.due = inf  # when the first waiting frame stops waiting
         self.began = inf  # arrival of the first frame that lacked the condition
         self.obstacle = "", ""  # why the latest transition was lost, and which source is to blame
@@ -104,7 +106,7 @@ class Aligner:
         self.obstacle = reason, ""
 
     def interrupt(self) -> None:
-        """Also finish all frames now, with what is known."""
+        """Cut here, and finish all waiting frames with what is known."""
         self.cut("unready")
         self.release(inf)
 
@@ -143,16 +145,16 @@ class Aligner:
             self.erratic = next((stream.label for clock, stream in clocks if clock.erratic), "")
         about = sample.arrival, sample.nanos, lost != 0, monitored, lost or 0
         fields = previous.state, action, state, *about, "", self.erratic, self.mode
-        # A third of the cost of `Step(...)`.
+        # `tuple.__new__` takes a third of the time of `Step(...)`.
         return self.steps.append(tuple.__new__(Step, fields))
 
     def _holds(self, condition: Follower, frame: Sample, real_time: bool) -> bool:
         values = condition.value_at(frame, real_time)
         if not values and (samples := condition.stream.samples):
-            values = samples[-1].values  # which sample belongs here hardly matters
+            values = samples[-1].values  # a condition changes rarely, so the newest will do
         if values:
             return values[0] == 1
-        # Its first message may be on its way. If none comes, the robot must not go unwatched.
+        # Wait a while for the condition's first message. Then monitor anyway, to be safe.
         self.began = min(self.began, frame.arrival)
         return not self.awaits_condition(frame.arrival)
 

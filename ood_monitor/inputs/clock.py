@@ -11,18 +11,18 @@ a delay they catch up with the line, and after a loss they stay above it.
 from math import inf
 from typing import NamedTuple
 
-_LATE = 0.7  # periods above the line, from which a sample may follow a lost one
-_PUNCTUAL = 0.1  # periods from the line, within which a precise source is simply on it
+_LATE = 0.7  # periods above the line: a later sample may follow a lost one
+_PUNCTUAL = 0.1  # periods: a precise source's sample this near the line keeps its raw time
 _CATCHING_UP = 0.75  # periods: a shorter gap is part of a burst
 _PULL = 0.1  # share of a sample's lateness by which it lifts the line, less with jitter
 _LEARNING = 0.02  # share of a gap that goes into the period and the jitter
 _SLACK = 0.15  # share by which the period may be learned away from the pace
-_PRECISE = 0.03  # jitter, in periods
+_PRECISE = 0.03  # periods: a source with less jitter is precise
 _LONGEST_DELAY = 0.08  # seconds for which a jittery source may still catch up; 4 samples at least
-_PACE_GAPS = 12
-_MOST_UNDECIDED = 1.0  # seconds
-_MOST_GUESSES = 3
-_SLOWER = 3  # gaps in a row
+_PACE_GAPS = 12  # gaps from which a new pace is judged
+_MOST_UNDECIDED = 1.0  # seconds' worth of samples that may wait for a decision
+_MOST_GUESSES = 3  # losses that could not be located: more make the clock erratic
+_SLOWER = 3  # long gaps in a row that mean a slower source, and not losses
 
 
 class Reading(NamedTuple):
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
 
     time: float  # when it was measured
     after_loss: bool = False  # samples are missing just before it
-    sure: bool = True  # false if it may as well belong on the other side of a loss
+    sure: bool = True  # false if it is unknown whether a loss came before it or after it
 
 
 class Clock:
@@ -38,8 +38,8 @@ class Clock:
 
     def __init__(self, period: float, steady: bool) -> None:
         self._trained, self._steady, self._near = period, steady, _PUNCTUAL * period
-        self.pace = self.period = period  # as last taken up, and as finely learned since
-        self.gaps: list[float] = []  # recent ones between raw times
+        self.pace = self.period = period  # `pace` changes in jumps; `period` fine-tunes it
+        self.gaps: list[float] = []  # recent intervals between raw times
         self.jitter = 0.0  # usual error of a gap, in periods
         self.time = self.raw = -inf  # of the last sample that was placed
         self.undecided: list[float] = []  # raw times of the samples since then
@@ -48,7 +48,7 @@ class Clock:
 
     @property
     def precise(self) -> bool:
-        """Whether its raw times can be taken at their word."""
+        """Whether the jitter is so small that the raw times need no correction."""
         return self.jitter < _PRECISE
 
     @property
@@ -58,11 +58,11 @@ class Clock:
 
     @property
     def slower(self) -> bool:
-        """Whether its gaps have become a pace of their own, and no longer mean losses."""
+        """Whether the source has slowed down, so that its long gaps no longer mean losses."""
         return self.gaps_in_a_row >= _SLOWER or self.period > (1 + _SLACK) * self._trained
 
     def is_punctual(self, raw: float) -> bool:
-        """Take a raw time that can stand as it is. For any other, say no and change nothing."""
+        """Accept a raw time that needs no correction. Else return False, and change nothing."""
         if self._steady and self.time > -inf:
             near = -self._near < raw - self.time - self.period < self._near
             if not near or self.undecided or self.jitter >= _PRECISE:
@@ -86,7 +86,7 @@ class Clock:
         return readings
 
     def restart(self) -> list[Reading]:
-        """Decide, and draw a new line from the next sample."""
+        """Place the undecided samples, and start a new line at the next sample."""
         readings, self.time = self.decide(), -inf
         return readings
 
@@ -116,7 +116,7 @@ class Clock:
         count, period, first = len(self.undecided) + 1, self.period, self.time
         error = raw - self.raw - count * period
         roughness = 1.0 if count > 1 else min(abs(error) / period, 1.0)
-        # Quick to rise, so that the first delays already make it careful.
+        # The jitter rises faster than it falls, so that a few delays make the source imprecise.
         self.jitter += (roughness - self.jitter) * (0.2 if roughness > self.jitter else _LEARNING)
         learned = period + _LEARNING * error
         least, most = sorted((self._trained, self.pace))

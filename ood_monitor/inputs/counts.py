@@ -1,4 +1,4 @@
-"""What is counted about the input, and how to say it."""
+"""The counts of skipped messages and transitions, as sentences for the user."""
 
 from collections.abc import Mapping
 

@@ -11,9 +11,9 @@ from ood_monitor.inputs.events import Step
 from ood_monitor.inputs.gaps import Gaps
 
 _LIMIT = 2.0  # seconds of debt that stop
-_LEAST_STEPS = 40  # in the limit, or chance losses would stop a slow robot
+_LEAST_STEPS = 40  # the limit spans at least this many, or a few losses would stop a slow robot
 _REPAYMENT = 1.25  # debt paid by a scored second, so it grows while under 44% is scored
-_NOTICED = 0.1  # of the limit: the debt from which it matters whether the robot moves
+_NOTICED = 0.1  # share of the limit: above this debt, only time in motion adds to it
 _MOVING = 1.0  # seconds for which the robot counts as moving after any sign of it
 _FORGIVEN = 0.25  # debt that a second of rest takes off
 
@@ -30,7 +30,7 @@ _NOT_TIMING = ("unheard", "episode", "halted")
 
 
 class Coverage:
-    """Keeps the debt. `lags` are those that the detectors read; see `Gaps`."""
+    """Tracks the debt. `lags` says which earlier transitions the detectors read; see `Gaps`."""
 
     def __init__(self, rate: float, lags: Iterable[int]) -> None:
         self.limit = max(_LIMIT, _LEAST_STEPS / rate)
@@ -41,7 +41,7 @@ class Coverage:
         self.moved = -inf  # when the robot last showed motion
         self.broken = 0  # transitions in a row that were not whole
         self.overdrawn = False  # the limit was reached, and the debt has not been cleared since
-        self.stops = 0  # how often it was
+        self.stops = 0  # how often the limit was reached
         self.watched = self.scored = 0.0  # seconds, in all
         self.recent = self.recent_scored = 0.0  # the same, since the debt was last small
         self._period = 1 / rate
@@ -62,14 +62,14 @@ class Coverage:
         return self.time - self.moved < _MOVING
 
     def elapse(self, now: float, monitored: bool, shows_motion: Callable[[bool], bool]) -> None:
-        """Count the time up to a new state. `shows_motion(afresh)` is asked only while in debt."""
+        """Add the time up to a new state. `shows_motion(afresh)` is called only while in debt."""
         seconds, self.time = now - self.time, now
         if seconds == inf:
             self.paid = now
             return
         if monitored:
             self.watched += seconds
-        # A longer silence is for the timeouts to judge, which the user may have raised.
+        # Cap each gap: a long silence is judged by the timeouts, which the user may have raised.
         seconds, noticed = min(seconds, self.limit / 4), _NOTICED * self.limit
         if monitored and self.debt < noticed:
             self.debt += seconds

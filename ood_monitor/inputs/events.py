@@ -1,4 +1,4 @@
-"""What the input hands on, in order: transitions, problems, and changes of its outlook."""
+"""The events that the input hands on: transitions, problems, glitches and changes of its grade."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -16,7 +16,7 @@ class Step(NamedTuple):
     arrival: float  # of the lead source's message with the next state
     nanos: int  # that message's stamp; 0 if it has none
     start: bool  # it does not directly follow the step before
-    monitored: bool  # the description's condition held at both states
+    monitored: bool  # `monitor_when` held at both states
     lost: int = 0  # with `start`: transitions missing since that step; 0 begins an episode
     frozen: str = ""  # set if a source has begun to look frozen: the likely reason for any alarm
     erratic: str = ""  # a source whose times cannot be trusted, and so may cause an alarm
@@ -46,7 +46,7 @@ class Grade(Enum):
     """How good the input is."""
 
     UNREADY = auto()  # a state source is unheard, stale or invalid
-    PAUSED = auto()  # the description's condition is false
+    PAUSED = auto()  # `monitor_when` is false
     PATCHY = auto()  # the robot moves, and too little of that is scored
     GOOD = auto()
 

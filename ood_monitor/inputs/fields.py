@@ -12,14 +12,15 @@ from ood_monitor.robot.schema import Condition
 
 Read = Callable[[Any], Values | None]  # None: the message is not a sample of this source
 
-# Which of our joints a message has, and where it has them; None if it has just ours, in our order.
+# The selected joints that a message holds, and their indices in it. The indices are None if it
+# holds exactly the selected joints, in order.
 _Order = tuple[list[int], list[int] | None]
 
 _MAX_ORDERS = 64
 
 
 class WrongLengthError(ValueError):
-    """An array is not as long as it must be."""
+    """An array does not have the expected length."""
 
 
 def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
@@ -132,7 +133,7 @@ class JointReader:
         return self.values if current and (self._every_message or slots[0] == 0) else None
 
     def missing(self, seconds: float) -> list[str]:
-        """List the joints that the topic has gone on without for `seconds`."""
+        """List the joints that the topic's messages have left out for the last `seconds`."""
         ages = zip(self.joints, self.heard, strict=True)
         return [joint for joint, heard in ages if heard < self.spoke - seconds]
 

@@ -50,7 +50,7 @@ class Health:
         return next((self.frozen_detail(each) for each in self.watchers if each.suspect), "")
 
     def frozen_detail(self, watcher: Stillness) -> str:
-        """Say that a watcher's source is frozen."""
+        """Return the sentence that reports a watcher's source as frozen."""
         label = self._streams[watcher.source].label
         return f"{label} repeats one frozen sample while the robot should be moving"
 
@@ -62,7 +62,8 @@ class Health:
         return max(heard, self.excused[source]) + stream.timeout
 
     def _let_commands_lapse(self, now: float) -> None:
-        # A controller may send nothing until it is told to go, so its past must not block that.
+        # A controller may send nothing until the monitor says go. So an invalid command expires,
+        # and so does one from before the start, or each would wait for the other.
         for i, stream in enumerate(self._streams):
             if stream.is_command and now > stream.rejected + stream.timeout:
                 stream.fault = ""

@@ -1,4 +1,4 @@
-"""Messages and time in; transitions, problems and the outlook out. Start reading at `receive`."""
+"""Turns messages and time into the events of `events.py`. Start reading at `receive`."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -64,11 +64,11 @@ class Inputs:
         mode = description.mode
         self._mode = (mode.key, getter(mode.field or mode.column or "")) if mode else None
         self._speeds = list(zip(layout.velocities, layout.material, strict=False))
-        self._calm = False  # the outlook is good, and only a review can change it
+        self._calm = False  # the outlook is good, so `receive` can skip `_look_out`
         self.review()
 
     def receive(self, message: Message) -> None:
-        """Take in the next message, in order of arrival. Other topics only tell the time."""
+        """Take in the next message, in order of arrival. Unread topics only advance the time."""
         topic, arrival, body = message
         now, aligner = self.timeline.place(arrival) if self.timeline else arrival, self.aligner
         if self.now <= now <= self.deadline and now <= aligner.due:
@@ -158,7 +158,7 @@ class Inputs:
             self.events.append(Glitch(self.now, stream.glitch))
 
     def _settle_doubt(self, timeline: Timeline, lead: Stream) -> None:
-        """After a jump in a recording's log time, raise the silence that it turns out to be."""
+        """Decide whether a jump in log time was a clock step or a silence. Let a silence elapse."""
         doubted, sample = timeline.doubt, lead.samples[-1]
         if silence := timeline.silence_before(sample.values):
             self.coverage.watched += silence * (not self._paused)

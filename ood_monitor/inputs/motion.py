@@ -9,9 +9,9 @@ from ood_monitor.inputs.events import Values
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Floats
 
-SLOWEST = 0.25  # of a velocity's material size, so a twentieth of its top: the least that is motion
+SLOWEST = 0.25  # the least speed that is motion, as a share of `Layout.material`: 5% of top speed
 
-_FEW = 6  # states, from which their noise is known
+_FEW = 6  # states needed to estimate their noise
 _SMOOTHING = 0.3  # share of each sample in the running value
 
 
@@ -35,7 +35,10 @@ def rough_scales(layout: Layout) -> Scales:
 
 
 class Motion:
-    """Sees motion when a smoothed state has left its anchor, or a velocity is well off zero."""
+    """Sees motion when a velocity is well off zero, or the smoothed state is far from `anchor`.
+
+    The anchor is the smoothed state at the start, or when it last moved that far.
+    """
 
     def __init__(self, layout: Layout, scales: Scales) -> None:
         self._encode, self._size = layout.encode_states, scales.motion
@@ -43,13 +46,13 @@ class Motion:
         # The bridge's signals have no known meaning, and a size of zero.
         speeds = {name: size for name, is_velocity, size in signals if is_velocity and size}
         material = np.array([speeds.get(name, np.inf) for name in layout.state_features])
-        # A velocity that was only ever noise and a bias, such as a base's roll, shows nothing.
+        # Ignore a velocity that held only noise and a bias in training, such as a base's roll.
         telling = (self._size < scales.spread) | (material > 10 * scales.step)
         self._fast = np.where(telling, SLOWEST * material, np.inf)
         self.smooth: Sequence[float] = ()
         self.anchor: Sequence[float] = ()
         self.last: Sequence[float] = ()
-        self.noise: Sequence[float] = ()  # the mean step of late, which may exceed training's
+        self.noise: Sequence[float] = ()  # the recent mean step, which may exceed training's
         self.seen = 0  # states since it began afresh
 
     def forget(self) -> None:

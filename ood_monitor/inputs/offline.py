@@ -18,14 +18,14 @@ from ood_monitor.robot.transitions import Transitions
 BATCH = 2048  # steps
 
 _PROBLEMS_NAMED = 3
-_MANY_ROWS = 100  # with a gap or a repeated time: more than a logger's hiccups
+_MANY_ROWS = 100  # rows with a gap or a repeated time: more suggest a wrong time column
 _RAGGED_END = 2.0  # seconds, beyond its timeout, by which one table of a run may end early
 
 
 def between(
     messages: Iterable[Message], origin: Callable[[], float], start: float | None, end: float | None
 ) -> Iterator[Message]:
-    """Keep messages from `start` to `end` seconds after the origin, known once one is read."""
+    """Keep messages from `start` to `end` seconds after `origin()`, which needs a message read."""
     if start is None and end is None:
         return iter(messages)
     first, last = start or -inf, inf if end is None else end

@@ -4,8 +4,9 @@ A message's *age* is its arrival time less its stamp. The ages of two sources sh
 did in training. If that difference changes and stays changed, a clock has moved, and its offset is
 taken off the stamps.
 
-A message that is merely late has a greater age too, but its stamp is still right. Stamps are taken
-to be right while they keep their place between the lead's, and when only arrival times jumped.
+A message that is merely late has a greater age too, but its stamp is still right. So stamps are
+left alone if only the arrival times jumped, or while they are *in place*: at their usual position
+between two stamps of the lead.
 """
 
 from math import inf
@@ -13,10 +14,10 @@ from statistics import median
 
 _WINDOW = 0.25  # seconds over which ages are compared, if they are quiet
 _LONGEST_WINDOW = 1.5
-# Stamps that are whole periods off keep their place too. These offsets, in seconds, are corrected.
-_LEAST_OFFSET = 0.028  # at the start
-_LATENCY = 0.15  # later
-_ABRUPT = 2.5  # tolerances: a change this large in one comparison did not creep up
+# Stamps that are whole periods off are in place too, so offsets above these are still corrected.
+_LEAST_OFFSET = 0.028  # seconds, at the start
+_LATENCY = 0.15  # seconds, once the stamps have been found right
+_ABRUPT = 2.5  # tolerances: a larger change between two comparisons is a jump, not drift
 
 
 class Offset:
@@ -30,7 +31,7 @@ class Offset:
         self.delayed = False  # the change began in the arrival times, so the stamps still hold
         self.noise = 0.0  # usual change from one comparison to the next
         self.ages: list[tuple[float, float]] = []  # the lead's and its own, in this window
-        self.in_place = 0  # how many of those stamps were
+        self.in_place = 0  # how many stamps in this window were in place
         self.since = inf  # when the window began
         self.last: float | None = None  # the last comparison
 
@@ -49,7 +50,7 @@ class Offset:
         """
         measured, tolerance = ages[0] - ages[1], self.tolerance + slack
         error = abs(measured - self.seconds)
-        if error < tolerance and not (self.seconds or self.ages):  # as nearly always
+        if error < tolerance and not (self.seconds or self.ages):  # the usual case
             self.settled = True
             self.sure, self.delayed, self.last, self.noise = True, False, measured, 0.9 * self.noise
             return

@@ -10,8 +10,8 @@ from ood_monitor.robot.layout import Layout
 
 EARLY = 0.75  # of a period: samples that come sooner than this are running ahead
 ARRIVAL_JITTER = 0.01  # seconds by which any computer may deliver a message late
-_LEAP = 0.5  # seconds that stamps gain on arrival times at once only if their clock steps
-_WAIT = 0.1  # seconds
+_LEAP = 0.5  # seconds: if stamps gain more on arrival times in one gap, their clock has stepped
+_WAIT = 0.1  # seconds to wait for the sample that tells a delay from a loss
 _DRIFT = 5.0  # periods, over the last 50, by which stamps may part from arrival times
 
 
@@ -44,7 +44,7 @@ class Pacer:
         self.elapsed = 0.0  # since the last frame
         self.carry = 0.0  # how late that frame was, when the stride is not whole
         self.ahead = 0.0  # samples by which the source runs early
-        self.thinned = self.thinned_before = 0  # for running early: in this step, and the last
+        self.thinned = self.thinned_before = 0  # early samples skipped: this step, last step
         self.framed = -inf  # arrival of the last frame
         self.prompt = False  # the last sample arrived a period after the one before
         self.drift = 0.0  # seconds by which arrival times have lately gained on the stamps
@@ -64,7 +64,7 @@ class Pacer:
 
     @property
     def due(self) -> float:
-        """When to stop waiting for a next sample to decide about the last ones."""
+        """When to place the `unplaced` samples, even if no further sample has come."""
         return self.unplaced[-1].arrival + max(_WAIT, 3.5 * self._period) if self.unplaced else inf
 
     def decide(self) -> list[Frame]:
@@ -135,7 +135,7 @@ class Pacer:
         return True
 
     def _thinning_is_sound(self, sample: Sample) -> bool:
-        """Tell a source that really is faster from one whose stamps merely say so."""
+        """Say whether the source really runs faster, and its stamps are not merely too dense."""
         waited = sample.arrival - self.framed
         at_trained_pace = waited > self._step + EARLY * self.thinned * self._period
         return bool(self.thinned_before) and not (at_trained_pace and not self.real_time)

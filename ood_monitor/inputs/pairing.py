@@ -1,8 +1,9 @@
 """Finding another source's value at a frame.
 
 One rule serves every source: take its last sample that was measured no later than the frame plus
-the source's *cut*. Where training saw the source keep a fixed place between frames, the cut lies
-half a period from that place, so that no small error in either time changes the sample.
+the source's *cut*, a time in seconds. A source has a *fixed place* if in training its samples
+always fell at the same point between two of the lead's. Its cut then lies half a period from that
+place, so that a small error in either time cannot select another sample.
 """
 
 from collections.abc import Callable
@@ -43,8 +44,8 @@ class Follower:
         plain, cut = plain_cut(source, stream.is_command, step), source.fixed_cut
         self._fixed, self._cut = cut is not None, plain if cut is None else cut
         self._grid = min(self._period, self._lead_period)
-        # Times of measurement are estimates. A command with no fixed place may be stamped exactly
-        # as its state, and only the raw stamps then say which came first.
+        # A command with no fixed place is paired by raw stamps. It may carry exactly its state's
+        # stamp, and the clock's estimates could then put the two in the wrong order.
         steady = source.is_steady and lead.is_steady
         self._smooth = steady and (self._fixed or plain > ROUNDING)
         self.times_arrivals = self._smooth and not self._by_stamp
@@ -85,7 +86,7 @@ class Follower:
             sample.time, sample.after_loss, sample.sure = reading
 
     def compare_clocks(self, lead: Stream, newest: Stream, jumped: bool, real_time: bool) -> None:
-        """Weigh this source's age against the lead's, after a sample of `newest`."""
+        """Update the clock offset between this source and the lead, after a sample of `newest`."""
         stream, offset = self.stream, self.offset
         if not self._slides or stream.stamp == NO_STAMP or lead.stamp == NO_STAMP:
             return
@@ -144,7 +145,7 @@ class Follower:
         return sample.values
 
     def _place(self, frame: Sample, real_time: bool) -> Place:
-        """Return how to read a sample's time, the frame's time alike, the cut and the most age."""
+        """Return a getter of a sample's time, the frame's time, the cut and the age limit."""
         samples = self.stream.samples
         unstamped = frame.stamp == NO_STAMP or (samples and samples[-1].stamp == NO_STAMP)
         if self._by_stamp and not unstamped:
@@ -164,7 +165,7 @@ class Follower:
         return samples[at + 1].after_loss and not pause
 
     def _undisputed(self, frame: Sample, sample: Sample, latest: float) -> bool:
-        """Say whether the sample is at its fixed place, or at least no other's raw time is."""
+        """Say whether the sample is at the fixed place, or no other one is there by raw time."""
         near = 0.15 * self._grid
         if not self._fixed or abs(latest - self._grid / 2 - sample.time) < near:
             return True

@@ -172,7 +172,7 @@ def restore(inputs: intake.Inputs, saved: dict[str, Any]) -> None:
 
 
 def from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Translate a snapshot from before the clock model, which took all raw times at their word."""
+    """Translate a format 1 snapshot. It has no clock model, so raw times stand for measured."""
 
     def sample(stamp: float, arrival: float, values: list[float], nanos: int = 0) -> Sample:
         time = arrival if stamp == NO_STAMP else stamp

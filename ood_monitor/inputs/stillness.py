@@ -60,7 +60,7 @@ class Stillness:
         commanded = self._commanded(step.action, moving)
         self.moving = self.moving + self._period if moving else 0.0
         self.commanded = self.commanded + self._period if commanded else 0.0
-        # Stopping the robot does not thaw a driver. All zeros, though, is how rest looks.
+        # A frozen source stays frozen when the robot stops, unless it reads all zeros, as at rest.
         self.frozen = (self.frozen and any(sample)) or (
             self.moving > self._limits[0] or self.commanded > self._limits[1]
         )
@@ -94,13 +94,13 @@ def is_velocity(path: str) -> bool:
 
 
 def material_sizes(values: Floats, velocities: Sequence[bool]) -> tuple[float, ...]:
-    """Give, for each column of (n, signals), the size or change that asks for motion."""
+    """Give, for each column of (n, signals), the least speed or change that implies motion."""
     sizes = []
     for column, velocity in zip(values.T, velocities, strict=True):
         known = column[np.isfinite(column)]
         low, high = np.quantile(known, [0.01, 0.99]) if len(known) else (0.0, 0.0)
         size = max(abs(low), abs(high)) if velocity else high - low
-        # A signal that never varied gives no scale, and so never asks for motion.
+        # A signal that never varied gives no scale, and so never implies motion.
         sizes.append(float(_MATERIAL * size) or 1e30)
     return tuple(sizes)
 

@@ -21,7 +21,7 @@ NO_STAMP = -inf
 SKIPPED, ACCEPTED, JUMPED, REJECTED = range(4)
 
 _MAX_SAMPLES = 8192
-_LATE_IN_A_ROW = 3  # that advance among themselves: the clock has gone back
+_LATE_IN_A_ROW = 3  # this many late messages with rising stamps mean that the clock has gone back
 
 
 @dataclass(slots=True)
@@ -118,7 +118,7 @@ class Stream:
         return min(self.heard, *self.joints.heard) if self.joints else self.heard
 
     def silent_part(self) -> tuple[str, tuple[str, ...]]:
-        """Name what is missing, and its signals: some joints if the topic goes on, or else it."""
+        """Name the silent part and its signals: the missing joints, or else the whole source."""
         missing = self.joints.missing(self.timeout / 2) if self.joints else []
         if not (self.joints and missing):
             return self.label, tuple(self.names)
@@ -139,7 +139,7 @@ class Stream:
         return f"not the trained layout: {reason}{types}"
 
     def _zero_stamp(self) -> float:
-        # Zero means "not set", unless a clock that we were told to trust starts there.
+        # A zero stamp means "not set", except in the first message of a source with `clock: stamp`.
         return 0.0 if self.feed.clock == "stamp" and self.heard == -inf else NO_STAMP
 
     def _judge_order(self, stamp: float, now: float, values: Values) -> int:
@@ -155,7 +155,7 @@ class Stream:
             self._oddities.add("late")
             return SKIPPED
         if self.late and (now - self.heard) > (stamp - self.stamp) + 0.5 / self.layout.rate:
-            return JUMPED  # the late ones took a sample's turn, so the clock had stepped back
+            return JUMPED  # the skipped messages were not late: the clock had stepped back
         repeated = stamp == self.stamp and (stamp != NO_STAMP or now == self.heard)
         if repeated and self.samples and list(values) == list(self.samples[-1].values):
             self._oddities.add("duplicates")

@@ -11,7 +11,7 @@ import numpy as np
 from ood_monitor.inputs.events import Values
 
 _NEAR = 0.5  # seconds: after a stray row, the old clock comes back this close
-_NO_SILENCE = 3600.0  # seconds: a longer one is a clock that has learnt the date
+_NO_SILENCE = 3600.0  # seconds: a longer jump is the clock being set, never a silence
 
 
 class Timeline:
@@ -42,7 +42,7 @@ class Timeline:
         return self._now
 
     def silence_before(self, state: Values) -> float:
-        """Take the lead's next values. Return the doubtful seconds if the robot has moved on."""
+        """Take the lead's next values. Return `doubt` if they jumped, which shows a silence."""
         silence = 0.0
         if self.doubt:
             if self.doubt < _NO_SILENCE and not self._continues(state):

@@ -56,7 +56,7 @@ class Gate:
     def __init__(self, settings: GateSettings) -> None:
         self._settings = settings
         self.reason = "no heartbeat from the monitor yet"  # why it is closed; empty while open
-        self.alarm = False  # from a stop until the next go: the stop service is due
+        self.alarm = False  # true from a stop until the next go: call the stop service
         self.severity = ""  # the worst since the last go, which selects the reactions
         self._heartbeats = Heartbeats(settings.timeout)
         self._findings: dict[str, str] = {}  # each monitor's latest severity
@@ -138,7 +138,7 @@ class Gate:
         return [self._gain * value for value in command] if self._commanded else None
 
     def drop(self) -> None:
-        """Take back the last command's admission: the stop command is sent in its place."""
+        """Note that the last admitted command was not sent, so the stop command replaces it."""
         self._commanded = False
 
     def shut(self, reason: str) -> None:
@@ -148,7 +148,7 @@ class Gate:
 
     def _open(self, ceiling: float) -> None:
         if self._stops:
-            self._findings.clear()  # they rated the stops that are now over
+            self._findings.clear()  # their severities belong to stops that are over
             self._stops.clear()
         self.reason, self.alarm, self.severity, self._ceiling = "", False, "", ceiling
 

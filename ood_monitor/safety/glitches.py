@@ -1,4 +1,4 @@
-"""Single wild samples. One is no reason to stop a robot, but one that keeps coming is a finding."""
+"""Glitches: single samples that are far off. One is ignored, and several raise a warning."""
 
 from collections import deque
 from math import inf
@@ -10,11 +10,11 @@ from ood_monitor.inputs.motion import Scales
 from ood_monitor.robot.layout import Layout
 from ood_monitor.scoring.finding import Explanation, Finding
 
-EXTREME = 12.0  # the score from which a transition is examined: nominal ones all but never reach it
+EXTREME = 12.0  # a higher score is checked for a glitch; healthy transitions almost never reach it
 
-_RECURRING = 3  # glitches within `_MEMORY`
+_RECURRING = 3  # glitches within `_MEMORY` that raise the warning
 _MEMORY = 30.0  # seconds
-_RETURN = 0.2  # of the jump, at most, that is left after the next sample
+_RETURN = 0.2  # after a glitch, the signal is back within this share of its jump
 
 
 class Glitches:

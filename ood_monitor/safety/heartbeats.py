@@ -9,13 +9,13 @@ class _Monitor:
     first: float  # when it, or the monitor that it replaced, was first heard
     last: float
     shadow: bool = False
-    stop: bool = False  # its last word
+    stop: bool = False  # whether its last heartbeat said stop
 
 
 class Heartbeats:
-    """A silent monitor is missed until one that started after its silence takes its place.
+    """A silent monitor counts as missing until one that started after it fell silent replaces it.
 
-    So a restart is accepted, and a monitor that ran alongside cannot hide the death.
+    So a restart is accepted, but a second running monitor cannot hide that the first has died.
     """
 
     def __init__(self, timeout: float) -> None:
@@ -33,7 +33,7 @@ class Heartbeats:
         monitor.last, monitor.stop, monitor.shadow = now, stop, shadow
 
     def overruled(self, name: Hashable) -> bool:
-        """Tell whether the last word of a monitor that ran alongside this one was stop."""
+        """Say whether any monitor that ran at the same time as this one last said stop."""
         first = self._monitors[name].first
         return any(each.stop and each.last >= first for each in self._monitors.values())
 
@@ -50,7 +50,7 @@ class Heartbeats:
         for name in sorted(silent, key=lambda name: -monitors[name].last):
             dead = monitors[name]
             heirs = [each for each in live if each.first > dead.last]
-            if dead.shadow:  # it guarded nothing
+            if dead.shadow:  # a shadow monitor never stops the robot, so it needs no successor
                 del monitors[name]
             elif heirs:
                 min(heirs, key=lambda each: each.first).first = monitors.pop(name).first

@@ -1,4 +1,4 @@
-"""An incident bag's first message: where the live monitor stood, so that a replay can go on."""
+"""An incident bag's first message: the live monitor's state, from which a replay continues."""
 
 import json
 from typing import Any

@@ -84,7 +84,7 @@ class Joints:
                 self._held.pop(name, None)
             if left := self.remaining(now + ahead, [name]):
                 _, start, offset = self._blends[name]
-                # Between two positions that the joint can take, and so within its limits.
+                # Stay between the start and the target, and so within the joint's limits.
                 low, high = sorted((start, target))
                 sent[name] = min(max(target + offset * left / self._ramp_time, low), high)
         return sent

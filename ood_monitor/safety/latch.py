@@ -9,7 +9,7 @@ from ood_monitor.scoring.finding import CRITICAL, Finding
 
 
 class Latch:
-    """`stop` is the stored stop, if any. `problem` says what the disk refused."""
+    """`stop` is the stored stop, if any. `problem` describes a failed write or removal."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,7 +42,7 @@ class Latch:
 
     def _write(self, stop: Finding) -> None:
         detail, kind, signals, _ = stop.known
-        # Not atomic on purpose: what a full disk or a power cut leaves of it still means STOPPED.
+        # Not atomic on purpose: a partly written file, as after a power cut, still means STOPPED.
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("w", encoding="utf-8") as file:
             json.dump(
@@ -59,7 +59,7 @@ class Latch:
     def _read(self) -> Finding | None:
         try:
             saved = json.loads(self.path.read_text(encoding="utf-8"))
-            # Nothing has watched the robot since, so it may have grown worse.
+            # A restored stop is always critical, because the robot has gone unwatched since.
             return Finding.restore(
                 saved | {"cause": Cause(saved["cause"]).value, "severity": CRITICAL}
             )

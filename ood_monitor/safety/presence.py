@@ -1,8 +1,8 @@
 """Notices a monitor that died while it was active, and so lost its evidence.
 
 An active monitor holds a lock on a file that names this boot, and removes the file when it ends in
-good order. A file of this boot that nobody holds was left by a death. One of an earlier boot was
-left by switching the robot off, which is no fault.
+good order. An unlocked file from this boot therefore means that a monitor died. A file from an
+earlier boot means only that the robot was switched off, which is no fault.
 """
 
 import fcntl
@@ -23,7 +23,7 @@ _DIED = (
 
 
 class Presence:
-    """Marks an active monitor, beside its `latch`. `problem` says what the disk refused."""
+    """Keeps the marker file, in the folder of `latch`. `problem` describes a failed write."""
 
     def __init__(self, latch: Latch) -> None:
         self._latch, self._folder = latch, latch.path.parent

@@ -33,7 +33,7 @@ class Trigger(Enum):
     WAIT = auto()  # the monitor cannot judge yet
     GO = auto()  # input is fresh, and is scored or shows no motion
     WARN = auto()  # the same, but the robot has changed or coverage is low
-    PAUSE = auto()  # the description's condition is false
+    PAUSE = auto()  # `monitor_when` is false
     STOP = auto()
     RESET = auto()
 

@@ -24,7 +24,7 @@ from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
 from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.scoring.verdict import Verdict
 
-_START_UP = 1.5  # seconds of scoring without falling behind, after which falling behind latches
+_START_UP = 1.5  # seconds of timely scoring that end start-up. From then on, lag is a stop.
 
 
 class Settings(BaseModel):
@@ -33,8 +33,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     shadow: bool = False  # report everything, and never ask for a stop
-    settle_time: float = Field(default=2.0, ge=0, le=60)  # after a reset, no evidence builds
-    max_lag: Seconds = 0.5  # for which a message may wait to be scored
+    settle_time: float = Field(default=2.0, ge=0, le=60)  # without evidence, after a reset
+    max_lag: Seconds = 0.5  # the longest that a message may wait to be scored
     timeouts: dict[str, Seconds] = {}  # by topic, in place of the model's
 
 
@@ -80,7 +80,7 @@ class Supervisor:
         excuse, limit = halted_clock, self.settings.max_lag
         if not lag <= limit:
             excuse = f"scoring is {lag:.3g} s behind the input, and the limit is {limit:g} s"
-            if self._starting > 0:  # a computer is busy while it starts its nodes
+            if self._starting > 0:  # lag is normal while nodes start, so wait instead of stopping
                 self._starting = self._start_up
             else:
                 self.fail(excuse)
@@ -223,7 +223,7 @@ class Supervisor:
 
 
 def blame_input(finding: Finding, step: Step) -> Finding:
-    """Put an alarm down to the computer, not the robot, if the input was in doubt at that step."""
+    """Blame an alarm on the input if a source looked frozen or erratic at that step."""
     if finding.cause not in (Cause.OOD, Cause.DRIFT):
         return finding
     if step.frozen:

@@ -110,7 +110,7 @@ def _choose_pace(
         stride = round(stride)
     period, runs = 1 / source.rate, tally.gaps(tally.timed_by_stamp)
     arrival_gaps = np.concatenate(tally.gaps(by_stamp=False))
-    if source.steady:  # the running clock takes its delays out
+    if source.steady:  # use the times as the clock model will correct them
         times = (read_clock(run, period) for run in tally.times(tally.timed_by_stamp))
         runs = [np.diff([reading.time for reading in run]).clip(0) for run in times]
     gap = longest_step(np.concatenate(runs), period, source.timeout)
@@ -140,14 +140,14 @@ def _with_clock(tally: SourceTally, source: SourceLayout, lead: SourceTally) -> 
 def _fixed_cut(
     tally: SourceTally, source: SourceLayout, lead: SourceTally, lead_rate: float, stride: float
 ) -> float | None:
-    """Give the cut that pairs as `plain_cut` did here, and lies furthest from any sample."""
+    """Give a cut midway between samples that pairs as `plain_cut`; None with no fixed place."""
     grid = min(1 / source.rate, 1 / lead_rate)
     by_stamp = source.by_stamp and tally.timed_by_stamp and lead.timed_by_stamp
     if by_stamp != source.by_stamp or not is_multiple(source.rate, lead_rate):
         return None
     place = fixed_place(tally.times(by_stamp), lead.times(by_stamp), grid)
     if place is None:
-        # Delays that are not shared scatter the raw times, but not the times of measurement.
+        # Delays can hide the place in the raw times, so try the clock model's times.
         own, leads = (
             [[reading.time for reading in read_clock(run, 1 / rate)] for run in c.times(by_stamp)]
             for c, rate in ((tally, source.rate), (lead, lead_rate))

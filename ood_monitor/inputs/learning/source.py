@@ -44,7 +44,7 @@ class SourceTally:
         self._repeats: list[bool] = []  # for stamps that came twice: was it a mere duplicate?
         self._named: dict[str, None] = {}
         self._joint_heard: dict[str, float] = {}
-        self._joint_gaps = array("d")  # those longer than the first joint's
+        self._joint_gaps = array("d")  # of joints that come in messages of their own
 
     def begin(self) -> None:
         """Start on the next recording."""

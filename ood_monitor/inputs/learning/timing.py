@@ -35,7 +35,7 @@ def usual_period(gaps: Floats, may_idle: bool) -> float:
         return float(np.median(gaps[gaps > 0]))
     if is_regular(gaps):
         return float(gaps[np.abs(gaps - median) < 0.5 * median].mean())
-    # Times coarser than the window leave most windows with no time in them.
+    # With very coarse times the local period is zero, so fall back on the mean of all gaps.
     return float(gaps[gaps <= _WINDOW * _local_period(gaps)].mean() or gaps.mean())
 
 
