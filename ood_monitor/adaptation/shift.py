@@ -38,7 +38,7 @@ def shifted(model: Model, runs: Sequence[Transitions], doubt: float) -> Model:
     data = Data(rows, starts, np.ones(len(rows), bool), shape_of(model.layout))
 
     model = model.with_files({dynamics.FILE: pack(_dynamics(model, data, doubt))})
-    detectors = open_detectors(model).values()
+    detectors = open_detectors(model)[0].values()
     values = np.hstack([score_episodes(each, data.rows, data.starts) for each in detectors])
     files = {CALIBRATION: pack(model.calibration | {"tables": _tables(model, values, doubt)})}
     if changes.FILE in model.files:

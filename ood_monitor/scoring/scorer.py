@@ -15,7 +15,7 @@ class Scorer:
     """A model's detectors side by side."""
 
     def __init__(self, model: Model) -> None:
-        self.detectors = open_detectors(model)
+        self.detectors, self._program = open_detectors(model)
         self.channels = [
             (name, channel)
             for name, detector in self.detectors.items()
@@ -28,11 +28,10 @@ class Scorer:
         self.surprise = Surprise(model.calibration["tables"])
         self.handicaps = handicaps([channel for _, channel in self.channels])
         self._scores, self._p_values = model.calibration["p_values"]
-        self._score_calls = [detector.score for detector in self.detectors.values()]
 
     def values(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """Return (n, channels) for rows that continue the ones before."""
-        return np.concatenate([score(rows, weights) for score in self._score_calls], axis=1)
+        return self._program.run(rows, weights)
 
     def p_value(self, score: Floats | float) -> Floats:
         """Return the share of nominal transitions that score at least as high."""
@@ -40,5 +39,4 @@ class Scorer:
 
     def forget(self) -> None:
         """Drop every detector's history."""
-        for detector in self.detectors.values():
-            detector.forget()
+        self._program.restart()

@@ -51,7 +51,7 @@ def calibrate(
             "these recordings hold data that the model was fitted on, so its scores on them would "
             "be too low. Give only new recordings, or train again with the budget that you want."
         )
-    detectors, columns = list(open_detectors(model).values()), []
+    detectors, columns = list(open_detectors(model)[0].values()), []
     for done, detector in enumerate(detectors):
         report("Scoring", done, len(detectors) + 1)
         columns.append(score_episodes(detector, data.rows, data.starts))

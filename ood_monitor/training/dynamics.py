@@ -12,7 +12,6 @@ from ood_monitor.model.arrays import Files, pack
 from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.detectors.base import Shape
 from ood_monitor.scoring.detectors.dynamics import FILE, Symptoms
-from ood_monitor.scoring.detectors.history import WindowSums
 from ood_monitor.scoring.detectors.motion import REACH, Motion
 from ood_monitor.training import motion
 from ood_monitor.training.data import Data, Fitter, robust_scale
@@ -132,6 +131,7 @@ def _nominal_windows(
     centred = features - np.where(
         held[:, None], centre, np.average(features[~held], axis=0, weights=trust[~held, 0] + 1e-9)
     )
-    spread = WindowSums(spans, len(centre)).extend(centred * trust).std(axis=1)
+    totals = (centred * trust).cumsum(axis=0)
+    spread = [(totals - np.pad(totals, ((span, 0), (0, 0)))[:-span]).std(axis=0) for span in spans]
     least = _LEAST_SPREAD * np.sqrt(spans)[:, None]
     return {"spans": np.array(spans), "centre": centre, "spread": np.maximum(spread, least)}

@@ -6,7 +6,8 @@ from sklearn.covariance import ledoit_wolf
 from ood_monitor.model.arrays import Files, pack
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.detectors.base import batches
-from ood_monitor.scoring.detectors.regime import FILE, Summaries
+from ood_monitor.scoring.detectors.regime import FILE, summaries
+from ood_monitor.scoring.fused.program import Program
 from ood_monitor.training.data import Data, Fitter, robust_scale
 from ood_monitor.training.settings import Settings
 
@@ -14,6 +15,7 @@ _LEAST_SPREAD = 0.05  # of a summary: in the signal's standard deviations, or in
 _LEAST_SHRINKAGE = 0.02
 _MOST_WINDOWS = 20_000
 _LANDMARKS = 128
+_AXES = 96  # with over twice as many summaries, the others are given one variance
 
 
 def prepare(_data: Data, _settings: Settings) -> Fitter:
@@ -33,19 +35,19 @@ def fit(data: Data) -> Files:
         "scale": scale,
         "roughness": np.maximum(robust_scale(steps)[0], 1e-3),
     }
-    summaries, parts = Summaries(arrays, data.shape), []
+    program, parts = Program(lambda inputs: summaries(inputs, arrays), data.shape.width), []
     stride = 1 + len(signals) // _MOST_WINDOWS
     whole = data.without(~data.fit, shadow=long).fit  # windows with no left-out row in them
     kept = (whole if whole.sum() > long else data.fit) & (np.arange(len(data.rows)) % stride == 0)
     for batch in batches(data.starts):
         if data.starts[batch.start]:
-            summaries.restart()
-        parts.append(summaries.extend(data.rows[batch])[:, kept[batch]])
-    windows = np.concatenate(parts, axis=1)
+            program.restart()
+        parts.append(program.run(data.rows[batch])[kept[batch]])
+    windows = np.array(np.hsplit(np.vstack(parts), 2))
     spacings = np.maximum(arrays["spans"] // (2 * stride), 1)
-    whiten = np.array([_whitening(*pair) for pair in zip(windows, spacings, strict=True)])
-    arrays |= {"mean": windows.mean(axis=1), "whiten": whiten.astype("f4")}
-    return {FILE: pack(arrays | _landmarks(data))}
+    long_fit, short_fit = map(_whitening, windows, spacings)
+    arrays |= {name: np.array([long_fit[name], short_fit[name]], "f4") for name in long_fit}
+    return {FILE: pack(arrays | {"mean": windows.mean(axis=1)} | _landmarks(data))}
 
 
 def _landmarks(data: Data) -> dict[str, Floats]:
@@ -66,8 +68,8 @@ def _landmarks(data: Data) -> dict[str, Floats]:
     return {"ranges": np.array([middle, per_range]), "landmarks": np.array(chosen)}
 
 
-def _whitening(windows: Floats, spacing: int) -> Floats:
-    """Return W such that (window - mean) @ W has about unit covariance.
+def _whitening(windows: Floats, spacing: int) -> dict[str, Floats]:
+    """Return the arrays of the Mahalanobis distance; see `Regime`.
 
     Ledoit and Wolf's shrinkage assumes independent rows, so it is taken from windows that overlap
     by half at most; the correlations themselves come from all of them.
@@ -78,5 +80,8 @@ def _whitening(windows: Floats, spacing: int) -> Floats:
     correlation = standard.T @ standard / len(standard)
     np.fill_diagonal(correlation, 1.0)
     values, axes = np.linalg.eigh((1 - shrinkage) * correlation + shrinkage * np.eye(len(spread)))
-    whitening: Floats = axes / np.sqrt(values) / spread[:, None]
-    return whitening
+    if len(values) <= 2 * _AXES:
+        return {"whiten": axes / np.sqrt(values) / spread[:, None]}
+    rest = values[:-_AXES].mean()
+    relief = np.sqrt(np.maximum(1 / rest - 1 / values[-_AXES:], 0.0))
+    return {"whiten": axes[:, -_AXES:] * relief / spread[:, None], "ceiling": rest**-0.5 / spread}

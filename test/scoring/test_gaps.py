@@ -11,7 +11,7 @@ from support.plants import cart
 
 from ood_monitor import Monitor, Verdict
 from ood_monitor.inputs.gaps import Gaps
-from ood_monitor.scoring.detectors.dynamics import Dynamics
+from ood_monitor.scoring.scorer import Scorer
 
 FAULTY = cart(400, 1, at=200, gain=(0.7, 1))
 
@@ -61,13 +61,15 @@ def test_batches_and_snapshots_agree_with_steps_across_gaps(stored):
 
 
 def test_one_nan_from_a_detector_is_an_error_stop(stored, monkeypatch):
-    score = Dynamics.score
+    score = Scorer.values
 
     def broken(self, rows, weights=None):
-        hit = (rows[:, :1] == FAULTY.states[50, 0]) & (np.arange(len(self.channels)) == 1)
+        hit = (rows[:, :1] == FAULTY.states[50, 0]) & [
+            (name, each.name) == ("dynamics", "worst signal") for name, each in self.channels
+        ]
         return np.where(hit, np.nan, score(self, rows, weights))
 
-    monkeypatch.setattr(Dynamics, "score", broken)
+    monkeypatch.setattr(Scorer, "values", broken)
     verdicts = steps_of(Monitor(stored), FAULTY[:100])
     assert [each.cause for each in verdicts] == [""] * 50 + ["error"] * 50
     assert "dynamics detector" in verdicts[-1].detail

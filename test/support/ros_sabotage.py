@@ -8,11 +8,10 @@ import time
 from pathlib import Path
 
 from ood_monitor.cli.main import main
-from ood_monitor.scoring.detectors.catalog import DETECTORS
 from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.scorer import Scorer
 
-detector = DETECTORS["dynamics"]
-honest_score, honest_load = detector.score, Monitor.load
+honest_score, honest_load = Scorer.values, Monitor.load
 
 
 def score(self, rows, weights=None):
@@ -20,7 +19,10 @@ def score(self, rows, weights=None):
         raise ZeroDivisionError("sabotage")
     if Path("dawdle").exists():
         time.sleep(0.1)
-    return honest_score(self, rows, weights) * (math.nan if Path("nan").exists() else 1)
+    values = honest_score(self, rows, weights)
+    if Path("nan").exists():
+        values[:, [name == "dynamics" for name, _ in self.channels]] = math.nan
+    return values
 
 
 def load(*arguments, **options):
@@ -29,5 +31,5 @@ def load(*arguments, **options):
     return honest_load(*arguments, **options)
 
 
-detector.score, Monitor.load = score, load
+Scorer.values, Monitor.load = score, load
 main()

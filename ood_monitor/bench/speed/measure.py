@@ -62,7 +62,7 @@ def measure_step(model: Model, run: Transitions, pipeline: Path) -> StepSpeed:
     single = Rows(model.layout).many(run[:2000])[:, None]
     parts = {
         name: float(np.median(_times(detector.score, single)))
-        for name, detector in open_detectors(model).items()
+        for name, detector in open_detectors(model)[0].items()
     }
     median, tail = np.percentile(ours, (50, 99.9))
     others = float(np.median(theirs)), plain.vectors, float(np.median(batches))

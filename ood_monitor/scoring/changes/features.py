@@ -13,8 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.changes.sparse import linear_map
 from ood_monitor.scoring.detectors.base import Shape
-from ood_monitor.scoring.detectors.motion import linear_map
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -91,7 +91,7 @@ class Features:
 
     def __init__(self, arrays: Arrays, shape: Shape) -> None:
         self._arrays, self._shape = arrays, shape
-        self._residuals = linear_map(arrays["linear"], 0)  # the inverse ones, then the forward
+        self._residuals = linear_map(arrays["linear"])  # the inverse ones, then the forward
         self._per_signal, self._per_step = 1 / arrays["scales"]
         self._error_centre, self._error_scale = arrays["errors"]
 

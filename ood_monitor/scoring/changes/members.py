@@ -10,8 +10,8 @@ import numpy as np
 
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.changes.features import Arrays, Columns
+from ood_monitor.scoring.changes.sparse import linear_map
 from ood_monitor.scoring.detectors.base import Shape
-from ood_monitor.scoring.detectors.motion import linear_map
 
 # What the robot is asked to do moves all levels together, so their distance would say little.
 LEVELS = ("states", "commands")
@@ -50,7 +50,7 @@ class Summaries:
         self._usual, self._zero = arrays["usual"], arrays["zero"]
         self._sizes = slice(columns.inverse_size.start, columns.roughness.stop)
         self._per_size = 1 / np.maximum(self._usual[self._sizes], _LEAST_SIZE)
-        self._expected = linear_map(arrays["operating_point"], 0)
+        self._expected = linear_map(arrays["operating_point"])
         families = [(name, at) for name, at in columns._asdict().items() if at.stop > at.start]
         self.members = [Member(name, at, False) for name, at in families]
         self.members += [

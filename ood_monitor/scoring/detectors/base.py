@@ -1,6 +1,8 @@
 """What a detector is: rows of [s, a, s'] in, a few strangeness channels out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -8,6 +10,8 @@ import numpy as np
 
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.scoring.fused.program import Program
+from ood_monitor.scoring.fused.values import Inputs, Value
 
 _LOOK_BACK = 2.0  # seconds
 _LONGEST_WINDOW = 2000  # transitions
@@ -21,6 +25,11 @@ class Shape(NamedTuple):
     actions: int
     discrete: bool
     rate: float  # transitions a second
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return 2 * self.states + self.actions
 
     def split(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """Return views of s, a and s'."""
@@ -66,9 +75,30 @@ class Detector(Protocol):
         """Drop the history: the next row starts an episode."""
 
 
-class Explaining(Detector, Protocol):
-    """A detector that can also say which signals make it uneasy."""
+class FusedDetector(ABC):
+    """A `Detector` that a model can hold. The monitor runs them all as one program."""
 
+    channels: tuple[Channel, ...]
+    lags: tuple[int, ...]
+    shape: Shape
+
+    @abstractmethod
+    def describe(self, inputs: Inputs) -> Value:
+        """Return the channels of one transition."""
+
+    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:
+        """Run this detector alone."""
+        return self._alone.run(rows, weights)
+
+    def forget(self) -> None:
+        """Drop the history of `score`."""
+        self._alone.restart()
+
+    @cached_property
+    def _alone(self) -> Program:
+        return Program(lambda inputs: [self.describe(inputs)], self.shape.width)
+
+    @abstractmethod
     def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame signals, most first, for one episode's `rows[onset:]`. Changes no history."""
 

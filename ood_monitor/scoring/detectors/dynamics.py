@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ood_monitor.model.arrays import Files, unpack
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Blame, Channel, Shape
+from ood_monitor.scoring.detectors.base import Blame, Channel, FusedDetector, Shape
 from ood_monitor.scoring.detectors.blame import largest_errors
-from ood_monitor.scoring.detectors.history import History, WindowSums
 from ood_monitor.scoring.detectors.motion import Motion, Taps
+from ood_monitor.scoring.fused.program import Program
+from ood_monitor.scoring.fused.values import Inputs, Value, join
 
 FILE = "dynamics.npz"
 _GROUPS = (
@@ -34,63 +35,60 @@ class Symptoms:
     """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]], shape: Shape) -> None:
-        self.motion = Motion(arrays)
-        states, inverse = shape.states, self.motion.size - shape.states
-        self._states = states
-        self._effect = arrays["effect"]  # (states, commands): residual for a unit of command
-        self._commands = slice(*arrays["command_taps"])
-        self._gains = arrays["gains"]  # from the pulls to the scaled gain features
-        self._weights = arrays["weights"][None]  # low for a state that seldom changes
-        self._average = self._weights.T / self._weights.sum()
-        self.sizes = (states + 1, states, self._gains.shape[1], inverse)
+        self._arrays, self._states, self.motion = arrays, shape.states, Motion(arrays)
+        inverse = self.motion.size - shape.states
+        self.sizes = (shape.states + 1, shape.states, arrays["gains"].shape[1], inverse)
 
-    def measure(self, taps: Floats) -> tuple[tuple[Floats, ...], Floats, Floats]:
-        """Return the (n, 1) errors in the order of their channels, the features, and the trust."""
-        residuals, scales, linear, activity, leverage, hazard = self.motion.predict(taps)
+    def describe(self, taps: Value) -> tuple[Value, Value, Value]:
+        """Return the errors in the order of their channels, the features, and the trust."""
+        arrays, states = self._arrays, self._states
+        weights = arrays["weights"]  # low for a state that seldom changes
+        average = weights[:, None] / weights.sum()
+        residuals, scales, linear, activity, leverage, hazard = self.motion.describe(taps)
         trust = activity / (activity + activity * leverage * leverage + 1.0)
         ratios = residuals / scales
         lengths = ratios * ratios + 1.0
-        losses = np.log(lengths[:, : self._states])
-        worst = np.maximum.reduce(losses * self._weights, axis=1, keepdims=True)
-        errors = losses.dot(self._average), worst, worst * trust, worst / hazard, np.log1p(linear)
+        losses = lengths.take(range(states)).apply("log")
+        worst = (losses * weights).reduce("max")
+        errors = losses @ average, worst, worst * trust, worst / hazard, (linear + 1.0).apply("log")
 
-        bounded = ratios / np.sqrt(lengths)
-        forward, inverse = bounded[:, : self._states], bounded[:, self._states :]
+        forward, inverse = (ratios / lengths.apply("sqrt")).split(states)
         squares = forward * forward
-        pulls = (forward / scales[:, : self._states]).dot(self._effect) * taps[:, self._commands]
-        gains = np.tanh(pulls.dot(self._gains))
-        features = squares, squares.dot(self._average), forward, gains, inverse
-        return errors, np.concatenate(features, axis=1), trust
+        # `effect` is (states, commands): the residual for a unit of command.
+        pulls = (forward / scales.take(range(states))) @ arrays["effect"]
+        gains = (pulls * taps.take(range(*arrays["command_taps"]))) @ arrays["gains"]
+        features = squares, squares @ average, forward, gains.tanh(), inverse
+        return join(*errors), join(*features), trust
+
+    def measure(self, taps: Floats) -> list[Floats]:
+        """Return the errors, the features and the trust for (n, taps)."""
+        program = Program(lambda inputs: self.describe(inputs.row), taps.shape[1])
+        return program.outputs(taps)
 
 
-class Dynamics:
+class Dynamics(FusedDetector):
     """Scores the residuals of this transition, and each group's most unusual window mean.
 
     Window means count on both sides: errors that stay too small are evidence too.
     """
 
     def __init__(self, files: Files, shape: Shape) -> None:
-        arrays, width = unpack(files[FILE]), 2 * shape.states + shape.actions
-        self._taps = Taps(arrays, width)
+        arrays = self._arrays = unpack(files[FILE])
+        self._taps = Taps(arrays, shape.width)
         self.lags = tuple(set(self._taps.lags.tolist()))
         self._symptoms = Symptoms(arrays, shape)
         self._weights = arrays["weights"]
         self.depth = self._taps.depth  # earlier rows that a prediction reads
-        self._history = History(self.depth, width)
         states, size = shape.states, self._symptoms.motion.size
         first = int(arrays["command_taps"][0])
-        self._shape, self._commands = shape, slice(first, first + size - states)
+        self.shape, self._commands = shape, slice(first, first + size - states)
         self._to_units = np.zeros((size, size))  # from the residuals to the signals' own units
         self._to_units[:states, :states] = arrays["to_states"]
         if size > states:
             inverse = arrays["linear"][self._commands, states:size]
             self._to_units[states:, states:] = np.linalg.pinv(inverse)
-        self._centre = arrays["centre"][None]
-        self._per_spread = 1 / arrays["spread"][:, None, :]
         spans = arrays["spans"].tolist()
-        self._sums = WindowSums(spans, self._centre.shape[1])
-        sizes = np.array(self._symptoms.sizes)
-        self._groups = (sizes.cumsum() - sizes)[sizes > 0]
+        sizes = self._symptoms.sizes
         groups = [group for group, size in zip(_GROUPS, sizes, strict=True) if size]
         self.channels = (
             Channel("error", 0.1, resolution=0.02),
@@ -107,23 +105,16 @@ class Dynamics:
             ),
         )
 
-    def forget(self) -> None:
-        """Drop the history."""
-        self._history.restart()
-        self._sums.restart()
-
-    def score(self, rows: Floats, weights: Floats | None = None) -> Floats:
+    def describe(self, inputs: Inputs) -> Value:
         """Return the transition's errors, then the window statistics."""
-        if not self._history.seen:
-            self._history.restart(rows[0])
-        errors, features, trust = self._symptoms.measure(
-            self._taps.read(self._history.extend(rows))
-        )
-        if weights is not None:
-            trust = trust * weights
-        sums = self._sums.extend((features - self._centre) * trust)
-        windows = np.maximum.reduceat(np.abs(sums * self._per_spread), self._groups, axis=2)
-        return np.concatenate((*errors, windows[0], windows[1]), axis=1)
+        arrays = self._arrays
+        errors, features, trust = self._symptoms.describe(self._taps.describe(inputs))
+        trusted = (features - arrays["centre"]) * (trust * inputs.weight)
+        windows, highest = inputs.window_sums(trusted, arrays["spans"].tolist()), []
+        for sums, spread in zip(windows, arrays["spread"], strict=True):
+            groups = (sums / spread).apply("fabs").split(*self._symptoms.sizes[:-1])
+            highest += [group.reduce("max") for group in groups if group.width]
+        return join(errors, *highest)
 
     def expect(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """Return measured, expected and the usual error, for an episode's rows. Changes no history.
@@ -132,10 +123,10 @@ class Dynamics:
         """
         taps, to_units = self._taps.read_episode(rows), self._to_units
         residuals, scales = self._symptoms.motion.predict(taps)[:2]
-        measured = np.hstack((self._shape.split(rows)[2], taps[:, self._commands]))
+        measured = np.hstack((self.shape.split(rows)[2], taps[:, self._commands]))
         return measured, measured - residuals @ to_units, np.sqrt(scales**2 @ to_units**2)
 
     def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame the states that are furthest from their prediction."""
-        measured, expected, spread = (part[:, : self._shape.states] for part in self.expect(rows))
+        measured, expected, spread = (part[:, : self.shape.states] for part in self.expect(rows))
         return largest_errors(measured, expected, spread, onset, self._weights)

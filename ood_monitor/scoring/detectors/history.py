@@ -1,6 +1,4 @@
-"""Recent rows and their rolling means, at a cost per row that does not grow with the window."""
-
-from collections.abc import Sequence
+"""Recent rows, at a cost per row that does not grow with their number."""
 
 import numpy as np
 
@@ -44,32 +42,3 @@ class History:
             self._buffer = np.zeros((self.depth + count, self._buffer.shape[1]))
         self._buffer[: self.depth] = kept
         self._end = self.depth
-
-
-class WindowSums:
-    """Sums of bounded features over the last `spans` rows. Rows before a restart count as zero.
-
-    Each is the difference of two running totals. After 1e9 rows those still resolve 1e-6.
-    """
-
-    def __init__(self, spans: Sequence[int], width: int) -> None:
-        self._totals = History(max(spans), width)
-        self._total: Floats = np.zeros((1, width))
-        self._back = max(spans) - np.array(spans)[:, None]
-
-    def restart(self) -> None:
-        """Forget all rows."""
-        self._totals.restart()
-        self._total = np.zeros_like(self._total)
-
-    def extend(self, features: Floats) -> Floats:
-        """Append (n, width) features; return the (spans, n, width) sums that end at each."""
-        back = self._back
-        if len(features) == 1:
-            totals = self._total = self._total + features
-        else:
-            totals = self._total + features.cumsum(axis=0)
-            self._total = totals[-1:]
-            back = back + np.arange(len(features))
-        sums: Floats = totals - self._totals.extend(totals).take(back, axis=0)
-        return sums
