@@ -28,7 +28,7 @@ from ood_monitor.training.settings import Settings
 
 MOST_CONDITIONS = 8  # besides the original: a review scores two seconds with each of them
 _LONGEST_NAME = 64
-_DOUBTS = (0.5, 1.0, 2.0, 4.0)  # see `shifted`: the least that accepts the data is taken
+_DOUBTS = (0.5, 1.0, 2.0, 4.0)  # widenings for `shifted`; the least that passes the data is used
 _LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to shift the original, and to fit a model
 
 

@@ -22,7 +22,7 @@ from ood_monitor.training.motion_inputs import choose_plan
 from ood_monitor.training.settings import Settings
 
 _SAMPLE = 5000  # rows
-_EFFORT = 0.5  # of a fit from nothing
+_EFFORT = 0.5  # share of the training time of a fit from scratch
 
 
 class Earlier:

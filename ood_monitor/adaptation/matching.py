@@ -18,7 +18,7 @@ _SAME = {
     "": ("joint", "imu"),
 }
 _WORDS = {word: meaning.split() for meaning, words in _SAME.items() for word in words}
-_COMMAND_WORDS = {"target", "cmd", "command"}  # say only that a command is one
+_COMMAND_WORDS = {"target", "cmd", "command"}  # ignored in a command's name
 _LISTED = 6
 
 

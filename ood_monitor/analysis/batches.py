@@ -37,7 +37,7 @@ class BatchSupervisor(Supervisor):
         self._layout = monitor.model.layout
         self._steps: list[Step] = []  # that wait to be scored
         self._times: Floats = np.empty(0)  # of the latest transitions
-        self._state: Floats | None = None  # the latest transition's first
+        self._state: Floats | None = None  # the first state of the latest transition
         self._step = 0  # the transition that the machine has come to
         self._warned: Finding | None = None
         self._outage: int | None = None  # index of the stop for input that is still bad

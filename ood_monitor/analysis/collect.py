@@ -40,7 +40,7 @@ class Collector:
         ]
         residuals = Residuals(*map(np.concatenate, zip(*parts, strict=True)))
         exported = residuals if self._exported else None
-        # No p-value falls beyond the calibration's highest score, so the excess ranks such runs.
+        # All scores above the calibration's highest share one p-value, so add their excess.
         excess = np.fmax(np.fmin(trace.score - self._highest, _LARGEST), 0.0)
         surprise = np.log1p(excess) - np.log(np.fmax(trace.p_value, 1 / _LARGEST))
         self._summary.add(batch.times, surprise, trace.evidence, residuals.residuals)

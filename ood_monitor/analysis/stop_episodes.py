@@ -12,7 +12,7 @@ from ood_monitor.analysis.batches import SETTLE
 from ood_monitor.analysis.result import Result, Stop
 from ood_monitor.scoring.finding import CRITICAL
 
-_QUIET = SETTLE + 3.0  # seconds without evidence that end an episode; at first, none can build
+_QUIET = SETTLE + 3.0  # seconds without evidence that end an episode
 _NAMED = 3
 _FAILURES = {"stale": "lost input", "invalid": "invalid input", "error": "monitor failure"}
 _KINDS = {

@@ -18,8 +18,8 @@ from ood_monitor.scoring.residuals import Column
 FEWEST_RUNS = 4
 _FEWEST_OTHERS = 3  # runs of other robots, which show how much runs scatter
 _LEVEL = 0.02  # the chance of naming anything in runs that only scatter
-_BORROWED = 6  # degrees of freedom that a signal's scatter takes from that of the others
-_CAUTION = 0.8  # the quantile of the others' scatter that it takes them from
+_BORROWED = 6  # weight, in runs, with which a signal's scatter is drawn toward the other signals'
+_CAUTION = 0.8  # the quantile of the other signals' scatter that it is drawn toward
 _BLOCKS = 8  # degrees of freedom in one run's standard errors, about
 _LEAST_ERROR = 0.1  # added before the logarithm
 _LEAST_CHANGE = 0.1  # usual errors: anything less is of no interest
@@ -103,7 +103,7 @@ def _changes(
     changes.sort(key=lambda change: -change.size)
     largest: dict[str, _Change] = {}
     for change in changes:
-        # One worn part disturbs many signals a little.
+        # Drop the small changes, since one worn part disturbs many signals a little.
         if change.size >= max(_LEAST_CHANGE, changes[0].size / 2):
             largest.setdefault(columns[change.column].signal, change)
     return list(largest.values())[:_LISTED]

@@ -23,7 +23,7 @@ _GROSS = {
     DELAY: (0.1, "a command 0.1 s late"),
 }
 _EXCERPTS = 4
-_LEAD = 0.4  # of the wait
+_LEAD = 0.4  # healthy running before each fault, as a share of the wait
 _MOST_SIGNALS = 48
 _STAGE = "Checking what the model can see"
 

@@ -45,7 +45,7 @@ def _least(amounts: list[float], seconds: Callable[[float], float | None]) -> Ca
 def _least_from_above(
     amounts: list[float], seconds: Callable[[float], float | None]
 ) -> Caught | None:
-    """Step down while it is noticed: a warning's amount lies close under a stop's."""
+    """Search down from the largest amount, since the least that warns is usually near it."""
     caught = None
     for amount in reversed(amounts):
         if (time := seconds(amount)) is None:

@@ -13,7 +13,7 @@ from ood_monitor.scoring.monitor import Monitor
 
 WAIT = 5.0  # seconds within which a fault must be noticed
 _LONGEST_WAIT = 1000  # transitions
-_FIRST_LOOK = 0.2  # of the wait: gross faults have stopped by then, and the rest stays unscored
+_FIRST_LOOK = 0.2  # share of the wait to score first; a gross fault stops by then, which saves time
 
 
 class Excerpt(NamedTuple):
@@ -60,7 +60,7 @@ class _Place:
 
 
 class Trials:
-    """Tries faults in up to `tries` of the excerpts, and believes the majority."""
+    """Tries faults in up to `tries` of the excerpts, and takes the majority's outcome."""
 
     def __init__(self, monitor: Monitor, excerpts: Sequence[Excerpt], tries: int) -> None:
         self._monitor, self._tries = monitor, tries

@@ -15,14 +15,14 @@ class _Part(BaseModel):
 
 
 class Check(_Part):
-    """What each part of the nominal data did under limits that were set without it."""
+    """The held-out check: each part of the nominal data, replayed under limits set without it."""
 
     sessions: int  # folders of recordings if there are three or more, and else recordings
     by_folder: bool
     grouped: bool = False  # neighbouring ones were alike, so groups of them are the sessions
     stopped_sessions: int
     supported_share: float  # 90% upper bound on the share of sessions with a false stop
-    sessions_differ: bool  # more than the moments of one do, so that hours are not independent
+    sessions_differ: bool  # they vary more than moments within one, so hours are not independent
     warning_share: float  # of the time
 
 
@@ -33,7 +33,7 @@ class Calibration(_Part):
     transitions: int
     hours: float
     runs: int
-    cross_validated: bool  # scored by fits that left them out; else the data were new
+    cross_validated: bool  # true: training rows, scored by fits without them; false: new data
     observed_stops: int  # under limits that were set without the rows that they fell in
     supported_per_hour: float  # 90% upper bound on the rate, from that count alone
     hours_to_settle: float  # of nominal data without a stop, to bring that bound to the budget

@@ -31,7 +31,7 @@ class Sensitivity(BaseModel):
 
 
 def basis_of(model: Model) -> str:
-    """Identify all else in the model, so that a check is never shown for other thresholds."""
+    """Hash the rest of the model, so that a check made with other thresholds is never shown."""
     files = {name: each for name, each in model.manifest.files.items() if name != FILE}
     return digest(json.dumps([files, model.manifest.rule], sort_keys=True).encode())
 

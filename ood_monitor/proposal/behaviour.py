@@ -44,7 +44,7 @@ class Signal:
 
     @cached_property
     def turn(self) -> float:
-        """A full turn in its unit if it wraps: jumps from end to end are not its usual motion."""
+        """2 pi or 360 if it is an angle that wraps, seen by its jumps from end to end; else 0."""
         steps = np.abs(self._steps)
         for turn in (2 * math.pi, 360.0):
             spans = 0.9 * turn < np.ptp(self.finite) < 1.0005 * turn
@@ -59,7 +59,7 @@ class Signal:
         return len(moves) >= 5 and bool(one_way or (self.whole and np.mean(moves == 1) > 0.85))
 
     def drifts(self) -> bool:
-        """Tell whether it moves one way through every run, and not over one course each time."""
+        """Say whether it moves one way through every run, without repeating one start and end."""
         travels = []
         for run in (run for run in self._runs if len(run) >= 4 * _STRETCHES):
             levels = np.array([np.median(part) for part in np.array_split(run, _STRETCHES)])
@@ -152,7 +152,7 @@ def rotations(signals: Mapping[str, Signal]) -> list[Rotation]:
 
 
 def _unit_norm(squares: Floats, alone: bool) -> bool:
-    """Inside a longer array all four must count, or it is a direction beside a small number."""
+    """Test for unit norm. In a longer array, refuse a unit 3-vector beside a small number."""
     if len(squares) < 3 or not np.ptp(squares, axis=0).any():
         return False
     error = np.quantile(np.abs(squares.sum(axis=1) - 1), 0.98)

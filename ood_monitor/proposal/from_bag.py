@@ -156,7 +156,7 @@ class _Chooser:
 
 
 def _use_effort(draft: Draft) -> None:
-    """With no command topic, what the motors exert explains the motion."""
+    """With no command topic, take the joints' measured effort as the command."""
     for entry in draft.chosen("state"):
         fields = entry.keys["fields"]
         plain = "allow_nan" not in entry.keys

@@ -48,7 +48,7 @@ def idle_keys(
     busy = [each for each in silences if not each.after_zero]
     zero = "Silence counts as a command of zero. Remove `idle` to stop on silence."
     if velocity:
-        # Most bases halt by themselves, so holding must be seen, and for more than a hiccup.
+        # Most bases halt when commands cease. Choose `hold` only if this one clearly kept moving.
         held = [each.end - each.start for each in busy if _keeps_moving(each, speeds)]
         longest = max(held, default=0.0)
         if len(held) > 0.8 * len(busy) and (len(held) >= 5 or longest > _LONG):

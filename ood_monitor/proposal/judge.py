@@ -52,7 +52,7 @@ class Judge:
         """Judge every signal."""
         found, settled = Findings(), dict[str, str]()
         for rotation in rotations(self.signals):
-            # A single part may be near some command by chance.
+            # Two of its four parts must follow commands, since one may do so by chance.
             driven = not self.body and sum(map(self._is_driven, rotation.wxyz)) > 1
             free = rotation.upright and not driven
             flat = free and rotation.tilt < _LEAST_TILT
@@ -88,7 +88,7 @@ class Judge:
             return "" if steady or self.keep_constants else "constant"
         if not self.commands:
             return "a counter" if signal.whole and signal.only_grows() else ""
-        # What follows a command is the robot at work, whatever its name or its course.
+        # Keep a state that follows a command, whatever its name or its values suggest.
         if not self.joints and (reason := hint(name, self.signals)):
             return "" if self.commands.lead(signal) else reason
         reason = "" if signal.turn else self._harm(name, signal)

@@ -9,7 +9,7 @@ def _axes(*vectors: str) -> list[str]:
 
 _TWIST = _axes("linear", "angular")
 _JOINTS = ["position", "velocity", "effort"]
-# The fields worth having, by type. None of them is a place.
+# The fields to monitor, by type. Positions in the world are left out.
 FIELDS = {
     "JointState": _JOINTS,
     "Odometry": [f"twist.twist.{path}" for path in _TWIST],
@@ -33,7 +33,8 @@ FIELDS = {
     "ActuatorOutputs": ["output"],
     "TrajectorySetpoint": ["velocity", "yawspeed"],
 }
-# Controllers publish both sides. Humble has the older names too, and ROS 1 has only those.
+# A controller's state holds both its feedback and its reference. The older names, `actual` and
+# `desired`, are also in Humble, and are the only ones in ROS 1.
 CONTROLLERS: dict[str, dict[Role, list[list[str]]]] = {
     "JointTrajectoryControllerState": {
         "state": [[f"{side}.positions", f"{side}.velocities"] for side in ("feedback", "actual")],

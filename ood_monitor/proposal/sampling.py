@@ -30,7 +30,7 @@ _NOT_SIGNALS = re.compile(
 
 @dataclass
 class _Run:
-    """The time of each message, and evenly spaced ones whole, with those before a long gap."""
+    """Every message's times, an even sample of the messages, and those before long gaps."""
 
     arrivals: list[float] = field(default_factory=list)
     stamps: list[float] = field(default_factory=list)

@@ -50,7 +50,7 @@ def pair_up(groups: Sequence[Sequence[Table]]) -> tuple[list[str | None], list[l
         options.append([path.name.replace(start, "*", 1) for path in paths])
     if end:
         options.append(["*".join(path.name.rsplit(end, 1)) for path in paths])
-    # With one run to go by, its name is the part with a number. A flight log's `_0` is none.
+    # On a tie, the part with a number names the run. A flight log's `_0` does not count.
     numbered = [0.0, *(1 + bool(re.search(r"[1-9]|\d\d", part)) for part in (start, end) if part)]
     numbered[-1] += 0.5 * (end not in ("", "0"))
     runs = [_runs(groups, patterns) for patterns in options]

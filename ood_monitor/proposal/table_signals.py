@@ -86,7 +86,7 @@ def _read(table: Table, timing: Timing, cells: int) -> tuple[Floats, Block]:
 
 
 def _check_one_clock(table: Table, block: Block, times: Floats, unit: float) -> None:
-    """Refuse tables of different rates that were saved side by side: a row is then no moment."""
+    """Refuse tables of different rates saved side by side, since a row then mixes times."""
     span = np.ptp(times)
     for name in (name for name in block.cells if mentions(name, TIME)):
         own = table.seconds(block, [name], unit)

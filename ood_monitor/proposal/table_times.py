@@ -31,7 +31,7 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
     times = {name: table.seconds(table.head, [name], 1.0) for name in shared}
     times = {name: each[np.isfinite(each)] for name, each in times.items()}
     named = [name for name in shared if mentions(name, TIME) or _is_text(table, name)]
-    # `time` and `t_s` before `motor_time_constant`.
+    # Prefer short names: `time` and `t_s` before `motor_time_constant`.
     named = sorted((n for n in named if len(times[n])), key=lambda n: len(words_of(n)) > 2)
     moving = [name for name in named if _advances(times[name]) or second_part(table, name)]
     unnamed = [] if rate or table.signals else [n for n in shared if _is_a_clock(times[n])]

@@ -126,7 +126,7 @@ def dataset_of(
 def _gathered(
     data: Dataset, found: dict[str, _Run], window: str, episodes: Collection[str]
 ) -> Dataset:
-    """Fill in the finite runs. Only `episodes`, which may be very short, may give nothing."""
+    """Keep the finite transitions. A run with none is an error, unless it is among `episodes`."""
     runs, remarked = {}, dict[str, list[str]]()
     for name, (whole, given) in found.items():
         run, dropped = _finite(whole, data.layout)

@@ -1,4 +1,4 @@
-"""Checks of an output's path, made before any work so that none is lost."""
+"""Checks of an output's path, made first so that no finished work is lost."""
 
 import tempfile
 from pathlib import Path

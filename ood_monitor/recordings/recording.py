@@ -16,7 +16,7 @@ from ood_monitor.robot.description import GYM_STATE, Description
 
 @dataclass
 class Recording:
-    """Nothing is opened until it is read. Arrays hold no messages: `npz.read_npz` reads them."""
+    """One run, opened only when it is read. An `.npz` has no messages: use `npz.read_npz`."""
 
     path: Path  # finds this recording again; an episode's ends like `@12`
     format: Format

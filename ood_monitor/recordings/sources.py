@@ -17,7 +17,7 @@ from ood_monitor.robot.description import Description
 __all__ = ["Recording", "find_recordings"]
 
 _CHOICE = re.compile(r"(.+?)/?@(\d+(?:-\d*)?(?:,\d+(?:-\d*)?)*)", re.DOTALL)  # `data@0-9,12,90-`
-_MODEL = {"manifest.json", "robot.yaml"}  # such a folder's arrays are no recording
+_MODEL = {"manifest.json", "robot.yaml"}  # mark a model folder, whose `.npz` are no recordings
 
 
 def find_recordings(
@@ -25,7 +25,7 @@ def find_recordings(
 ) -> list[Recording]:
     """Expand folders, globs and data sets, and pair the tables of a run.
 
-    A bad path still gives a recording, which raises when it is read, and so loses no other.
+    A bad path gives a recording that raises when it is read, so that the others are still read.
     """
     tabular = bool(description and description.tabular)
     found = [each for path in paths for each in _expand(Path(path), tabular)]

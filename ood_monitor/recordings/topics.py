@@ -63,7 +63,7 @@ class TopicReader(ABC):
         missing = self.missing(description.topics)
         needed = {feed.key for feed in description.feeds if feed.idle is None}
         lacking = [topic for topic in missing if topic in needed]
-        # The bag of an incident may lack a topic: its silence is what stopped the robot.
+        # An incident bag may lack a topic, if that topic's silence is what stopped the robot.
         if lacking and (_INCIDENT not in extra_topics or self.missing([_INCIDENT])):
             raise MonitorError(
                 f"{self.path}: it has no topic {', '.join(lacking)}. {self.contents()}"

@@ -51,7 +51,7 @@ class ULog(TopicReader):
         optional: Collection[str] = (),
         largest: int = sys.maxsize,  # noqa: ARG002
     ) -> Iterator[Message]:
-        """Yield messages by their `timestamp`. An older one, as from before the log, comes now."""
+        """Yield messages by their `timestamp`. Raise a timestamp in the past to the present."""
         names = {self.own_name(topic): topic for topic in (*topics, *optional)}
         wanted = {each for name in names for each in (name[1:], re.sub(r"_\d+$", "", name[1:]))}
         waiting: list[Message] = []

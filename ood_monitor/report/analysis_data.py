@@ -75,7 +75,7 @@ def _span(episode: StopEpisode) -> tuple[float, float]:
 
 
 def _stopped(episode: StopEpisode) -> tuple[float, float]:
-    """Span an episode and, for a fault of the robot, the time after it in which nothing builds."""
+    """Return an episode's span. For a fault of the robot, add the settling time after it."""
     last, (first, end) = episode.stops[-1], _span(episode)
     return first, max(end, round(last.time + SETTLE, 3)) if last.end is None else end
 
@@ -149,7 +149,7 @@ def _thin(
 
 
 def _held(time: Floats, evidence: Floats, episodes: list[StopEpisode]) -> Floats:
-    """Keep the evidence up through each episode: the replay's clearing of it is no recovery."""
+    """Hold the evidence up through each episode, or each re-arming would look like a recovery."""
     evidence = evidence.copy()
     for episode in (episode for episode in episodes if episode.stops[0].end is None):
         # A bin's time is that of its last transition.

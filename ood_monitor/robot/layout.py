@@ -1,4 +1,4 @@
-"""What training data settled about a description: its signals, their pace and their timeouts."""
+"""The layout: what training learned about a description's signals, their rates and timeouts."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -30,7 +30,7 @@ class FreezeLimits(_Stored):
 
     moving: float | None = None  # while a velocity, measured or commanded, is not zero
     commanded: float | None = None  # after the commands have changed
-    usual: float | None = None  # the most that nominal data explains; beyond it, it takes the blame
+    usual: float | None = None  # the longest in training; alarms in far longer repeats are `stale`
 
 
 class SourceLayout(_Stored):
@@ -89,7 +89,8 @@ class Layout(_Stored):
     pace: Pace = Pace()
     state_encoding: Encoding = Encoding()
     action_encoding: Encoding = Encoding()
-    # For each state, then each command: is it a velocity, and what size of it matters?
+    # For each state, then each command: whether it is a velocity, and its *material* size, which
+    # is the least speed (for other signals, the least change) that implies motion.
     velocities: tuple[bool, ...] = ()
     material: tuple[float, ...] = ()
 
@@ -146,7 +147,7 @@ def gym_layout(
         rate=rate,
         sources=sources,
         pace=Pace(stamp_gap=1.75 / rate),
-        # A simulator that is stepped never repeats a state, whatever its signals mean.
+        # Count every signal as a velocity, so that any repeated state is a frozen simulator.
         velocities=(True,) * sum(widths.values()),
         material=(0.0,) * sum(widths.values()),
     )

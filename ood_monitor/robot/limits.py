@@ -13,7 +13,7 @@ class Limit(Section):
     max: FiniteFloat | None = None
     command: Name | None = None
     within: FiniteFloat | None = Field(default=None, gt=0)  # of `command`
-    seconds: float = Field(default=0.0, ge=0, le=3600)  # for which a bound may be passed
+    seconds: float = Field(default=0.0, ge=0, le=3600)  # how long a bound may be exceeded
 
     @model_validator(mode="after")
     def _bounds_something(self) -> "Limit":

@@ -48,7 +48,7 @@ T = TypeVar("T")
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(max_length=MAX_SIGNALS)]
 Word = Annotated[T, BeforeValidator(_lower)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
-Shown = Annotated[str, AfterValidator(printable)]  # a name that output will hold
+Shown = Annotated[str, AfterValidator(printable)]  # a name that is safe to print
 FieldPath = Annotated[Name, AfterValidator(_checked_path)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 

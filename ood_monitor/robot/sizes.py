@@ -1,4 +1,4 @@
-"""What a robot description and its input may ask for."""
+"""Size limits of a robot description and its input."""
 
 MAX_DESCRIPTION_BYTES = 256 * 1024
 MAX_NESTING = 8

@@ -25,7 +25,7 @@ class Child(subprocess.Popen[bytes]):
     def __init__(self, words: Sequence[str], log: Path) -> None:
         self._log = log
         with log.open("wb") as file:
-            # In a checkout, `-m` would find the package without its messages.
+            # Set `cwd`: in a checkout, `-m` would find the source, which lacks the messages.
             command = [sys.executable, "-m", *words]
             super().__init__(command, stdout=file, stderr=file, cwd=log.parent)
 
@@ -35,7 +35,7 @@ class Child(subprocess.Popen[bytes]):
         return self._log.read_text(errors="replace").strip().rpartition("\n")[2]
 
     def check(self) -> None:
-        """Raise with the child's last words if it has ended."""
+        """Raise with the child's last line of output if it has ended."""
         if self.poll() is not None:
             words = self.last_line.removeprefix("error: ")
             raise MonitorError(words or f"A node ended with status {self.returncode}.")

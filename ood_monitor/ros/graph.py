@@ -21,7 +21,7 @@ OVERRIDABLE = QoSOverridingOptions(
 
 
 def latched(depth: int = 1) -> QoSProfile:
-    """Return reliable, transient-local QoS: a late subscriber gets the last word at once."""
+    """Return reliable, transient-local QoS: a late subscriber gets the last message at once."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

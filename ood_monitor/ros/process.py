@@ -1,4 +1,4 @@
-"""The life of a ROS process: start-up, the executor loop, and a Ctrl-C with a last word."""
+"""The life of a ROS process: start-up, the executor loop, and publishing after Ctrl-C."""
 
 import signal
 from collections.abc import Callable, Iterator, Sequence

@@ -34,7 +34,7 @@ class Plant(ABC):
 
     @abstractmethod
     def step(self, action: Floats, gains: Floats | None) -> tuple[Floats, float, bool]:
-        """Return the next state, the reward and whether the episode ended; a gain an actuator."""
+        """Step with one gain per actuator. Return the state, reward, and whether it has ended."""
 
     @abstractmethod
     def set_velocity(self, name: str, value: float) -> None:

@@ -1,4 +1,4 @@
-"""The physics: Gymnasium's bare environments, with handles that can be turned mid-episode."""
+"""The physics: Gymnasium's bare environments, with parameters that can change mid-episode."""
 
 import copy
 import math

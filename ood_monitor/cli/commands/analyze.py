@@ -9,7 +9,7 @@ import typer
 
 from ood_monitor.errors import MonitorError, printable
 
-_BINS = 32_768  # of a page's timelines together, while each keeps at least the next number
+_BINS = 32_768  # of all of a page's timelines together
 _LEAST_BINS = 512
 
 
@@ -78,7 +78,7 @@ def command(
             )
         done = [job for job, result in zip(planned, results, strict=True) if not result.error]
         overview = overview_of(results, robots)
-        try:  # files first, since the reader of standard output may have left
+        try:  # write the files first, since printing fails on a closed pipe
             if scores and done:
                 parts = (job.scores for job in done if job.scores)
                 join_scores(scores, monitor.detectors, signals, parts)

@@ -55,7 +55,7 @@ def command(
         broken = check_limits(old.description.limits, old.layout, list(data.runs.values()))
         notes = [*data.notes, *broken]
         new = calibrate(old, data.runs, false_stops_per_hour, report, notes, include_unusual)
-        if CONDITIONS in new.files:  # its sample holds every condition, and these recordings one
+        if CONDITIONS in new.files:  # keep the stored sample, which covers every condition
             new = checked_again(new, report)
         else:
             new = with_quick_check(new, list(data.runs.values()), report)

@@ -91,7 +91,7 @@ class Bag(TopicReader):
                     failed[topic] += 1
                     xcdr2.update([topic] * isinstance(error, Xcdr2Error))
                     continue
-                if not decoded and storage.stepped:  # its earliest time is then not its first
+                if not decoded and storage.stepped:  # the clock stepped, so start at the first
                     self.start = time / 1e9
                 decoded.add(topic)
                 yield Message(topic, time / 1e9, body)

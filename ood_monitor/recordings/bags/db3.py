@@ -27,7 +27,7 @@ _INTEGER_BYTES = (0, 1, 2, 3, 4, 6, 8, 0, 0, 0)  # by serial type; 8 and 9 are t
 
 
 class Db3File(Storage):
-    """SQLite never loads the payload of a row that is not wanted."""
+    """One `.db3` file. SQLite never loads the payload of a row that is not wanted."""
 
     def __init__(self, file: BinaryIO, database: sqlite3.Connection) -> None:
         super().__init__(file)
@@ -55,7 +55,7 @@ class Db3File(Storage):
         return super().span()
 
     def records(self, wanted: Collection[int]) -> Iterator[Record]:
-        """Yield messages by log time, and those after a reset of the clock after those before."""
+        """Yield messages by log time. If the clock was reset, sort each stretch by itself."""
         last = -1
         if not self.truncated:
             with suppress(sqlite3.DatabaseError):
@@ -87,7 +87,7 @@ class Db3File(Storage):
 
     def _read_channels(self) -> None:
         definitions = {}
-        with suppress(sqlite3.DatabaseError):  # the table came with Iron
+        with suppress(sqlite3.DatabaseError):  # bags from before Iron lack this table
             columns = "topic_type, encoded_message_definition, encoding"
             query = f"SELECT {columns} FROM message_definitions"
             for type_name, text, language in self._database.execute(query):

@@ -50,7 +50,7 @@ def make_decoder(channel: Channel, msg_paths: Sequence[Path]) -> Decoder:
     if not ros2:
         return lambda data: store.deserialize_ros1(data, name)
 
-    # Fast DDS may pad once for each sequence. More means a definition of another version.
+    # Fast DDS may pad each sequence. More spare bytes than that mean the definition is wrong.
     fields = (field for _, fields in store.fielddefs.values() for _, field in fields)
     spare = math.inf if name in known else 7 + 8 * sum(f[0] == Nodetype.SEQUENCE for f in fields)
 

@@ -27,7 +27,7 @@ def listed_parts(folder: Path) -> list[str]:
 
 
 def numbered_parts(files: Sequence[Path]) -> list[list[Path]]:
-    """Group files as rosbag2 numbers them. A bag begins where the numbers do."""
+    """Group files as rosbag2 numbers them. A new bag begins where the numbering restarts."""
     named: dict[str, list[tuple[str, int, Path]]] = defaultdict(list)
     for file in files:
         if match := next(filter(None, (part.fullmatch(file.name) for part in _PARTS)), None):
@@ -36,7 +36,8 @@ def numbered_parts(files: Sequence[Path]) -> list[list[Path]]:
     bags: list[list[Path]] = []
     for parts in named.values():
         parts.sort()
-        # `run_1`, `run_2` may be separate runs. A dated bag may have dropped its oldest parts.
+        # Undated parts must start at 0, since `run_1` and `run_2` may be separate runs. Dated
+        # parts need not, since the recorder may have deleted the oldest.
         if parts[0][0] or not parts[0][1]:
             previous = math.inf
             for _, number, file in parts:

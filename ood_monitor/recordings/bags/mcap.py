@@ -25,7 +25,7 @@ _CHUNK_HEAD = struct.Struct("<QQQI")  # first and last log time, unpacked size, 
 
 
 class McapFile(Storage):
-    """Chunks that hold none of the wanted channels are never unpacked."""
+    """One MCAP file. Chunks that hold none of the wanted channels are never unpacked."""
 
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)

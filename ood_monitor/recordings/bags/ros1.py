@@ -14,7 +14,7 @@ _Header = dict[bytes, bytes]
 
 
 class Ros1File(Storage):
-    """Chunks that hold none of the wanted connections are never unpacked."""
+    """One ROS 1 bag. Chunks that hold none of the wanted connections are never unpacked."""
 
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)

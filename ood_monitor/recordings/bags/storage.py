@@ -69,7 +69,7 @@ class Storage:
         return (min(self.blocks).earliest, max(self.blocks).latest) if self.blocks else None
 
     def records(self, wanted: Collection[int]) -> Iterator[Record]:
-        """Yield messages by log time, and those after a reset of the clock after those before."""
+        """Yield messages by log time. If the clock was reset, sort each stretch by itself."""
         if any(b.earliest < a.latest - _STEP for a, b in pairwise(self.blocks)):
             resets = self.clock_resets(
                 (time, channel, (number, row))

@@ -26,7 +26,7 @@ _LONGEST_LINE = 1 << 20
 
 class _Dialect(NamedTuple):
     matches: int  # of the columns that the caller expects
-    named: bool  # the header is one
+    named: bool  # the header row holds names, and not data
     width: float
     separator: str
     header: int

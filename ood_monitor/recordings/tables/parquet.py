@@ -78,7 +78,7 @@ class Parquet(Table):
 
 
 class _Cursor:
-    """Stays where it last read: a data set's episodes would otherwise each decode its start."""
+    """Keeps its place in a file, so that each episode does not decode it from the start again."""
 
     def __init__(self, version: _Version, fields: Sequence[str]) -> None:
         self._file, self._fields = _open(version), list(fields)

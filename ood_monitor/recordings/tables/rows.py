@@ -99,7 +99,7 @@ class Rows:
             yield now, merged
 
     def _by_label(self, names: Sequence[str], texts: Collection[str | None]) -> Iterator[_Event]:
-        """Merge the labels' rows. A table may be sorted by label, so they wait in a file."""
+        """Merge the labels' rows, through a temporary file since a table may be sorted by label."""
         table, wanted = self.table, {key_of(name): name for name in names}
         shared = {name: table.find(name) for name in names if table.has(name)}
         others = [name for name in table.head.cells if name not in self._labels]
@@ -171,4 +171,4 @@ def _filled(cells: dict[str, Any]) -> dict[str, Any]:
 def _unspool(spool: IO[bytes], places: Sequence[int]) -> Iterator[_Event]:
     for place in places:
         spool.seek(place)
-        yield from pickle.load(spool)  # our own bytes, in a file that has no name
+        yield from pickle.load(spool)  # safe: we wrote this unnamed temporary file

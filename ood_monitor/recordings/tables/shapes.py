@@ -1,4 +1,4 @@
-"""Tables that are not simply a column for each signal: telling them, and naming their signals."""
+"""Recognise tables that are not simply a column for each signal, and name their signals."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -111,9 +111,9 @@ def is_episode(name: str) -> bool:
 def _untangles(
     before: Cells, after: Cells, times: Floats, numbers: Sequence[Floats], name: str, text: bool
 ) -> bool:
-    """Tell whether a further label parts series that ran over the same time.
+    """Say whether one more label column separates series that are interleaved in time.
 
-    A column that says what the robot is doing does not: each of its labels is absent for long.
+    A sensor's name does. A column of the robot's activity does not: each value is absent for long.
     """
     (old, old_next), (new, new_next) = _neighbours(before), _neighbours(after)
     turns = after[old] != after[old_next]

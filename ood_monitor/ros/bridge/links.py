@@ -19,7 +19,10 @@ Wait = Callable[[Callable[[], bool]], None]  # hears messages until a condition 
 
 
 class Link(ABC):
-    """The robot obeys `topic` once something publishes it. Its own wishes then go to `topic`_in."""
+    """The robot obeys `topic` once something publishes it.
+
+    Its controller's commands, called *wishes*, then go to `topic`_in for the gate to pass on.
+    """
 
     kind: Any
     topic: str

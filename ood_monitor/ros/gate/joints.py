@@ -97,7 +97,7 @@ class _Setpoints(JointCommands, ABC):
         self._forwarded.update(names)
         if position:
             position = self._steer(now, dict(zip(names, position, strict=True)))
-            gain = self._joints.progress(now, names)  # they serve the positions, which never slow
+            gain = self._joints.progress(now, names)  # follow the blend, not `warning_speed`
         else:
             self._joints.release(names)
             gain = self._gate.gain()

@@ -43,8 +43,9 @@ class GateNode(Node):  # type: ignore[misc]
         self._discovered = time.monotonic() + _DISCOVERY  # the end of start-up
         self._reason: str | None = None
         self._anonymous = False  # a monitor was heard that cannot be told from another
-        # Both volatile: a stored last word would pass for a fresh one. The finding is first, so
-        # that it is read first: a busy gate must not rate a stop whose severity is in the queue.
+        # Both are volatile, or a stored old message would look fresh. The finding is subscribed
+        # first so that it is read first. Otherwise a busy gate would take a stop as critical
+        # while its severity is still in the queue.
         monitor = self.resolve_topic_name("ood_monitor/status").rpartition("/")[0]
         self.create_subscription(Finding, f"{monitor}/finding", self._hear_finding, 10)
         hear = self._hear_from if hasattr(Subscription, "CallbackType") else self._hear  # Humble
@@ -83,7 +84,7 @@ class GateNode(Node):  # type: ignore[misc]
         self._tick()
         due = [each for each in self._deliveries if each.active]
         deadline = time.monotonic() + _LAST_CALL
-        self._discovered = 0.0  # from here on, a misfit must not cut the others short
+        self._discovered = 0.0  # end start-up, so that one bad reaction cannot abort the others
         spin(self, lambda: all(each.finished for each in due) or time.monotonic() > deadline)
         for each in due:
             if not each.done:
@@ -139,11 +140,11 @@ class GateNode(Node):  # type: ignore[misc]
             self._diagnostics.note(list(dict.fromkeys([*problems, *self._check_monitors()])))
 
     def _follow(self, connect: Callable[[], list[str]]) -> list[str]:
-        """Connect one part. If its settings misfit the graph, end at start-up, and later shut."""
+        """Connect one part. Settings that do not fit raise at start-up, and later shut the gate."""
         try:
             return connect()
         except (MonitorError, RuntimeError, ParameterException) as error:
-            known = isinstance(error, MonitorError)  # or such as a misspelt QoS override
+            known = isinstance(error, MonitorError)  # others come from ROS, as for a bad QoS name
             problem = str(error) if known else f"ROS cannot connect the gate: {error}"
             if time.monotonic() < self._discovered:
                 raise MonitorError(problem) from error

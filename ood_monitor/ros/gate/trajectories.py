@@ -40,7 +40,7 @@ class Trajectories(JointCommands):
         return command
 
     def tick(self, now: float) -> Any:
-        """Stop the joints while closed. Once open, that would cut short every action goal."""
+        """Send the stop command only while closed: once open, it would abort every action goal."""
         if not self._gate.reason:
             self._joints.release(self._names)
             return None

@@ -10,7 +10,7 @@ from ood_monitor.ros.reactions.fields import Draft, differences
 from ood_monitor.ros.reactions.file import Value
 
 _RETRY = 0.5  # seconds
-_REMEMBERED = 120  # requests; a slow server, such as one that lands first, answers the oldest
+_REMEMBERED = 120  # pending requests kept, since a slow server may answer only the oldest
 
 
 class Call(Delivery):

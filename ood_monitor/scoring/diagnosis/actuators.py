@@ -13,11 +13,11 @@ from ood_monitor.scoring.diagnosis.predictor import Arrays, Indices
 from ood_monitor.scoring.diagnosis.servos import Servos
 
 _DELAYS = (1, 2, 3, 5, 8, 13)  # rows
-_GAINS = (-1.0, 3.0)  # changes
-_DEAD = -0.85  # a change of gain
+_GAINS = (-1.0, 3.0)  # bounds of a change of gain; -1 is no torque at all
+_DEAD = -0.85  # a change of gain below this counts as dead
 _LOAD_SHARE = 0.5  # the most of a joint's present torque that a load is taken to cause
 _HEAVIEST = 3.0  # the most that it adds, in multiples of the usual torque
-# Weights. The more sizes a fault has, the more of the others it can imitate.
+# Weights on a fault's merit. A fault with more free sizes weighs less, as it can imitate others.
 _LOAD, _LESS_USUAL, _PUSH = 0.92, 0.85, 0.66
 _ANY_PUSH = 0.5  # with no servos, a push is free in nearly every state
 

@@ -50,7 +50,7 @@ class Causes:
         if dynamics.FILE not in files:
             return None
         arrays = unpack(files[dynamics.FILE])
-        restless = arrays["weights"] > 0.9  # all that format 1 knows of repeated readings
+        restless = arrays["weights"] > 0.9  # format 1 stores no repeat lengths, so guess them
         unknown = {"repeats": np.where(restless, 0, np.inf), "body": np.arange(shape.states)}
         return cls(Network(arrays, shape), shape, unknown | facts)
 

@@ -1,4 +1,8 @@
-"""The rows that a diagnosis looks at, their errors, and when the fault may have begun."""
+"""The rows that a diagnosis looks at, their errors, and when the fault may have begun.
+
+A *tap* is one value of a recent row that the predictor reads. *White* errors are its prediction
+errors, decorrelated and scaled to about 1 in training. A fault's *onset* is its first row.
+"""
 
 import numpy as np
 
@@ -48,7 +52,7 @@ class Episode:
         near = np.concatenate((self.start - 2 + early, jumps, jumps + 1, len(rows) - 1 - late))
         calm = np.maximum(self.start - 3 - np.arange(_CALM // stride), 0)
         self.chosen: Indices = np.union1d(np.clip(near, first, len(rows) - 1), calm)
-        # 0 stands for any time before. The calm rows then count against a fault that they lack.
+        # Onset 0 means "before these rows". Such a fault must also fit the calm rows.
         self.onsets = sorted(
             {0, self.start, max(self.start - 2, first), *jumps[jumps <= self.start + 2].tolist()}
         )

@@ -16,7 +16,7 @@ SHOWN = 300  # transitions of a suspect that a report can plot
 
 
 class Explainer:
-    """Changes no state, so it can work in one thread while another scores."""
+    """Explains alarms. It changes no state, so it can work in one thread while another scores."""
 
     def __init__(self, model: Model, scorer: Scorer) -> None:
         self._layout, self._files, self._scorer = model.layout, model.files, scorer

@@ -11,7 +11,7 @@ from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.diagnosis.episode import USUAL, Episode, length, loss
 from ood_monitor.scoring.diagnosis.predictor import Indices
 
-_PER_SIZE = 3.0  # loss that each fitted number must shed to pay for itself
+_PER_SIZE = 3.0  # penalty, in loss, for each fitted number
 _PER_ROW = 1.0  # the same for a number that is fitted anew in each row
 _ROUNDS = 4
 

@@ -11,7 +11,7 @@ from ood_monitor.scoring.diagnosis.episode import Episode, loss
 from ood_monitor.scoring.diagnosis.fitting import Cause, Claim, Fault, fit, fit_each_row, undo
 from ood_monitor.scoring.diagnosis.servos import Servos
 
-_MOST_SENSORS, _JUMPED = 40, 3  # to try a bias in; to try a jump or noise in
+_MOST_SENSORS, _JUMPED = 40, 3  # how many sensors are tried for a bias; for a jump or noise
 _ERRATIC = 0.8  # the weight of a fault that is free in each row
 _JAMMED = 1.5  # the weight of a joint that is seen to stand still
 # A weak joint, too, can stall for some rows. If that explains as much, it is the simpler answer.

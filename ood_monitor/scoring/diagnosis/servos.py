@@ -16,7 +16,7 @@ class Servos(NamedTuple):
     angles: Indices
     drive: Floats  # values @ drive is the drive, in the target's units
     usual_drive: Floats  # from the smooth terms: what this pose and speed usually take
-    torque: Floats  # the change of taps that does what a unit of drive from outside does
+    torque: Floats  # the change of taps that has the effect of one unit of external drive
     effort: Floats  # 1 at the measured effort after the step, if there is one
     law: Floats  # values @ law is the effort that a sound servo would give
 
