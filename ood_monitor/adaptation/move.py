@@ -13,7 +13,8 @@ from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.robot.transitions import Transitions
-from ood_monitor.training.fit import TRAINERS, fit_model
+from ood_monitor.training.fit import fit_model
+from ood_monitor.training.folds import TRAINERS
 from ood_monitor.training.nominal import gather
 from ood_monitor.training.settings import Settings
 

@@ -1,19 +1,17 @@
 """Many recordings: one after another, in local processes, or on a Dask cluster."""
 
-import multiprocessing
-import os
-import signal
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
-from threading import Thread
 
 from ood_monitor.analysis.replay import Job, Options, analyze
 from ood_monitor.analysis.result import Result
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
+from ood_monitor.processes import worker_pool
 from ood_monitor.progress import Report, silent
 
 Finished = Iterator[tuple[int, Result]]  # with the job's index, in any order
@@ -52,20 +50,13 @@ def analyze_all(
 
 def _in_processes(jobs: dict[int, Job], model: Model, options: Options, processes: int) -> Finished:
     left = dict(jobs)
-    # A forked child would inherit locks held by the threads of the progress bar and ONNX Runtime.
-    pool = ProcessPoolExecutor(
-        min(processes, len(jobs)), multiprocessing.get_context("spawn"), _end_with_parent
-    )
-    try:
+    # The pool may break while jobs are still being handed to it.
+    with worker_pool(min(processes, len(jobs))) as pool, suppress(BrokenProcessPool):
         futures = {pool.submit(analyze, job, model, options): i for i, job in jobs.items()}
         for future in as_completed(futures):
             if not future.exception():
                 del left[futures[future]]
                 yield futures[future], future.result()
-    except BrokenProcessPool:
-        pass  # it broke while jobs were still being handed to it
-    finally:
-        pool.shutdown(cancel_futures=True)
     if len(jobs) == 1:
         yield from ((i, Result(job.name, error=_DIED)) for i, job in left.items())
         return
@@ -74,17 +65,6 @@ def _in_processes(jobs: dict[int, Job], model: Model, options: Options, processe
         yield from _in_processes({index: left.pop(index)}, model, options, 1)
     if left:
         yield from _in_processes(left, model, options, processes)
-
-
-def _end_with_parent() -> None:
-    """Make a worker end when `analyze` does, whatever ended that."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    Thread(target=wait, daemon=True).start()
 
 
 def _on_cluster(jobs: Sequence[Job], model: Model, options: Options, address: str) -> Finished:

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,15 +38,17 @@ _ITERATIONS_A_ROW = 100  # a large C on classes that overlap would otherwise run
 def prepare(data: Data, settings: Settings) -> Fitter:
     """Search C and gamma once; return the function that fits a pipeline with them."""
     if settings.edsvm_pipeline:
-        files = _own_pipeline(settings.edsvm_pipeline, data.shape)
-        return lambda _data: files
-    c, gamma = search(data, settings)
+        return partial(_given, _own_pipeline(settings.edsvm_pipeline, data.shape))
+    return partial(_fit, *search(data, settings), settings)
 
-    def fit(part: Data) -> Files:
-        examples = drifted_pairs(part, np.flatnonzero(part.fit), settings)
-        return {FILE: pickle.dumps(fit_pipeline(*examples, c, gamma), protocol=4)}
 
-    return fit
+def _given(files: Files, _data: Data) -> Files:
+    return files
+
+
+def _fit(c: float, gamma: float, settings: Settings, data: Data) -> Files:
+    examples = drifted_pairs(data, np.flatnonzero(data.fit), settings)
+    return {FILE: pickle.dumps(fit_pipeline(*examples, c, gamma), protocol=4)}
 
 
 def search(data: Data, settings: Settings) -> tuple[float, float]:

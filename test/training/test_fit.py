@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from support.models import cart_model, tiny_model
@@ -5,18 +7,28 @@ from support.plants import CART, cart, signals, transitions
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.training.fit import fit_model
 from ood_monitor.training.nominal import gather
+from ood_monitor.training.settings import Settings
+from ood_monitor.training.workers import workers
 
-ALL = {"detectors": ("cotd", "edsvm", "dynamics", "regime"), "effort": 0.05, "edsvm_rows": 200}
+ALL = {"detectors": Settings().detectors, "effort": 0.05, "edsvm_rows": 200, "edsvm_trials": 1}
 
 
 def parts(run):
     return np.vstack((run.states, run.next_states[-1])), run.actions.copy()
 
 
-def test_a_seed_gives_one_model():
-    first, again, other = (cart_model(400, seed=seed, **ALL).hash for seed in (1, 1, 2))
-    assert first == again != other
+def test_a_seed_gives_one_model_in_one_process_or_in_several():
+    with workers(2) as spread:
+        first, other = (cart_model(400, seed=seed, **ALL).hash for seed in (1, 2))
+        shared = fit_model([cart(400, 0)], *signals(*CART), Settings(seed=1, **ALL), spread=spread)
+    assert first == shared.hash != other
+
+
+def test_a_worker_that_dies_is_reported_with_a_remedy():
+    with pytest.raises(MonitorError, match="--jobs 1"), workers(2) as spread:
+        list(spread(os._exit, [1]))
 
 
 def test_glitches_are_reported_and_do_no_harm():

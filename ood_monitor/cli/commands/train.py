@@ -39,6 +39,10 @@ def command(
     effort: Annotated[
         float, Option(min=0.01, max=100, help="Scales the networks' training time.")
     ] = _DEFAULT.effort,
+    jobs: Annotated[
+        int | None,
+        Option(min=1, max=16, help="Processes that fit at once. Default: one a core, up to four."),
+    ] = None,
     cotd_members: Annotated[
         int, Option(min=1, max=50, help="CVAEs in the ensemble.", rich_help_panel=_PAPERS)
     ] = _DEFAULT.cotd_members,
@@ -89,6 +93,7 @@ def command(
         raise MonitorError(f"--edsvm {edsvm}: no such file. Give a pickled scikit-learn pipeline.")
     description = load_description(config) if config else None
     from ood_monitor.training.fit import check_settings, fit_model  # torch takes seconds
+    from ood_monitor.training.workers import suitable_processes, workers
 
     check_settings(settings)
     with show_progress() as report:
@@ -102,6 +107,9 @@ def command(
             msg_paths=msg_path or (),
             report=report,
         )
-        model = fit_model(data.runs, data.description, data.layout, settings, report, data.notes)
+        work = effort * sum(map(len, data.runs.values()))
+        with workers(jobs or suitable_processes(work)) as spread:
+            arguments = data.runs, data.description, data.layout, settings, report, data.notes
+            model = fit_model(*arguments, spread=spread)
         model = with_quick_check(model, list(data.runs.values()), report)
     nominal.deliver(model, output)

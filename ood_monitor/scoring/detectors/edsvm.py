@@ -47,7 +47,8 @@ class Edsvm(FusedDetector):
         point = inputs.row @ project + svm.offset
         near = (point * (2 * svm.gamma)) @ svm.vectors.T - svm.gamma * (svm.vectors**2).sum(axis=1)
         kernel = (near - point.squared_length() * svm.gamma).apply("exp")
-        return ((kernel * svm.weights).reduce("sum") + svm.intercept) * (-1.0, 1.0)
+        decision: Value = (kernel * svm.weights).reduce("sum") + svm.intercept
+        return decision * (-1.0, 1.0)
 
     def explain(self, rows: Floats, onset: int) -> list[Blame]:
         """Blame the states whose steps are furthest from their mean in training."""
