@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ood_monitor import sim
+from ood_monitor.bench.version import code_version
 from ood_monitor.files import atomic_output
 from ood_monitor.model.folder import MANIFEST, Model, digest
 from ood_monitor.progress import Report, silent
@@ -42,7 +44,8 @@ class Streams:
 
     def run(self, steps: int, seed: int, fault: str | None = None, at: int = 0) -> Transitions:
         """Return one run, with `fault` from step `at`."""
-        path = self.folder / f"{seed}-{steps}-{digest(f'{fault} {at}'.encode())[:8]}.npz"
+        key = f"{fault} {at} {code_version(Path(sim.__file__).parent)}"
+        path = self.folder / f"{seed}-{steps}-{digest(key.encode())[:8]}.npz"
         if not path.is_file():
             run = rollout(self.environment, steps, seed, self.policies, fault, at)
             with atomic_output(path) as draft:
@@ -65,8 +68,8 @@ class Streams:
 
 
 def cached_model(stem: Path, key: object, make: Callable[[], Model]) -> Model:
-    """Return `make()`, from a folder named after `stem` and `key` if it was made before."""
-    folder = stem.with_name(f"{stem.name}-{digest(repr(key).encode())[:8]}")
+    """Return `make()`, from a folder named after `stem` and `key` if this code made it before."""
+    folder = stem.with_name(f"{stem.name}-{digest(repr((key, code_version())).encode())[:8]}")
     if not (folder / MANIFEST).is_file():
         make().save(folder)
     return Model.load(folder)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ood_monitor import __version__
+from ood_monitor.bench.version import code_version
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 from ood_monitor.model.folder import digest
@@ -86,7 +86,7 @@ class Study:
         return digest(policy_path(self.environment, self.policies).read_bytes())
 
     def _path(self, name: str, sizes: object, suffix: str) -> Path:
-        key = digest(repr((__version__, self._policy_hash(), self.seed, sizes)).encode())
+        key = digest(repr((code_version(), self._policy_hash(), self.seed, sizes)).encode())
         return self.cache / self.paper / self.name / f"{name}-{key[:12]}{suffix}"
 
 

@@ -11,7 +11,7 @@ from ood_monitor.errors import MonitorError
 DATA = Path("../shared")
 Data = Annotated[
     Path,
-    typer.Option(envvar="OOD_MONITOR_DATA", help="The folder of recordings/ and edsvm-reference/."),
+    typer.Option(envvar="OOD_MONITOR_DATA", help="The folder of recordings/ and logs/."),
 ]
 
 

@@ -9,7 +9,7 @@ def command(
     minutes: Annotated[float, typer.Option(min=0.01, help="Length of the soak.")] = 20,
     trials: Annotated[int, typer.Option(min=1, help="Deaths of each kind.")] = 20,
 ) -> None:
-    """Time the gate after the monitor's death, then soak the monitor. Exit 1 on a missed target."""
+    """Time the gate after the monitor dies, then soak the monitor. Exit 1 if a bound is broken."""
     import numpy as np
 
     from ood_monitor.bench.safety import measure
@@ -18,7 +18,7 @@ def command(
     with show_progress() as report:
         deaths, soaked = measure.measure_deaths(trials, report), measure.soak(minutes, report)
     bound, played = measure.death_bound(), soaked.played
-    rows = [("Measure", "Result", "Target"), ("---",) * 3]
+    rows = [("Measure", "Result", "Bound"), ("---",) * 3]
     rows += [
         (
             f"Monitor {name}, to the first zero command ({trials} trials)",

@@ -18,12 +18,12 @@ def command(
 
     with tempfile.TemporaryDirectory() as folder, show_progress() as report:
         readings, peaks = measure_scale(seconds, Path(folder), report)
-    typer.echo("| Bag | Messages | rosbags decodes | We read and align | Ratio (target 1.5) |")
+    typer.echo("| Bag | Messages | rosbags decodes | We read and align | Ratio |")
     typer.echo("|---|---|---|---|---|")
     for each in readings:
         times = f"{each.rosbags:.2f} s | {each.ours:.2f} s | {each.ours / each.rosbags:.2f}"
         typer.echo(f"| {each.bag} | {each.messages:,} | {times} |")
-    typer.echo("\n| Bag length | Bag size | Peak memory of `analyze` (target 500 MB) | Ratio |")
+    typer.echo("\n| Bag length | Bag size | Peak memory of `analyze` | Ratio |")
     typer.echo("|---|---|---|---|")
     for peak in peaks:
         memory = f"{peak.megabytes:.0f} MB | {peak.megabytes / peaks[0].megabytes:.2f}"

@@ -1,14 +1,21 @@
 """`ood-monitor bench speed`."""
 
+import os
 import tempfile
+from contextlib import nullcontext
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ood_monitor.bench import options
-from ood_monitor.bench.robots.command import DATA, Data
+
+if TYPE_CHECKING:
+    from ood_monitor.bench.speed.versions import Version
+    from ood_monitor.bench.streams import Streams
+
+_TRAINING_MINUTES = 10
 
 
 class Part(str, Enum):
@@ -22,49 +29,70 @@ class Part(str, Enum):
 def command(
     environments: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ENV]...", help="Default: halfcheetah, cartpole, humanoid."),
+        typer.Argument(metavar="[ENV]...", help="Default: g1, humanoid. Training uses the first."),
     ] = None,
     part: Annotated[list[Part] | None, typer.Option(help="Only this; may be repeated.")] = None,
+    against: Annotated[
+        Path | None, typer.Option(help="A checkout of another version, to time beside this one.")
+    ] = None,
     policies: options.Policies = None,
     quick: options.Quick = False,
-    data: Data = DATA,
+    data: Annotated[Path | None, typer.Option(help="The data folder, which holds g1/.")] = None,
     cache: options.Cache = options.CACHE,
 ) -> None:
     """Time a step, the node and training, each beside its yardstick. Use a quiet machine."""
     from threadpoolctl import threadpool_limits
 
     from ood_monitor.bench.speed import measure, tables
+    from ood_monitor.bench.speed.versions import Version
     from ood_monitor.bench.streams import Streams
+    from ood_monitor.model.folder import Model
     from ood_monitor.sim.environments import find_environment
-    from ood_monitor.terminal import show_progress
-    from ood_monitor.training.settings import Settings
 
-    chosen = map(find_environment, environments or ("halfcheetah", "cartpole", "humanoid"))
+    if data:
+        os.environ["OOD_MONITOR_DATA"] = str(data)
+    parts, ours, other = part or list(Part), Version(), Version(against) if against else None
+    chosen = map(find_environment, environments or ("g1", "humanoid"))
     streams = {env.name: Streams(env, policies, cache.expanduser()) for env in chosen}
     steps = options.QUICK_TRAINING_STEPS if quick else options.TRAINING_STEPS
-    settings = Settings(effort=options.QUICK_EFFORT if quick else 1.0)
-    with show_progress() as report:
-        models = {name: each.model(steps, settings, report) for name, each in streams.items()}
-        runs = {name: each.run(steps, seed=1) for name, each in streams.items()}
+    effort = options.QUICK_EFFORT if quick else 1.0
 
-    parts = part or list(Part)
     if Part.STEP in parts:
         timed = {}
         for name, each in streams.items():
-            pipeline = data / "edsvm-reference" / f"{each.environment.id}.pkl"
-            with threadpool_limits(1):
-                timed[name] = measure.measure_step(models[name], runs[name], pipeline)
+            model, run = Model.load(_model(ours, each, steps, effort)), each.run(steps, seed=1)
+            rival = other and other.stepper(_model(other, each, steps, effort), run)
+            with threadpool_limits(1), rival or nullcontext() as stepper:
+                timed[name] = measure.measure_step(model, run, stepper)
         typer.echo(tables.step_table(timed) + "\n")
     if Part.NODE in parts:
         from ood_monitor.bench.speed.node import measure_node
 
-        nodes = {}
-        for name, model in models.items():
-            with tempfile.TemporaryDirectory() as folder:
-                model.save(Path(folder))
-                nodes[name] = measure_node(Path(folder), runs[name], 0.5 if quick else 3.0)
+        nodes = {
+            name: measure_node(
+                _model(ours, each, steps, effort), each.run(steps, seed=1), 0.5 if quick else 3.0
+            )
+            for name, each in streams.items()
+        }
         typer.echo(tables.node_table(nodes) + "\n")
     if Part.TRAINING in parts:
-        name, first = next(iter(streams.items()))
-        costs = {size: measure.measure_training(first, size) for size in (steps, 10 * steps)}
-        typer.echo(tables.training_table(name, costs))
+        first = next(iter(streams.values()))
+        env = first.environment
+        run = first.run(steps if quick else round(60 * _TRAINING_MINUTES * env.rate), seed=0)
+        with tempfile.TemporaryDirectory() as folder:
+            costs = [
+                version.train(env, run, Path(folder, str(at)), effort)
+                for at, version in enumerate(filter(None, (ours, other)))
+            ]
+        typer.echo(tables.training_table(f"{len(run):,} steps of {env.name}", costs))
+
+
+def _model(version: "Version", streams: "Streams", steps: int, effort: float) -> Path:
+    """Return the folder of the default model that `version` trains."""
+    from ood_monitor.bench.version import code_version
+
+    code = code_version(version.checkout / "ood_monitor")
+    folder = streams.folder / f"speed-{steps}-{effort:g}-{code[:8]}"
+    if not folder.is_dir():
+        version.train(streams.environment, streams.run(steps, seed=0), folder, effort)
+    return folder

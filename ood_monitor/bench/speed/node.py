@@ -17,6 +17,7 @@ from ood_monitor.ros.children import Child, Sandbox, sandbox
 from ood_monitor.ros.rigs.player import Player
 
 LATENCY_RATE = 200.0  # states a second while latency is measured
+CPU_RATE = 50.0
 
 _RATES = tuple(250 * 2 ** (step / 4) for step in range(25))  # up to 16 kHz, a fifth apart
 _KEPT_UP = 0.05  # seconds of median latency, over the last tenth of a trial
@@ -30,6 +31,7 @@ class NodeSpeed:
     latency_median: float  # seconds from a state published to its verdict received
     latency_p99: float
     highest_rate: float  # states a second with no verdict lost and no queue building up
+    cpu: float  # share of a core, at `CPU_RATE`
     memory: float  # resident MB, after the latency run
     time_to_ready: float  # seconds from the process's start to its first verdict
     idle_cpu: float  # share of a core, with no input
@@ -41,7 +43,7 @@ def measure_node(
     """Return the figures of the monitor, then of the echo node.
 
     `model` listens to the bridge's topics, and `run` is nominal for it. Each rate, and idleness,
-    is tried for `seconds`; latency is measured for five times as long.
+    is tried for `seconds`; latency and CPU are measured for five times as long.
     """
     trained_rate = Model.load(model).layout.rate
     nodes: dict[str, Callable[[Sandbox], Child]] = {
@@ -67,12 +69,17 @@ def _measure(player: Player, node: Child, started: float, seconds: float) -> Nod
     process = psutil.Process(node.pid)
     median, p99 = np.percentile(player.play(LATENCY_RATE, 5 * seconds).latencies, [50, 99])
     memory = process.memory_info().rss / 1e6
+    cpu = _cpu_share(process, lambda: player.play(CPU_RATE, 5 * seconds))
     highest = _highest_rate(player, seconds)
     time.sleep(_SETTLING)
-    busy = sum(process.cpu_times()[:2])
-    time.sleep(seconds)
-    idle = (sum(process.cpu_times()[:2]) - busy) / seconds
-    return NodeSpeed(float(median), float(p99), highest, memory, ready, idle)
+    idle = _cpu_share(process, lambda: time.sleep(seconds))
+    return NodeSpeed(float(median), float(p99), highest, cpu, memory, ready, idle)
+
+
+def _cpu_share(process: psutil.Process, wait: Callable[[], object]) -> float:
+    began, busy = time.monotonic(), sum(process.cpu_times()[:2])
+    wait()
+    return float(sum(process.cpu_times()[:2]) - busy) / (time.monotonic() - began)
 
 
 def _highest_rate(player: Player, seconds: float) -> float:

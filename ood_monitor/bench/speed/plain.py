@@ -1,7 +1,6 @@
 """The two papers' detectors done plainly, as the yardstick for speed."""
 
 import pickle
-import warnings
 from itertools import pairwise
 
 import numpy as np
@@ -9,19 +8,15 @@ import torch
 from torch import nn
 
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.svm_pickle import read_svm
 from ood_monitor.scoring.rules.river_rules import make_test
 from ood_monitor.training.cotd import HIDDEN, LATENT
 
 
 class PlainPapers:
-    """scikit-learn's pipeline, five eager torch CVAEs of our own size, and river's Page-Hinkley."""
+    """A model's own SVM in scikit-learn, five torch CVAEs of its size, and Page-Hinkley."""
 
     def __init__(self, pipeline: bytes, states: int) -> None:
-        self.vectors = len(read_svm(pipeline).vectors)  # which also refuses any other class
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the version that wrote it
-            self._svm = pickle.loads(pipeline)
+        self._svm = pickle.loads(pipeline)
         torch.set_num_threads(1)
         self._members = [
             (

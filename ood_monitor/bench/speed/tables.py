@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ood_monitor.bench.speed.measure import StepSpeed
+from ood_monitor.bench.speed.versions import Cost
 from ood_monitor.bench.tables import table
 
 if TYPE_CHECKING:
@@ -14,13 +15,19 @@ def step_table(results: dict[str, StepSpeed]) -> str:
     columns = [
         {
             "`Monitor.step`, median": _micro(each.median),
-            "The papers done plainly": f"{_micro(each.plain)} ({each.vectors:,} vectors)",
-            "Times faster (target 8)": f"{each.plain / each.median:.1f}",
-            "99.9th percentile over median (target 4)": f"{each.tail / each.median:.1f}",
+            "mean": _micro(each.mean),
+            "99.9th percentile": _micro(each.tail),
+            **(
+                {
+                    "The other version, median": _against(each.other[0], each.median),
+                    "its mean": _against(each.other[1], each.mean),
+                }
+                if each.other
+                else {}
+            ),
+            "The plain build, median": _against(each.plain, each.median),
             "Offline, a transition": _micro(each.offline),
-            "Times faster than the step (target 3)": f"{each.median / each.offline:.1f}",
             "Largest difference in `score`": f"{each.difference:.0e}",
-            **{f"`{name}` alone": _micro(seconds) for name, seconds in each.parts.items()},
         }
         for each in results.values()
     ]
@@ -35,17 +42,12 @@ def node_table(results: "dict[str, tuple[NodeSpeed, NodeSpeed]]") -> str:
 
     columns = [
         {
-            "Latency, median (target 1.5)": ratio(
-                ours.latency_median * 1e6, echo.latency_median * 1e6, "µs"
-            ),
-            "Latency, 99th percentile (target 1.5)": ratio(
-                ours.latency_p99 * 1e6, echo.latency_p99 * 1e6, "µs"
-            ),
-            "Highest rate (target 0.5, and 1 kHz)": ratio(
-                ours.highest_rate, echo.highest_rate, "Hz"
-            ),
-            "More memory (target 150 MB)": f"{ours.memory - echo.memory:.0f} MB",
-            "Later ready (target 1.5 s)": f"{ours.time_to_ready - echo.time_to_ready:.2f} s",
+            "Latency, median": ratio(ours.latency_median * 1e6, echo.latency_median * 1e6, "µs"),
+            "Latency, 99th percentile": ratio(ours.latency_p99 * 1e6, echo.latency_p99 * 1e6, "µs"),
+            "Highest rate": ratio(ours.highest_rate, echo.highest_rate, "Hz"),
+            "CPU at 50 Hz": ratio(ours.cpu * 1e3, echo.cpu * 1e3, "ms a second"),
+            "More memory": f"{ours.memory - echo.memory:.0f} MB",
+            "Later ready": f"{ours.time_to_ready - echo.time_to_ready:.2f} s",
             "CPU when idle": f"{ours.idle_cpu:.1%}",
         }
         for ours, echo in results.values()
@@ -53,18 +55,17 @@ def node_table(results: "dict[str, tuple[NodeSpeed, NodeSpeed]]") -> str:
     return _by_environment(list(results), columns)
 
 
-def training_table(name: str, results: dict[int, tuple[float, float]]) -> str:
-    """Return a row for each size of data."""
-    least = next(iter(results.values()))
+def training_table(data: str, costs: list[Cost]) -> str:
+    """Return a row for this version and, if there is a second cost, one for the other."""
     rows = [
-        [
-            f"{steps:,}",
-            f"{time:.0f} s ({time / least[0]:.1f})",
-            f"{mb:,.0f} MB ({mb / least[1]:.1f})",
-        ]
-        for steps, (time, mb) in results.items()
+        [name, f"{seconds:.0f} s", f"{seconds / costs[0].seconds:.1f}", f"{megabytes:,.0f} MB"]
+        for name, (seconds, megabytes) in zip(("This version", "The other"), costs, strict=False)
     ]
-    return table([f"Steps of {name}", "Training time (ratio)", "Peak memory (ratio)"], rows)
+    return table([f"`train` on {data}", "Time", "Ratio", "Peak memory"], rows)
+
+
+def _against(seconds: float, ours: float) -> str:
+    return f"{_micro(seconds)} ({seconds / ours:.1f} times ours)"
 
 
 def _by_environment(names: list[str], columns: list[dict[str, str]]) -> str:
