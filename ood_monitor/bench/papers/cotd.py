@@ -123,13 +123,14 @@ def _measure_method(
             flagged[kind] += [] if flags is None else [flags]
             stage(sum(map(len, highest.values())), count * len(KINDS))
     figures = {
-        cell: bootstrap(partial(_weighted_auc, CELLS[cell]), list(highest.values()))
+        cell: bootstrap(partial(weighted_auc, CELLS[cell]), list(highest.values()))
         for cell in (CELLS if method == "cotd" or method not in VARIANTS else ["overall"])
     }
     return figures | (flag_figures(flagged) if flagged["nominal"] else {})
 
 
-def _weighted_auc(weights: Sequence[float], nominal: Floats, *others: Floats) -> float:
+def weighted_auc(weights: Sequence[float], nominal: Floats, *others: Floats) -> float:
+    """Return one of `CELLS`, from the episodes' scores for each of `KINDS`."""
     pairs = zip(weights, others, strict=True)
     return sum(weight * auc(nominal, other) for weight, other in pairs if weight)
 

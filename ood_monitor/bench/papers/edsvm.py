@@ -21,7 +21,7 @@ from ood_monitor.sim.paper_faults import EDSVM_FAULTS
 from ood_monitor.sim.rollout import rollout
 from ood_monitor.sim.simulation import Simulation
 
-_NOISE = 0.005  # of the synthetic examples, in raw units
+SYNTHETIC_NOISE = 0.005  # of the synthetic examples, in raw units
 _MISS = 1000  # a miss counts as a delay of this many steps more than the drift lasted
 
 
@@ -150,7 +150,7 @@ def _measure_method(
     if method == MONITOR:
         judge = partial(judge_monitor, training.monitor())
     else:
-        detector = training.detector(method, edsvm_rows=sizes.svm_rows, edsvm_noise=_NOISE)
+        detector = training.detector(method, edsvm_rows=sizes.svm_rows, edsvm_noise=SYNTHETIC_NOISE)
         judge = partial(judge_detector, detector, rules=RULES if method == "edsvm" else ())
     runs = []
     for number in range(sizes.runs):

@@ -66,12 +66,12 @@ class Training:
 
     def __init__(self, study: Study, model: int) -> None:
         self._study = study
-        self._settings = Settings(seed=study.seed_for("model", model), effort=study.effort)
+        self.settings = Settings(seed=study.seed_for("model", model), effort=study.effort)
 
     @cached_property
     def _rewarded(self) -> tuple[Transitions, Floats]:
         study = self._study
-        simulation = Simulation(study.environment, study.policies, self._settings.seed)
+        simulation = Simulation(study.environment, study.policies, self.settings.seed)
         return rewarded(simulation, study.training_steps)
 
     @property
@@ -89,14 +89,14 @@ class Training:
 
     def detector(self, method: str, **changes: float) -> Detector:
         """Fit one of `FITTERS`, with `changes` to the default settings."""
-        return FITTERS[method](self.experience, replace(self._settings, **changes))  # type: ignore[arg-type]
+        return FITTERS[method](self.experience, replace(self.settings, **changes))  # type: ignore[arg-type]
 
     def monitor(self) -> Monitor:
         """Fit what `ood-monitor train` would."""
         env = self._study.environment
         signals = env.state_names, env.action_names, env.discrete, env.rate
         description, layout = gym_description(*signals), gym_layout(*signals)
-        return Monitor(fit_model([self.run], description, layout, self._settings))
+        return Monitor(fit_model([self.run], description, layout, self.settings))
 
 
 def rows_of(run: Transitions) -> Floats:

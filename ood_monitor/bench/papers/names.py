@@ -42,3 +42,4 @@ COTD_TABLE = (MONITOR, "cotd", "pedm", "dexter", "mc-dc", "ubood")
 COTD_METHODS = tuple(dict.fromkeys((*COTD_TABLE, *VARIANTS)))
 CONFIDENCES = (0.9, 0.95, 0.99, 0.999)
 CHOSEN_CONFIDENCE = 0.99
+TOUCHDOWN_STEPS = 10  # after the first contact with the ground, that count as part of it

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ood_monitor.bench.papers.cotd_tables import cotd_tables
 from ood_monitor.bench.papers.edsvm_tables import edsvm_tables
+from ood_monitor.bench.papers.gaps_tables import gaps_tables
 from ood_monitor.bench.papers.results import read_results
 from ood_monitor.bench.tables import replace_blocks
 from ood_monitor.errors import MonitorError
@@ -18,6 +19,7 @@ def page_text(docs: Path) -> str:
         raise MonitorError(f"{docs / PAGE}: no such file. Give the checkout's docs folder.")
     results = read_results(docs / RESULTS)
     blocks = edsvm_tables(results["edsvm"]) | cotd_tables(results["cotd"])
+    blocks |= gaps_tables(results.get("gaps", {}))
     return replace_blocks((docs / PAGE).read_text("utf-8"), blocks)
 
 

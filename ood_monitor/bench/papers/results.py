@@ -10,6 +10,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 
 PAPERS = ("edsvm", "cotd")
+_GAPS = "gaps"  # a file has this key once `bench gaps` has written to it
 
 
 def read_results(path: Path) -> dict[str, dict[str, Any]]:
@@ -18,7 +19,7 @@ def read_results(path: Path) -> dict[str, dict[str, Any]]:
         results = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise _not_results(path, str(error)) from error
-    if not isinstance(results, dict) or set(results) != set(PAPERS):
+    if not isinstance(results, dict) or set(results) - {_GAPS} != set(PAPERS):
         raise _not_results(path, f"its keys are not {' and '.join(PAPERS)}")
     return results
 
@@ -26,7 +27,7 @@ def read_results(path: Path) -> dict[str, dict[str, Any]]:
 def add_results(path: Path, paper: str, environment: str, figures: dict[str, Any]) -> None:
     """Put one environment's figures in the file. Other methods run at the same size are kept."""
     results = read_results(path) if path.exists() else {name: {} for name in PAPERS}
-    earlier = results[paper].get(environment, {})
+    earlier = results.setdefault(paper, {}).get(environment, {})
     if earlier.get("size") == figures["size"]:
         figures = earlier | figures | {"methods": earlier["methods"] | figures["methods"]}
     results[paper][environment] = figures
