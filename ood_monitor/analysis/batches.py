@@ -80,7 +80,7 @@ class BatchSupervisor(Supervisor):
                 self._changed = _finding(begun[row]) if row in begun else None
             if alarm := alarms.get(row):
                 self.stop(blame_input(_finding(alarm), steps[row]) if steps else _finding(alarm))
-                self._list_stop(now, *self._past(alarm, len(batch)))
+                self._list_stop(now, *self._past(alarm, len(batch)), alarm.escalation)
             self._decide(now)
         self._step, self._state = first + len(batch), batch.states[-1]
         if self.bag:
@@ -125,11 +125,14 @@ class BatchSupervisor(Supervisor):
         if self.bag:
             self.bag.state(time, machine)
 
-    def _list_stop(self, now: float, onset: float, shown: Floats | None = None) -> None:
+    def _list_stop(
+        self, now: float, onset: float, shown: Floats | None = None, escalation: bool = False
+    ) -> None:
         """List the machine's stop, and re-arm."""
         assert self.machine.finding
         stop = self._entry(self.machine.finding, now - self.origin, onset)
-        self.stops.append(replace(stop, suspect_times=shown) if stop.suspects else stop)
+        shown = shown if stop.suspects else None
+        self.stops.append(replace(stop, suspect_times=shown, escalation=escalation))
         self._end_warning(stop.time)
         if self.bag:
             self.bag.state(stop.time, self.machine)

@@ -22,6 +22,7 @@ class Stop:
     kind: str = "unknown"  # of fault, such as "weak" or "delay"
     signals: tuple[str, ...] = ()  # to blame, likeliest first
     end: float | None = None  # when a warning was lifted, or input was good again
+    escalation: bool = False  # no new stop: an earlier, degraded one has become critical
 
     @property
     def length(self) -> float:

@@ -57,11 +57,12 @@ def score_faulty(
     result = analyze(job, model, Options(msg_paths=msg_paths, bins=_BINS))
     if result.error:
         raise MonitorError(f"{result.path}: {result.error}")
+    raised = [stop for stop in result.stops if not stop.escalation]
     if not faulty.any():
-        return Labelled(result.path, None, None, None, len(result.stops), None)
+        return Labelled(result.path, None, None, None, len(raised), None)
 
     onset = float(times[faulty.argmax()])
-    stops = [stop for stop in result.stops if stop.time >= onset]
+    stops = [stop for stop in raised if stop.time >= onset]
     # A warning that was up before the fault began says nothing about it.
     noticed = [each.time for each in (*stops, *result.warnings) if each.time >= onset]
     return Labelled(
@@ -69,7 +70,7 @@ def score_faulty(
         onset,
         next(iter(stops), None),
         min(noticed, default=None),
-        len(result.stops) - len(stops),
+        len(raised) - len(stops),
         _auc(result, np.append(-np.inf, times), np.append(False, faulty), healthy),
     )
 

@@ -32,10 +32,12 @@ class Budget:
     ) -> None:
         self.per_hour, self._screen, self._survey = per_hour, screen, survey
         self._part = 0.5 if survey else 1.0
-        if survey and screen.origins.beyond_accidents(screen.unusual):
-            # A sum would stop every session that is as odd as these. The windows stay sharp.
+        self._peaks = self._fit_peaks(None)
+        # Whether the unusual stretches are too many to be accidents.
+        self.expects_odd = bool(self._peaks and self._peaks.odd_runs)
+        if self.expects_odd:  # a sum would stop every session that is as odd as these
             scores = replace(scores, clean=scores.clean | screen.unusual)
-        self._thresholds, self._peaks = Thresholds(scores, self._part), self._fit_peaks(None)
+        self._thresholds = Thresholds(scores, self._part)
         warning = self._thresholds.share(_WARNINGS_A_STOP * per_hour, per_hour)
         self.warning_level = float(np.clip(warning, 0.5, 0.8))
         self._changes = self._peaks.limits(self._part * per_hour) if self._peaks else None

@@ -122,7 +122,10 @@ def fit_calibration(
         warning_level=budget.warning_level,
         observed_curve=[(peak, n / hours) for n, peak in enumerate(peaks, 1)],
         extrapolated_curve=[(budget.share(rate), rate) for rate in rates],
-        notes=[*unusual_notes(screen, scores, settings, survey), *stop_notes(screen, stops)],
+        notes=[
+            *unusual_notes(screen, scores, settings, survey, budget.expects_odd),
+            *stop_notes(screen, stops),
+        ],
         check=check,
     )
 

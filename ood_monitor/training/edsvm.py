@@ -108,6 +108,8 @@ def fit_pipeline(nominal: Floats, drifted: Floats, c: float, gamma: float) -> Pi
     """Fit scaler, PCA and SVM, with nominal rows labelled 1 and drifted ones -1."""
     first = projection()
     svm = _fit_svm(first.fit_transform(np.vstack((nominal, drifted))), c, gamma)
+    # As float32 they take half of the cache in each step.
+    svm.support_vectors_[:] = svm.support_vectors_.astype(np.float32)
     return Pipeline([*first.steps, ("clf", svm)])
 
 

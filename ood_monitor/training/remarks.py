@@ -27,16 +27,15 @@ _EXPLAINED = 1000  # rows
 
 
 def unusual_notes(
-    screen: Screen, scores: Scores, settings: RuleSettings, own: Survey | None
+    screen: Screen, scores: Scores, settings: RuleSettings, own: Survey | None, many: bool
 ) -> list[str]:
     """Name each unusual stretch, and say what it costs to let it set the limits.
 
-    `own` is the survey by the model's own windows, if it has any.
+    `own` is the survey by the model's own windows, if it has any. `many`: too many for accidents.
     """
     if not (survey := screen.survey) or not screen.unusual.any():
         return []
     origins, notes = screen.origins, []
-    many = bool(own and origins.beyond_accidents(screen.unusual))
     usual = _usual(survey)
     usual[:, [each.family in LEVELS for each in survey.summaries.members]] = np.inf
     for rows in stretches(screen.unusual, origins):
@@ -53,9 +52,9 @@ def unusual_notes(
     if many:
         return [
             *notes,
-            "With such stretches in more than two recordings, the next may be odd too. So they set "
-            "the limits of the sums, and small faults stop late or never. The windows leave them "
-            "out. If they were accidents, leave them out with --skip FILE:START-END.",
+            "With such stretches in several recordings, the next may be odd too. So the limits "
+            "leave room for them, and small faults stop late or never. If they were accidents, "
+            "leave them out with --skip FILE:START-END.",
         ]
     return [
         *notes,

@@ -6,14 +6,13 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.robot.transitions import Flags, Transitions
+from ood_monitor.robot.transitions import Transitions
 from ood_monitor.training.data import folds
 
 Indices = NDArray[np.intp]
 
 LEAST_SESSIONS = 3
 _GROUPS = 6
-_ACCIDENTS = 2
 
 
 class Origins:
@@ -37,13 +36,6 @@ class Origins:
             self.group = _neighbours(whole[0])
         else:
             self.group = np.argmax(folds(self.lengths, _GROUPS, window), axis=0)
-
-    def beyond_accidents(self, unusual: Flags) -> int:
-        """Count the recordings with `unusual` rows, less two.
-
-        Two are accidents. More show a robot whose next session may be odd too, and needs room.
-        """
-        return max(len(np.unique(self.run[unusual])) - _ACCIDENTS, 0)
 
     def place(self, row: int) -> str:
         """Say where a row is."""

@@ -49,6 +49,18 @@ def test_labelled_faults_are_scored_from_their_onset(found):
     assert 0.35 < harmless["auc"] < 0.65 < 0.9 < weak["auc"]
 
 
+def test_a_stop_that_becomes_critical_counts_once(folder, tmp_path):
+    run = cart(230, 15, at=200, gain=(0.3, 1))
+    run.states[221:] += 100
+    run.next_states[220:] += 100
+    save_npz(path := tmp_path / "fall.npz", run, fault=np.zeros(230, bool))
+    [result] = cli("analyze", MODEL, path, "--json").recordings
+    assert [stop["severity"] for stop in result["stops"]] == ["degraded", "critical"]
+    options = "--faulty", path, "--label", "fault", "--json"
+    [scored] = json.loads(cli("evaluate", MODEL, folder / "healthy.npz", *options).out)["faulty"]
+    assert scored["early_stops"] == 1
+
+
 def test_the_smallest_weak_motor_is_near_what_the_plant_itself_needs(found, stored):
 
     (weak,) = (f for f in found["faults"] if (f["kind"], f["signal"]) == ("weak", "left"))

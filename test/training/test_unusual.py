@@ -58,6 +58,17 @@ def test_what_recurs_in_most_runs_is_nominal(stored_2):
     assert not named(model.manifest.calibration.notes)
 
 
+def test_stretches_in_several_runs_widen_the_limits_for_the_next(stored_2):
+    def calibrated(odd):
+        runs = [shoved(seed) if seed < odd else cart(1200, seed + 20) for seed in range(8)]
+        return calibrate(stored_2, runs)
+
+    one, three = calibrated(1), calibrated(3)
+    assert len(named(three.manifest.calibration.notes)) == 3
+    assert "the next may be odd too" in " ".join(three.manifest.calibration.notes)
+    assert np.median(three.calibration["changes"][2] / one.calibration["changes"][2]) > 1.02
+
+
 def test_training_leaves_a_shove_out_too():
     model = tiny_model([cart(1200, 11), cart(1200, 12), shoved(13)], *signals(*CART))
     assert [name for name, *_ in named(model.manifest.calibration.notes)] == ["recording 3"]

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ood_monitor.robot.transitions import Floats
@@ -20,6 +19,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 FILE = "changes.npz"
 EARLIER = 11  # rows before the present one among which a wild row looks for company
+_RECENT = np.arange(EARLIER + 1)
 _GLITCH = 5  # rows that one wild sample can touch
 _WILD = 4.0
 _REACH = 200.0
@@ -121,8 +121,8 @@ class Features:
         features = features - self._arrays["usual"]
         largest = np.concatenate((earlier, np.abs(features).max(axis=1)))
         if largest[EARLIER:].max() > _WILD:
-            recent = np.sort(sliding_window_view(largest, EARLIER + 1), axis=1)
+            recent = np.sort(largest[np.arange(len(features))[:, None] + _RECENT], axis=1)
             allowed = np.maximum(recent[:, -1 - _GLITCH], _WILD)
             weights = (allowed / np.maximum(largest[EARLIER:], allowed)) ** 2
-            features = np.clip(features * weights[:, None], -_REACH, _REACH)
+            features = np.minimum(np.maximum(features * weights[:, None], -_REACH), _REACH)
         return features, largest[-EARLIER:]

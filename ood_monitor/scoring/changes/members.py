@@ -48,6 +48,7 @@ class Summaries:
     def __init__(self, arrays: Arrays, shape: Shape) -> None:
         columns = self.columns = Columns.of(shape, arrays)
         self._usual, self._zero = arrays["usual"], arrays["zero"]
+        self._nominal = arrays["centre"][2:, None]  # of the lasting windows
         self._sizes = slice(columns.inverse_size.start, columns.roughness.stop)
         self._per_size = 1 / np.maximum(self._usual[self._sizes], _LEAST_SIZE)
         self._expected = linear_map(arrays["operating_point"])
@@ -70,9 +71,11 @@ class Summaries:
         """Return (WINDOWS, n, features) for (spans, n, features) means.
 
         `filled` is (spans, n, 1): the share of each span that has passed since the windows started.
+        The rest of a lasting window counts as nominal, so an empty one shows nothing.
         """
-        scaled = self.rescale(np.concatenate((means / filled, means[1:])))
-        return np.concatenate((scaled[:2] - scaled[2], scaled[3:]))
+        scaled = self.rescale(means / filled)
+        lasting = self._nominal + filled[1:] * (scaled[1:] - self._nominal)
+        return np.concatenate((scaled[:2] - scaled[2], lasting))
 
     def rescale(self, means: Floats) -> Floats:
         """Return `means` with roots of the errors' sizes, and log roughness less the expected."""

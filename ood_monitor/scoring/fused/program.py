@@ -43,16 +43,17 @@ class Program:
 
     def run(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """Return the outputs, side by side, for (n, width) rows that continue the ones before."""
+        if len(rows) > TILE:
+            tiles = (slice(first, first + TILE) for first in range(0, len(rows), TILE))
+            return np.concatenate(
+                [self.run(rows[at], None if weights is None else weights[at]) for at in tiles]
+            )
         run, tape, address, given, weight, result = self._bound
-        out = np.empty((len(rows), self._columns))
-        for first in range(0, len(rows), TILE):
-            tile = rows[first : first + TILE]
-            count = len(tile)
-            given[:count] = tile
-            weight[:count] = 1.0 if weights is None else weights[first : first + TILE]
+        if count := len(rows):
+            given[:count] = rows
+            weight[:count] = 1.0 if weights is None else weights
             run(address, len(tape), count)
-            out[first : first + TILE] = result[:count]
-        return out
+        return result[:count].copy()
 
     def outputs(self, rows: Floats) -> list[Floats]:
         """Return each output for an episode's rows. This history stays as it is."""

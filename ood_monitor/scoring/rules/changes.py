@@ -55,7 +55,7 @@ class Changes:
         self.clear()
 
     def clear(self) -> None:
-        """Fill the windows with usual rows."""
+        """Empty the windows."""
         blocks = np.zeros((max(self._spans) - 1, len(self._arrays["usual"])))
         self.state = State(blocks, np.zeros(EARLIER))
         self.waiting: list[Floats] = []  # for each row of this block: the one before, it, channels

@@ -19,7 +19,7 @@ _SUDDEN = np.array([[each.sudden] for each in WINDOWS])
 _SOFT = 2.0  # added before the logarithm, since a member under this means nothing
 _PRIOR = 10  # spells that the members' common scatter counts for
 _MOST_FREEDOM, _LEAST_FREEDOM = 10.0, 3.0  # real robots' tails are no lighter than the first
-_ODD_RUNS = 12.0  # each adds 1 / this to 1 / the degrees of freedom
+_ODD_RUN = np.where(_SUDDEN, 1 / 24, 1 / 12)  # what each adds to 1 / the degrees of freedom
 _WARNED_SPELLS = 0.12
 _CLEARANCE = 0.5  # scatters between the highest nominal peak and a stop
 _DIFFERENT = 0.5  # share of a member's variance that lies between sessions
@@ -67,9 +67,10 @@ class Peaks:
         each = len(sessions) / len(np.unique(sessions))
         independent = len(sessions) / (1 + (each - 1) * np.quantile(between, 0.9))
         freedom = np.clip(independent - 1, _LEAST_FREEDOM, _MOST_FREEDOM)
-        odd = origins.beyond_accidents(unusual)
-        lasting = max(1 / (1 / freedom + odd / _ODD_RUNS), _LEAST_FREEDOM)
-        self._freedom = np.where(_SUDDEN, freedom, lasting)
+        # An unusual run or two are accidents. More show that the next session may be odd too.
+        accidents = 1 if self.sessions_differ or self.groups_differ else 2
+        self.odd_runs = max(len(np.unique(origins.run[unusual])) - accidents, 0)
+        self._freedom = np.maximum(1 / (1 / freedom + self.odd_runs * _ODD_RUN), _LEAST_FREEDOM)
 
     def limits(self, budget: float) -> Floats:
         """Return (3, windows, members): the usual peak, the warning's limit, and the stop's."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.changes.members import Summaries
+from ood_monitor.scoring.changes.members import WINDOWS, Summaries
 from ood_monitor.scoring.detectors.base import Shape
 from ood_monitor.training.changes.blocks import Blocks, Windows
 from ood_monitor.training.changes.features import Fit
@@ -23,12 +23,15 @@ def fit_members(fit: Fit, shape: Shape, blocks: Blocks, windows: Windows) -> lis
     """Return the members' arrays without each group of blocks, and last with them all."""
     sample = np.arange(0, len(blocks), 1 + len(blocks) // _SAMPLE)
     (means, filled), signals = windows.means(sample), len(fit["zero"])
-    plain = Summaries(fit | {"operating_point": np.zeros((3 * signals, signals))}, shape)
     shared = {
-        "operating_point": _fit_operating_point(plain, means[1]),
+        "operating_point": np.zeros((3 * signals, signals)),
+        "centre": np.zeros((len(WINDOWS), means.shape[2])),
         "block": np.array(blocks.size),
         "spans": np.array(blocks.spans),
     }
+    whole, ones = means / filled, np.ones_like(filled)
+    shared["operating_point"] = _fit_operating_point(Summaries(fit | shared, shape), whole[1])
+    shared["centre"] = np.median(Summaries(fit | shared, shape)(whole, ones), axis=1)
     summaries = Summaries(fit | shared, shape)
     usual, extremes = summaries(means, filled), []
     for spell in np.split(np.arange(len(blocks)), blocks.spells[1:]):

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from support.models import steps_of
-from support.plants import cart, transitions
+from support.models import steps_of, tiny_model
+from support.plants import CART, cart, signals, transitions
 
 from ood_monitor import Monitor
 from ood_monitor.scoring.changes.members import window_means
@@ -52,6 +52,21 @@ def test_a_healthy_robot_is_seldom_warned(stored_2):
     trace = Monitor(stored_2).replay(cart(12_000, 4), explain=False)
     assert not trace.alarms
     assert trace.warning.mean() < 0.05
+
+
+def test_windows_that_have_just_been_emptied_show_nothing_on_a_robot_with_stepwise_commands():
+    def run(steps, seed):
+        random, states = np.random.default_rng(seed), np.zeros((steps + 1, 3))
+        commands = random.normal(size=(steps // 60 + 1, 2)).repeat(60, axis=0)[:steps]
+        for step, (left, right) in enumerate(commands):
+            push = np.array([left + right, left - right, states[step, 0]])
+            states[step + 1] = 0.9 * states[step] + 0.1 * push + random.normal(0, 0.01, 3)
+        return transitions(states, commands, 50.0)
+
+    monitor, fresh = Monitor(tiny_model([run(5000, 0)], *signals(*CART[:2], 50.0))), run(1500, 1)
+    for first in range(200, 1400, 100):
+        monitor.reset()
+        assert not monitor.replay(fresh[first : first + 30], explain=False).warning.any()
 
 
 @pytest.mark.parametrize("seed", range(40))
