@@ -24,7 +24,7 @@ class Replay:
     def reset(self) -> None:
         """Forget the last alarm."""
         self._limits_from = 0  # the tally's count before which a limit's alarm is not repeated
-        self._lasting_until = -1  # the count up to which an alarm is the last one's fault again
+        self._lasting_until = -1  # up to this count, an alarm is taken to repeat the last fault
         self._last = Finding("", "", Explanation(""))
 
     def run(

@@ -65,7 +65,7 @@ def robust_scale(values: Floats) -> tuple[Floats, Floats]:
     centre, scale = clipped.mean(axis=0), clipped.std(axis=0)
     size = np.maximum(np.abs(centre), 1.0)
     plain = values.std(axis=0)
-    # A joint that rests at round-off would otherwise move by 1e10 scales, which no solver survives.
+    # A joint that mostly rests has a tiny clipped scale. Its rare moves would be 1e10 of those.
     scale = np.where(scale > 1e-12 * size, np.maximum(scale, 1e-3 * plain), plain)
     return centre, np.where(scale > 1e-12 * size, scale, 1e-3 * size)
 

@@ -15,9 +15,7 @@ from ood_monitor.training.experts import Arrays, Problem
 from ood_monitor.training.motion_inputs import Table, choose_plan, ridge
 
 _MOST_VALUES = 4_000_000  # rows times taps
-_MODAL = (
-    0.4  # a state with one value in more than this share of rows, such as a contact, is left out
-)
+_MODAL = 0.4  # a state that keeps one value in more of the rows, such as a contact, is left out
 _ROUGH_EXPERTS = 16  # enough to find the servos
 # The cosine between the effects of a target and of minus its angle. An ankle that stands on the
 # ground shows the lower one, which counts only on a robot whose other commands are servos too.

@@ -29,9 +29,9 @@ _NOISE = 0.005
 TRAINING_SHARE = 0.7
 _SEARCH_ROWS = 2000  # a fit's time grows with the square of its rows
 _C, _GAMMA = (10.0, 1e3), (1e-4, 10.0)
-# A dozen random trials can miss a whole decade of gamma, so the search starts with a ladder.
+# A dozen random trials can miss a whole decade of gamma, so these are tried first.
 _FIRST_C, _FIRST_GAMMAS = 500.0, (0.2, 0.03, 1.5, 0.003, 8.0, 0.0003)
-_TOLERANCE = 0.1  # of a margin of 1: a score that only ranks needs no more
+_TOLERANCE = 0.1  # the solver's. It can be loose, because only the scores' order matters.
 _ITERATIONS_A_ROW = 100  # a large C on classes that overlap would otherwise run for minutes
 
 

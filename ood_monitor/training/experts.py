@@ -15,8 +15,8 @@ Arrays = dict[str, NDArray[Any]]
 _COUNTS = (1, 4, 16, 48)  # of experts to try
 _ROWS_AN_INPUT = 6  # that an expert needs
 _MOST_NUMBERS = 400_000  # in the file
-_PRIOR_ROWS = 2.0  # by which an expert leans on the single model of all rows
-_BLUR = 0.003  # of each error's variance, added: no direction is trusted to be exactly still
+_PRIOR_ROWS = 2.0  # the single model of all rows counts as this many of an expert's own
+_BLUR = 0.003  # share of each error's variance that is added, to keep the whitening finite
 _GATE = 8.0  # a centre's pull on the choice of expert is this much weaker than a Gaussian's
 
 

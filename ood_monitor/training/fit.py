@@ -52,7 +52,7 @@ def fit_model(
     if settings.cotd_step > data.window:
         raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")
     if settings.edsvm_pipeline:
-        edsvm.prepare(data, settings)  # refuse one of another robot before anything is fitted
+        edsvm.prepare(data, settings)  # refuses another robot's pipeline before any fitting
     names = [name for name in TRAINERS if name in settings.detectors]
     files = {DESCRIPTION: dump_description(description).encode()}
     with threadpool_limits(1):  # sums, and so the model, depend on the number of threads
@@ -75,7 +75,7 @@ def fit_model(
             screen, scores, survey, detectors, settings.false_stops_per_hour
         )
         files |= {CHANGES: pack(survey.fit)} if survey else {}
-        # A fall inside the ranges would make no stop critical, even if the user includes it.
+        # Even an included fall stays out of the ranges, or no later fall would be critical.
         files |= ranges.fit(screen.data.without(screen.unusual))
         files |= next(diagnosed)
     report("Calibrating", 1, 1)

@@ -10,7 +10,7 @@ from ood_monitor.robot.transitions import Flags, Floats
 
 _SKETCH = 48
 _UNFAMILIAR = 4.0  # times the median leverage
-_POWER = 4  # of the worst error: so high a moment follows the rare impacts, not the usual step
+_POWER = 4  # the worst error is raised to this, so that rare impacts outweigh the usual steps
 _PENALTY = 0.1
 
 

@@ -17,7 +17,7 @@ from ood_monitor.scoring.rules.cusum import RUN, STEPS, Limits, cusum, run_minim
 from ood_monitor.training.sessions import Indices
 from ood_monitor.training.tail import Tail, count_bound, excursion_peaks
 
-_STRETCH = 8  # windows: so long a nominal stretch counts as a steady offset, not a burst
+_STRETCH = 8  # windows: a nominal excess that lasts this long is a steady offset
 _LEAST_RUN = 12.0  # surprise
 
 

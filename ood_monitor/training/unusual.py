@@ -39,7 +39,7 @@ def find_unusual(survey: Survey, origins: Origins, data: Data) -> Flags:
         span, reach = blocks.spans[length], blocks.spans[-1 if sudden else length]
         levels = [_level_of_the_rest(peaks[:, window, at], runs) for at in judged]
         high = (members[:, window, judged] > levels).any(axis=1)
-        # Windows that still hold what was found before are only its echo.
+        # Skip the windows that are high only because they still hold a marked block.
         found = np.flatnonzero(high & (np.convolve(marked, np.ones(reach))[: len(blocks)] == 0))
         for block in found:
             marked[max(block + 1 - span, blocks.start[block]) : block + 1] = True

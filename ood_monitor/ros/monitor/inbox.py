@@ -27,7 +27,7 @@ from ood_monitor.ros.monitor.clock import InputClock
 
 _DEPTH = 1000  # a second of a 1 kHz topic
 _AGES = 50  # takes, over which a sender's clock is compared with ours
-_LATENCY = 5_000_000  # nanoseconds: less than this between the clocks is only the way here
+_LATENCY = 5_000_000  # nanoseconds: a smaller difference is transport time, not a clock offset
 _TIE = 1e-6  # seconds between arrivals at least, so that a bag keeps their order
 
 

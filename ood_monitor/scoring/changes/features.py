@@ -18,7 +18,7 @@ from ood_monitor.scoring.detectors.base import Shape
 Arrays = Mapping[str, NDArray[Any]]
 
 FILE = "changes.npz"
-EARLIER = 11  # rows before the present one among which a wild row looks for company
+EARLIER = 11  # rows that are checked to tell a lone wild row from a lasting fault
 _RECENT = np.arange(EARLIER + 1)
 _GLITCH = 5  # rows that one wild sample can touch
 _WILD = 4.0

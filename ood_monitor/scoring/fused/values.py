@@ -22,7 +22,7 @@ class Vector:
 
     width: int
     calls: list["Call"] = field(default_factory=list)
-    lasting: bool = False  # one for all rows, and zero at an episode's start; else one for each
+    lasting: bool = False  # kept from row to row, as history; else each row has its own
 
 
 class Call(NamedTuple):

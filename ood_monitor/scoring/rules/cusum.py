@@ -13,7 +13,7 @@ from ood_monitor.scoring.rules.base import Lead
 
 RUN = 5  # one wild sample touches at most four transitions in a row
 STEPS = np.array([[6.0], [30.0]])  # the most that one transition adds to the slow and the fast sum
-_SCAN = 256  # rows at once: what follows an alarm is computed in vain
+_SCAN = 256  # rows at once. More would be wasted, since an alarm discards the rows after it.
 
 
 class Limits(NamedTuple):

@@ -18,7 +18,7 @@ Fit = dict[str, NDArray[Any]]
 
 _SAMPLE = 8000  # rows
 _MOST_TERMS, _PRICE = 12, 0.04
-_ROWS_A_TERM = 10.0  # a term's price is at least this over the number of rows, or chance pays it
+_ROWS_A_TERM = 10.0  # with few rows, a term must explain this over their number, to beat chance
 _WILD = 8.0  # deviations beyond which a row counts less
 _RESOLUTION = 1e-3  # of a target's deviation: no finer error counts
 

@@ -16,7 +16,7 @@ WARNING_SHARE = 0.05  # of healthy time
 LEAST_SCATTER = 0.1
 _LEAST_SUDDEN = 0.17  # scatter: minutes of data show few of a robot's sudden moves
 _SUDDEN = np.array([[each.sudden] for each in WINDOWS])
-_SOFT = 2.0  # added before the logarithm, since a member under this means nothing
+_SOFT = 2.0  # added before the logarithm, so that differences among small values count little
 _PRIOR = 10  # spells that the members' common scatter counts for
 _MOST_FREEDOM, _LEAST_FREEDOM = 10.0, 3.0  # real robots' tails are no lighter than the first
 _ODD_RUN = np.where(_SUDDEN, 1 / 24, 1 / 12)  # what each adds to 1 / the degrees of freedom
@@ -49,7 +49,7 @@ class Peaks:
         self._peaks = np.maximum(
             heights(blocks.peaks(usual)[spells]), np.minimum(peaks, self._median)
         )
-        # A robot with many sudden events gets more room for those, though each counts for little.
+        # A sudden window's scatter includes the unusual spells, so that many of them raise it.
         self._scatter = np.where(
             _SUDDEN,
             np.maximum(_scatter(peaks - self._median), _LEAST_SUDDEN),
@@ -63,7 +63,7 @@ class Peaks:
             self._peaks.reshape(len(sessions), -1), blocks.group[blocks.spells[spells]]
         )
         self.groups_differ = bool(groups.max() > _DIFFERENT)
-        # Spells of one session count as fewer, the more alike they are.
+        # Spells of one session resemble each other, so they count as fewer independent ones.
         each = len(sessions) / len(np.unique(sessions))
         independent = len(sessions) / (1 + (each - 1) * np.quantile(between, 0.9))
         freedom = np.clip(independent - 1, _LEAST_FREEDOM, _MOST_FREEDOM)
@@ -87,7 +87,7 @@ class Peaks:
         """Return the limits that nominal data passes `budget` times an hour at most."""
         chance = min(budget * self._hours, _WARNED_SPELLS)
         fitted = self._median + self._scatter * self._multiple(chance, self._freedom)
-        # A member with rare, high peaks by nature is held above those.
+        # Some members have rare, high peaks on a healthy robot. The limit must clear those too.
         allowed = chance * len(self._peaks)
         beyond = _CLEARANCE + max(-np.log(allowed), 0.0)
         seen = np.sort(self._peaks, axis=0)[-1 - int(allowed)] + self._scatter * beyond

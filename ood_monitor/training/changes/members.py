@@ -10,7 +10,7 @@ from ood_monitor.training.changes.features import Fit
 from ood_monitor.training.changes.regression import Moments, residual_map
 
 _SAMPLE = 2000  # windows
-_MOST_TERMS, _PRICE = 3, 0.2  # there are few independent windows
+_MOST_TERMS, _PRICE = 3, 0.2  # strict, because few windows are independent
 _LEAST_SPREAD = 0.05
 _LEAST_STUCK = 0.5  # the step predicted for a joint at rest is never quite zero
 _USUAL_PEAK = 2.0  # of a feature's deviation
