@@ -3,7 +3,6 @@
 A real monitor and a real gate serve all cases, with a reset between them.
 """
 
-import copy
 import resource
 import signal
 from contextlib import closing
@@ -89,23 +88,9 @@ def crawling(frame):
     frame.stamp = 10**13 + frame.stamp // 1000
 
 
-def tenfold():
-    """A driver that samples ten times as often: each frame, then nine that lead to the next."""
-    last = []
-
-    def fault(frame):
-        before = last.pop() if last else frame
-        last.append(frame)
-        return [blend(before, frame, tenth / 10) for tenth in range(1, 11)]
-
-    def blend(old, new, share):
-        mixed = copy.deepcopy(new if share == 1 else old)
-        mixed.stamp = new.stamp - round((1 - share) * 1e9 / RATE)
-        for name in JOINTS:
-            mixed.joints[0][name] = (1 - share) * old.joints[0][name] + share * new.joints[0][name]
-        return replace(mixed, tilt=[(1 - share) * old.tilt[0] + share * new.tilt[0]])
-
-    return fault
+def tenfold(frame):
+    """A driver that reports ten times as often. The ten are alike, so losing one is harmless."""
+    return [replace(frame, stamp=frame.stamp + tenth * 10**8 // RATE) for tenth in range(-4, 6)]
 
 
 # For each: the fault, and words that the detail must hold.
@@ -175,7 +160,7 @@ def test_one_glitch(rig, fault):
 
 @drill("Input comes at ten times the trained rate")
 def test_fast_input_is_thinned(rig, fault):
-    rig.arm.fault = tenfold()
+    rig.arm.fault = tenfold
     rig.expect(fault, steps=RATE)
     stamps = [each.header.stamp for each in rig.observer.wait_for_verdicts(10)]
     gaps = np.diff([stamp.sec + stamp.nanosec / 1e9 for stamp in stamps])

@@ -6,6 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import rclpy
+from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64
 from support.ros import wait_for
@@ -38,3 +40,18 @@ def test_one_take_gives_a_whole_backlog_in_order_and_with_its_times(graph):
     assert [deserialize_message(each.data, Float64).data for each in backlog] == [*range(40)]
     for each, (before, after) in zip(backlog, spans, strict=True):
         assert before - 0.05 < each.time < after + 0.05
+
+
+def test_messages_that_come_late_do_not_move_a_paused_clock(graph):
+    simulated = [Parameter("use_sim_time", value=True)]
+    node = rclpy.create_node("paused", context=graph.context, parameter_overrides=simulated)
+    with closing(Inbox(node, {"/a": "std_msgs/msg/Float64"})) as inbox:
+        publisher, start = graph.publisher(Float64, "/a"), inbox.horizon
+        wait_for(publisher.get_subscription_count, "discovery")
+        for _ in range(20):
+            publisher.publish(Float64())
+            time.sleep(0.01)
+            inbox._wall = time.time_ns()  # as if the last take had just missed it
+            inbox.take(0)
+    assert inbox.counts["/a"] > 10
+    assert inbox.horizon - start < 0.001

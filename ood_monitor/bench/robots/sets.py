@@ -18,7 +18,7 @@ from ood_monitor.robot.transitions import Transitions
 
 ROBOTS = ("acrobot", "rosa", "haizhe", "crazyflie", "husky", "lerobot")
 # The robots with no healthy runs set aside: their nominal folder, and each session's runs in it.
-_SESSIONS = {
+_SESSIONS: dict[str, tuple[str, list[tuple[int, ...]]]] = {
     "crazyflie": ("normal_flight", [(0, 1), (2, 3, 4), (5, 6), (7, 8, 9), (10, 11)]),
     "husky": ("ASPHALT", [(run,) for run in range(7)]),  # its data names no sessions
 }

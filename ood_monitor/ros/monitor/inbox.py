@@ -97,7 +97,8 @@ class Inbox:
         # These times are on the system clock, which may jump: use them only to interpolate.
         since, span, deliveries = self.horizon, max(wall - self._wall, 1), []
         for received, topic, kind, data in taken:
-            arrival = since + (now - since) * min((received - self._wall) / span, 1.0)
+            share = min(max((received - self._wall) / span, 0.0), 1.0)
+            arrival = since + (now - since) * share
             self.horizon = max(arrival, self.horizon + _TIE)
             self.counts[topic] += 1
             deliveries.append(Delivery(topic, kind, self.horizon, data))
