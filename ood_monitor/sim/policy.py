@@ -18,17 +18,26 @@ _CONTROLLERS: dict[str, type[Controller]] = {"g1": Walk, "arm": PickAndPlace}
 
 def policy_path(environment: Environment, policy: Path | None = None) -> Path:
     """Resolve a file, a folder of `<Gymnasium id>.onnx` files, or None for the robot's own."""
-    if policy is None and environment.name in _CONTROLLERS:
-        return _CONTROLLERS[environment.name].source()
+    if own := _own_controller(environment, policy):
+        return own.source()
     policy = policy or share_dir() / "models" / "policies"
-    return policy / f"{environment.id}.onnx" if policy.is_dir() else policy
+    path = policy / f"{environment.id}.onnx" if policy.is_dir() else policy
+    if not path.is_file():
+        raise MonitorError(f"{path}: no such file. Give the path of an ONNX policy.")
+    return path
 
 
 def make_controller(environment: Environment, policy: Path | None, seed: int) -> Controller:
-    """Return the ONNX policy at `policy`, or for None the robot's own controller."""
-    if policy is None and environment.name in _CONTROLLERS:
-        return _CONTROLLERS[environment.name](environment, seed)
-    return Policy(environment, policy)
+    """Return what `policy_path` resolves to, ready to run."""
+    own = _own_controller(environment, policy)
+    return own(environment, seed) if own else Policy(environment, policy)
+
+
+def _own_controller(environment: Environment, policy: Path | None) -> type[Controller] | None:
+    """Return the robot's own controller, unless it has none or `policy` has one for it."""
+    if policy and (not policy.is_dir() or (policy / f"{environment.id}.onnx").exists()):
+        return None
+    return _CONTROLLERS.get(environment.name)
 
 
 class Policy(Controller):
@@ -37,8 +46,6 @@ class Policy(Controller):
     def __init__(self, environment: Environment, policy: Path | None = None) -> None:
         super().__init__(environment)
         self._path = policy_path(environment, policy)
-        if not self._path.is_file():
-            raise MonitorError(f"{self._path}: no such file. Give the path of an ONNX policy.")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
