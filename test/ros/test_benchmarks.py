@@ -37,5 +37,13 @@ def test_the_player_counts_verdicts_and_their_loss(box, player):
     assert (len(played.latencies), played.lost) == (0, 10)
 
 
+def test_the_player_knows_a_stopped_monitor_from_a_running_one(box):
+    run = rollout(find_environment("cartpole"), 1000, seed=3, fault="noise=0.1", fault_at=500)
+    player = Player(box, run, 50.0)
+    player.await_verdict(box.start_monitor("cartpole", **PATIENT))
+    assert not player.play(rate=50, seconds=0.4).stopped
+    assert player.play(rate=500, seconds=2).stopped
+
+
 def test_the_gate_is_timed_from_the_monitors_death(box, player):
     assert Driver(box, player).time_to_zero("cartpole", signal.SIGSTOP, random.Random(0)) > 0

@@ -10,16 +10,17 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model, find_model
 from ood_monitor.progress import Report, silent
-from ood_monitor.robot.transitions import Transitions
+from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.ros.children import Child, Sandbox, sandbox
 from ood_monitor.ros.rigs.player import Player
 
-LATENCY_RATE = 200.0  # states a second while latency is measured
+LATENCY_RATE = 100.0  # states a second while latency is measured
 CPU_RATE = 50.0
 
-_RATES = tuple(250 * 2 ** (step / 4) for step in range(25))  # up to 16 kHz, a fifth apart
+_RATES = tuple(125 * 2 ** (step / 4) for step in range(29))  # up to 16 kHz, a fifth apart
 _KEPT_UP = 0.05  # seconds of median latency, over the last tenth of a trial
 _SETTLING = 4.0  # seconds in which silence becomes a stop, and its incident is saved
 
@@ -30,7 +31,7 @@ class NodeSpeed:
 
     latency_median: float  # seconds from a state published to its verdict received
     latency_p99: float
-    highest_rate: float  # states a second with no verdict lost and no queue building up
+    highest_rate: float  # states a second with no stop, no verdict lost and no queue building up
     cpu: float  # share of a core, at `CPU_RATE`
     memory: float  # resident MB, after the latency run
     time_to_ready: float  # seconds from the process's start to its first verdict
@@ -67,13 +68,24 @@ def _measure(player: Player, node: Child, started: float, seconds: float) -> Nod
     player.await_verdict(node)
     ready = time.monotonic() - started
     process = psutil.Process(node.pid)
-    median, p99 = np.percentile(player.play(LATENCY_RATE, 5 * seconds).latencies, [50, 99])
+    cpu = _cpu_share(process, lambda: _play_unstopped(player, CPU_RATE, 5 * seconds))
+    latencies = _play_unstopped(player, LATENCY_RATE, 5 * seconds)
+    median, p99 = np.percentile(latencies, [50, 99])
     memory = process.memory_info().rss / 1e6
-    cpu = _cpu_share(process, lambda: player.play(CPU_RATE, 5 * seconds))
     highest = _highest_rate(player, seconds)
     time.sleep(_SETTLING)
     idle = _cpu_share(process, lambda: time.sleep(seconds))
     return NodeSpeed(float(median), float(p99), highest, cpu, memory, ready, idle)
+
+
+def _play_unstopped(player: Player, rate: float, seconds: float) -> Floats:
+    played = player.play(rate, seconds)
+    if played.stopped:
+        raise MonitorError(
+            f"the monitor stopped at {rate:g} Hz, so its times would not be those of a running "
+            "one. Use a quieter machine, or a smaller robot."
+        )
+    return played.latencies
 
 
 def _cpu_share(process: psutil.Process, wait: Callable[[], object]) -> float:
@@ -88,7 +100,7 @@ def _highest_rate(player: Player, seconds: float) -> float:
         played = player.play(rate, seconds)
         # The queues hold a thousand messages, which would hide a short overload.
         last = played.latencies[-max(len(played.latencies) // 10, 1) :]
-        if played.lost or np.median(last) > _KEPT_UP:
+        if played.lost or played.stopped or np.median(last) > _KEPT_UP:
             break
         highest = max(highest, played.rate)
     return highest

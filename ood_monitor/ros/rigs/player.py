@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from rclpy.serialization import deserialize_message
+from std_msgs.msg import Bool
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.msg import GymVector, OodStatus
@@ -18,6 +19,10 @@ from ood_monitor.ros.monitor.inbox import Inbox
 _PATIENCE = 60.0  # seconds for a node to start
 _STRAGGLERS = 2.0  # seconds after the last state in which its verdict may still come
 _PROBE_RATE = 100.0
+_HEARD = {
+    "ood_monitor/ood": "ood_monitor/msg/OodStatus",
+    "ood_monitor/safe_stop": "std_msgs/msg/Bool",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Played:
     rate: float  # states a second, as achieved
     latencies: Floats  # seconds from publishing a state to receiving its verdict
     lost: int  # transitions without a verdict
+    stopped: bool  # at the end. A stopped monitor skips its rule, so it seems faster.
 
 
 class Player:
@@ -36,7 +42,8 @@ class Player:
         self._box = box
         self._states = box.node.create_publisher(GymVector, "gym/state", 1000)
         self._actions = box.node.create_publisher(GymVector, "gym/action", 1000)
-        self._inbox = Inbox(box.node, {"ood_monitor/ood": "ood_monitor/msg/OodStatus"})
+        self._inbox = Inbox(box.node, _HEARD)
+        self._stopped = False
         self._message = GymVector()
         self._stamps = itertools.count(time.time_ns(), round(1e9 / trained_rate))
         self._awaited: dict[int, float] = {}
@@ -63,7 +70,8 @@ class Player:
         end = time.monotonic()
         while self._awaited and time.monotonic() < end + _STRAGGLERS:
             self._listen(0.01)
-        return Played(count / (end - start), np.array(self._latencies), len(self._awaited))
+        latencies, lost = np.array(self._latencies), len(self._awaited)
+        return Played(count / (end - start), latencies, lost, self._stopped)
 
     def step(self, seconds: float) -> None:
         """Publish one state, then listen for that long."""
@@ -81,6 +89,9 @@ class Player:
 
     def _listen(self, timeout: float) -> None:
         for delivery in self._inbox.take(timeout):
+            if delivery.message_type is Bool:
+                self._stopped = deserialize_message(delivery.data, Bool).data
+                continue
             stamp = deserialize_message(delivery.data, OodStatus).header.stamp
             if sent := self._awaited.pop(stamp.sec * 10**9 + stamp.nanosec, None):
                 self._latencies.append(delivery.time - sent)
