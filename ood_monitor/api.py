@@ -39,8 +39,8 @@ def train(
     """Fit and calibrate a monitor on a robot behaving well. Bad input raises `MonitorError`.
 
     `episodes` are pairs of n + 1 states and the n actions between them, `rate` steps a second; or
-    else paths of recordings. Every other flag of `ood-monitor train` is a keyword, as in
-    `false_stops_per_hour=1`.
+    else paths of recordings. Every other flag of `ood-monitor train` but `--jobs` is a keyword, as
+    in `false_stops_per_hour=1`.
     """
     settings = _settings(flags)
     from ood_monitor.training.fit import check_settings, fit_model  # needs the `train` extra

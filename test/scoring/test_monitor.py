@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -15,6 +16,12 @@ FAULTY = cart(400, 1, at=200, gain=(0.7, 1))
 @pytest.fixture
 def monitor(stored):
     return Monitor(stored)
+
+
+def test_a_pickled_monitor_goes_on_as_the_original_does(monitor):
+    steps_of(monitor, FAULTY[:100])
+    other = pickle.loads(pickle.dumps(monitor))
+    assert steps_of(other, FAULTY[100:]) == steps_of(monitor, FAULTY[100:])
 
 
 def test_a_batch_equals_single_steps(stored):

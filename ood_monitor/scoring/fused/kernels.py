@@ -10,6 +10,7 @@ import math
 import struct
 from collections.abc import Callable
 from functools import cache
+from threading import Lock
 from typing import NamedTuple
 
 from llvmlite import binding
@@ -173,6 +174,9 @@ define void @run(ptr %tape, i64 %lines, i64 %rows) {{
 }}"""
 
 
+_COMPILING = Lock()
+
+
 class Machine(NamedTuple):
     """The compiled code."""
 
@@ -181,9 +185,14 @@ class Machine(NamedTuple):
     engine: object  # owns the code
 
 
-@cache
 def machine() -> Machine:
-    """Compile the kernels for this processor."""
+    """Return the kernels, compiled for this processor."""
+    with _COMPILING:  # a second result would replace the first, and free code that is in use
+        return _compile()
+
+
+@cache
+def _compile() -> Machine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     arguments = "ptr %out, ptr %a, ptr %b, ptr %c, i64 %n"
