@@ -18,6 +18,7 @@ def first_alarm(model, run, at):
     ("fault", "kind", "words"),
     [
         ({"gain": (0.7, 1)}, "weak", r"command `left`: .*acts about (2[5-9]|3[0-5])% weaker"),
+        ({"gain": (0.6, 0.6)}, "weak", r"command `\w+`: .*weaker .* as do the other commands"),
         ({"gain": (1, 1.5)}, "strong", r"command `right`: .*acts about (4\d|5\d)% stronger"),
         ({"gain": (1, 0)}, "weak", r"command `right`: .*no effect"),
         ({"bias": (0, 0.3, 0)}, "bias", r"state `turn`: .*reads about 0\.[23]\d? too high"),

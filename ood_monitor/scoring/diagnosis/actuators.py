@@ -72,7 +72,7 @@ class Actuators:
         """Yield every fault, those of one size first."""
         yield from self._gains()
         yield from self._delays()
-        if len(self._columns) > 1:
+        if self._is_servo.sum() > 1:  # with no servos, a load cannot be told from weak motors
             # A load takes a share of each joint's present torque, or adds to its usual one.
             for effects, most in (self._load, _LOAD_SHARE), (self._weight, _HEAVIEST):
                 for bounds in (-most, 0.0), (0.0, min(most, 1.0)):
