@@ -28,7 +28,7 @@ def test_a_seed_gives_one_model_in_one_process_or_in_several():
 
 def test_a_worker_that_dies_is_reported_with_a_remedy():
     with pytest.raises(MonitorError, match="--jobs 1"), workers(2) as spread:
-        list(spread(os._exit, [1]))
+        list(spread(os._exit, [1, 1, *[bytes(10**6)] * 4]))  # the last jobs overfill the pipe
 
 
 def test_glitches_are_reported_and_do_no_harm():
