@@ -141,7 +141,8 @@ def test_the_service_is_called_when_a_real_monitor_freezes(graph):
     requests = serve(graph, Trigger)
     gate = service_gate(graph, timeout=2)
     monitor = graph.start("run", "cartpole")
-    wait_for(lambda: "WAITING" in gate.output)
+    # As on a robot, the gate has found the service before the monitor freezes.
+    wait_for(lambda: "WAITING" in gate.output and graph.node.count_clients("/halt"))
     assert not requests
     assert "not called at start-up" in gate.output
     monitor.send_signal(signal.SIGSTOP)
