@@ -94,7 +94,8 @@ class Gate:
         """Take a status. `publisher` tells apart monitors that give no id as `monitor`."""
         self.advance(now)
         name, heartbeats = monitor or publisher, self._heartbeats
-        heartbeats.hear(now, name, stop=safe_stop, shadow=shadow)
+        slow = state == "WARNING" and not shadow
+        heartbeats.hear(now, name, stop=safe_stop, slow=slow, shadow=shadow)
         if safe_stop:
             # WAITING at start-up is no alarm. After a go it is: the monitor has been switched off.
             self._close(f"the monitor is {state}", alarm=state == "STOPPED" or not self.reason)
@@ -106,7 +107,7 @@ class Gate:
         elif now - self._refused >= _QUIET and not (
             self._shut or heartbeats.missing(now) or heartbeats.overruled(name)
         ):
-            self._open(self._settings.warning_speed if state == "WARNING" and not shadow else 1.0)
+            self._open(self._settings.warning_speed if heartbeats.slowed(name) else 1.0)
         self.advance(now)
 
     def hear_finding(self, now: float, severity: str, monitor: str = "") -> None:

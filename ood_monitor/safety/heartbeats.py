@@ -10,6 +10,7 @@ class _Monitor:
     last: float
     shadow: bool = False
     stop: bool = False  # whether its last heartbeat said stop
+    slow: bool = False  # or asked for less speed
 
 
 class Heartbeats:
@@ -27,15 +28,18 @@ class Heartbeats:
         """Whether a monitor has ever been heard."""
         return bool(self._monitors)
 
-    def hear(self, now: float, name: Hashable, *, stop: bool, shadow: bool) -> None:
+    def hear(self, now: float, name: Hashable, *, stop: bool, slow: bool, shadow: bool) -> None:
         """Take one heartbeat."""
         monitor = self._monitors.setdefault(name, _Monitor(now, now))
-        monitor.last, monitor.stop, monitor.shadow = now, stop, shadow
+        monitor.last, monitor.stop, monitor.slow, monitor.shadow = now, stop, slow, shadow
 
     def overruled(self, name: Hashable) -> bool:
         """Say whether any monitor that ran at the same time as this one last said stop."""
-        first = self._monitors[name].first
-        return any(each.stop and each.last >= first for each in self._monitors.values())
+        return any(each.stop for each in self._beside(name))
+
+    def slowed(self, name: Hashable) -> bool:
+        """Say whether any monitor that ran at the same time as this one last asked to slow down."""
+        return any(each.slow for each in self._beside(name))
 
     def missing(self, now: float) -> str:
         """Return a phrase that says who is silent, or an empty one if nobody is."""
@@ -60,3 +64,7 @@ class Heartbeats:
             f"no heartbeat from one of several monitors for {self._timeout:g} s. "
             "Start it again, or restart the gate to go on without it"
         )
+
+    def _beside(self, name: Hashable) -> list[_Monitor]:
+        first = self._monitors[name].first
+        return [each for each in self._monitors.values() if each.last >= first]

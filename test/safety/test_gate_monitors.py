@@ -104,6 +104,15 @@ def test_a_stop_stands_while_its_monitor_dies_beside_another(last_word, other):
         assert gate.reason
 
 
+@pytest.mark.parametrize("other", ["b", "trial"])
+def test_a_second_monitor_does_not_undo_a_warning(other):
+    gate = Gate(GateSettings(warning_speed=0.5, ramp_time=0))
+    beat(gate, 0, 1, a="WARNING", **{other: "NOMINAL"})
+    assert gate.gain() == 0.5
+    beat(gate, 1, 2, a="NOMINAL", **{other: "NOMINAL"})
+    assert gate.gain() == 1
+
+
 def test_a_restarted_monitor_need_not_wait_for_the_timeout_of_the_last():
     gate = Gate(GateSettings(timeout=30))
     beat(gate, 0, 1, a="WAITING")
