@@ -2,16 +2,15 @@
 
 import math
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.time import Time
-from support.gate import command
+from support.gate import Heartbeat, command
 from support.models import tiny_model
 from support.ros import ros_args, wait_for
-from support.ros_monitor import GO, Observer, nanoseconds
+from support.ros_monitor import GO, Observer
 
 from ood_monitor.recordings.mcap_writer import stamp, write_bag
 from ood_monitor.robot.description import parse_description
@@ -59,11 +58,7 @@ def model(tmp_path_factory):
             bag.write("/velocity", "geometry_msgs/msg/TwistStamped", now, fields)
             base.obey(target)
     data = load_dataset([folder / "bag"], parse_description(DESCRIPTION))
-    fitted = tiny_model(data.runs.values(), data.description, data.layout)
-    # An early warning: a fault goes on adding evidence for as long as it is in a window.
-    early = fitted.manifest.calibration.model_copy(update={"warning_level": 0.35})
-    manifest = fitted.manifest.model_copy(update={"calibration": early})
-    replace(fitted, manifest=manifest).save(folder / "model")
+    tiny_model(data.runs.values(), data.description, data.layout).save(folder / "model")
     return folder / "model"
 
 
@@ -97,12 +92,6 @@ class Loop:
         time.sleep(PERIOD / 2)
         return passed.linear.x
 
-    def catch_up(self):
-        """Wait until the status tells of the last step."""
-        verdicts = self.monitor.verdicts
-        wait_for(lambda: nanoseconds(verdicts[-1].header.stamp) == self._stamp, "its verdict")
-        self.monitor.wait_for_heartbeats(2)
-
     def drive(self, wish, steps):
         return [self.step(wish) for _ in range(steps)]
 
@@ -125,21 +114,7 @@ def test_starting_slowing_and_a_reset_with_its_ramp_cause_no_stop(graph, model):
     loop.drive_until(None, "NOMINAL")
     assert not any(loop.drive(None, 30))
     loop.reach_full_speed()
-
-    # Brief losses of power, until they add up to a warning.
-    def stumble():
-        loop.base.strength = 0.85
-        loop.step(CRUISE)
-        loop.base.strength = 1.0
-        loop.drive(CRUISE, 4)
-        loop.catch_up()
-        return loop.state != "NOMINAL"
-
-    wait_for(stumble, "a warning")
-    assert min(loop.drive(CRUISE, 5)) == CRUISE[0] / 2
-    loop.drive_until(CRUISE, "NOMINAL", "STOPPED")
-    loop.drive(CRUISE, 40)  # until no window holds a stumble
-    loop.reach_full_speed()
+    loop.drive(CRUISE, 20)
     assert "STOPPED" not in loop.states_since(0)
 
     loop.base.strength = 0.5
@@ -155,4 +130,13 @@ def test_starting_slowing_and_a_reset_with_its_ramp_cause_no_stop(graph, model):
     speeds = loop.drive(CRUISE, 90)  # well past the settling time
     assert any(0 < speed < CRUISE[0] for speed in speeds)
     loop.reach_full_speed()
+
+    # Another monitor warns. A fault that made ours warn could, by chance, also stop it.
+    other = Heartbeat(graph, name="other")
+    other.say("WARNING")
+    wait_for(lambda: loop.step(CRUISE) == CRUISE[0] / 2, "half speed")
+    assert set(loop.drive(CRUISE, 30)) == {CRUISE[0] / 2}
+    other.say("NOMINAL")
+    loop.reach_full_speed()
+    loop.drive(CRUISE, 30)
     assert loop.states_since(resumed) <= set(GO)
