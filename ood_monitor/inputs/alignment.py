@@ -51,7 +51,8 @@ class Aligner:
         self.lost: int | None = None  # transitions lost since the last step; None: a new episode
         self.due = inf  # when the first waiting frame stops waiting
         self.began = inf  # arrival of the first frame that lacked the condition
-        self.obstacle = "", ""  # why the latest transition was lost, and which source is to blame
+        self.obstacle = "", ""  # why most transitions were lately lost, and the source to blame
+        self.votes = 0.0  # transitions by which that reason leads the others
         self.erratic = ""  # names a source whose clock is erratic, if there is one
         self.mode = ""
         self._counts, self._most_lost = counts, max(2, _LONGEST_LOSS * layout.rate)
@@ -75,7 +76,7 @@ class Aligner:
             del stream.samples[:-1]
             frames = self.pacer.add(stream.samples[0])
             if not frames and self.pacer.thinned:
-                self.obstacle = "mistimed", ""
+                self._blame("mistimed")
             self.waiting += frames
         if self.waiting or self.pacer.unplaced:
             self.release(now)
@@ -103,7 +104,7 @@ class Aligner:
     def cut(self, reason: str) -> None:
         """Make no transition across this moment."""
         self.waiting += self.pacer.restart()
-        self.obstacle = reason, ""
+        self._blame(reason)
 
     def interrupt(self) -> None:
         """Cut here, and finish all waiting frames with what is known."""
@@ -164,4 +165,14 @@ class Aligner:
             self.lost = lost if lost <= self._most_lost else None
         if obstacle not in ("", "start"):
             self._counts[obstacle] += 1
-            self.obstacle = obstacle, culprit.stream.label if culprit else ""
+            if frame.obstacle == "gaps":  # these were lost whether or not the frame is paired
+                self._blame("gaps", transitions=frame.steps)
+            else:
+                self._blame(obstacle, culprit.stream.label if culprit else "")
+
+    def _blame(self, reason: str, source: str = "", transitions: int = 1) -> None:
+        """Keep a running majority vote, with a lead small enough for a new reason to overturn."""
+        votes = self.votes + (transitions if (reason, source) == self.obstacle else -transitions)
+        if votes < 0:
+            self.obstacle = reason, source
+        self.votes = min(abs(votes), self._most_lost)

@@ -105,6 +105,7 @@ class _Aligner(_Saved):
     due: float
     began: float
     obstacle: tuple[str, str] = "", ""
+    votes: float = 0.0
     erratic: str = ""
     mode: str = ""
 

@@ -35,3 +35,11 @@ def test_the_wait_for_a_slow_condition_is_no_debt():
     messages = edit(drive(8) + high, lambda message: message)
     description, found = survey(text, messages)
     assert not feed(messages, (description, found.layout))[1]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_low_coverage_is_blamed_on_what_loses_most_and_not_on_the_last_loss(seed):
+    random = np.random.default_rng(seed)
+    kept = {"/joints": 0.3, "/body": 0.6, "/cmd": 1}
+    messages = [each for each in drive(8) if random.random() < kept[each.topic]]
+    assert "states are missing from /joints" in feed(messages)[1][0].detail
