@@ -62,7 +62,8 @@ on_resume:
     reports = graph.listen(DiagnosticArray, "/diagnostics")
     graph.start("gate", *ros_args(reactions=file))
     wait_for(lambda: reports, "the gate")
-    doctor = graph.start("doctor", "cartpole", "--seconds=1", "--reactions", file)
+    # The gate reports once a second, so one second of listening could miss it.
+    doctor = graph.start("doctor", "cartpole", "--seconds=4", "--reactions", file)
     assert doctor.wait(PATIENCE) == 1
     for finding in (
         f"ok       {file}: line 3: /hold can be delivered",

@@ -120,7 +120,12 @@ def test_calls_are_repeated_until_their_replies_say_so_and_failures_are_reported
 
 def test_a_file_that_does_not_fit_the_graph_ends_the_gate_at_start_up(graph, start):
     serve(graph, SetBool, "/hold")
-    gate = start("on_stop:\n- {service: /hold, request: {data: 7}}")
+    for _ in range(3):  # DDS now and then finds the service only after the gate's start-up
+        gate = start("on_stop:\n- {service: /hold, request: {data: 7}}")
+        wait_for(lambda gate=gate: gate.poll() is not None or "Nothing serves" in gate.output)
+        if "Nothing serves" not in gate.output:
+            break
+        gate.interrupt()
     assert gate.wait(PATIENCE) == 2
     assert "line 2: `data` takes true or false" in gate.output
     assert "Traceback" not in gate.output
