@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.evaluation.quick import with_quick_check
 from ood_monitor.recordings.dataset import dataset_of, load_dataset
 from ood_monitor.recordings.npz import Arrays, as_arrays
 from ood_monitor.robot.description import load_description
@@ -67,7 +66,7 @@ def train(
         }
         data = leave_out(dataset_of(arrays, description, start, end), stretches)
     model = fit_model(data.runs, data.description, data.layout, settings, notes=data.notes)
-    return Monitor(with_quick_check(model, list(data.runs.values())))
+    return Monitor(model)
 
 
 def _several(given: Any) -> list[Any]:

@@ -9,7 +9,6 @@ from ood_monitor.adaptation.matching import match_by_name
 from ood_monitor.adaptation.move import refit
 from ood_monitor.adaptation.shift import shifted
 from ood_monitor.errors import MonitorError
-from ood_monitor.evaluation.quick import checked_again
 from ood_monitor.model.conditions import (
     ORIGINAL,
     Accepted,
@@ -74,7 +73,7 @@ def add_condition(
         )
     else:
         fitted = _from_little(model, runs, name, told=bool(mode))
-    return checked_again(with_conditions(model, [*others, Accepted(name, mode, fitted)]), report)
+    return with_conditions(model, [*others, Accepted(name, mode, fitted)])
 
 
 def _from_little(model: Model, runs: Sequence[Transitions], name: str, told: bool) -> Model:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ood_monitor.adaptation.add import add_condition, check_name
-from ood_monitor.adaptation.cost import cost_of, count_stops
+from ood_monitor.adaptation.cost import count_stops
 from ood_monitor.adaptation.gap import gap_table
 from ood_monitor.adaptation.move import move
 from ood_monitor.adaptation.reading import have_other_names, in_one_mode, redescribed
 from ood_monitor.errors import MonitorError
-from ood_monitor.evaluation.output import aligned
-from ood_monitor.evaluation.quick import with_quick_check
 from ood_monitor.inputs.counts import counted
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report
@@ -76,8 +74,7 @@ def move_to(job: Job, allowed: Sequence[str]) -> tuple[Model, list[str]]:
         data = job.read(description, None, description.rate or model.layout.rate)
     data = without_folders(data, job.paths)
     moved, gaps = move(model, data, job.settings, allowed, job.report)
-    checked = with_quick_check(moved, list(data.runs.values()), job.report)
-    return checked, [_GAP, *aligned(gap_table(gaps))]
+    return moved, [_GAP, *aligned(gap_table(gaps))]
 
 
 def add_to(job: Job, name: str) -> tuple[Model, list[str]]:
@@ -101,7 +98,16 @@ def add_to(job: Job, name: str) -> tuple[Model, list[str]]:
     before, after = (count_stops(each, runs) for each in (model, added))
     given = counted(len(runs), "recording")
     stops = f"Of these {given}, the earlier model stops in {before}, and this one in {after}."
-    sentences, table = cost_of(model, added, name, runs, job.report)
+    sentences = [
+        "An added condition can hide a fault that looks like it. To see what it cost, run "
+        "`ood-monitor evaluate` on both models, with the same recordings of faults."
+    ]
     if mode and mode != mode_key(name):
         sentences.insert(0, f"Warning: the mode `{mode}` now selects `{name}`, not the original.")
-    return added, [stops, *sentences, *aligned(table)]
+    return added, [stops, *sentences]
+
+
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    """Pad each column of `table` to one width."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

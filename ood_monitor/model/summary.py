@@ -4,7 +4,6 @@ from ood_monitor.inputs.counts import counted
 from ood_monitor.model.conditions import condition_lines
 from ood_monitor.model.folder import Model
 from ood_monitor.model.manifest import Calibration
-from ood_monitor.model.sensitivity import sensitivity_lines
 
 _LISTED = 12
 
@@ -25,7 +24,7 @@ def describe(model: Model) -> list[str]:
         lines += _budget(manifest.calibration)
     else:
         lines.append(f"Stops come from {manifest.rule}, which no false-stop budget covers.")
-    lines += [*sensitivity_lines(model), *condition_lines(model)]
+    lines += condition_lines(model)
     return [*lines, *manifest.calibration.notes, *training.notes]
 
 

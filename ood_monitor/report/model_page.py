@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ood_monitor.model.folder import DESCRIPTION, Model
-from ood_monitor.model.sensitivity import Probe, by_fault, read_sensitivity, tally
 from ood_monitor.model.summary import describe
 from ood_monitor.report.detectors import explain_scores
 from ood_monitor.report.html import write_page
@@ -16,15 +15,11 @@ def write_model_page(path: Path, model: Model) -> None:
         "observed": calibration.observed_curve,
         "extrapolated": calibration.extrapolated_curve,
     }
-    check = read_sensitivity(model)
-    tried = by_fault(check) if check else {}
     write_page(
         path,
         "model.html",
         model=model,
         sentences=describe(model),
-        tried={fault: _outcome(probes) for fault, probes in tried.items()},
-        wait=check.wait if check else 0.0,
         scores=explain_scores(model.manifest.detectors),
         description=model.files[DESCRIPTION].decode(),
         data={
@@ -33,11 +28,3 @@ def write_model_page(path: Path, model: Model) -> None:
             **{name: [point for point in curve if point[1] > 0] for name, curve in curves.items()},
         },
     )
-
-
-def _outcome(probes: list[Probe]) -> dict[str, object]:
-    return {
-        "stops": tally(probes),
-        "warning_only": [probe.signal for probe in probes if probe.warns and not probe.stops],
-        "missed": [probe.signal for probe in probes if not probe.warns],
-    }

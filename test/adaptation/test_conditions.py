@@ -38,12 +38,11 @@ def there_and_back():
     return Transitions.join([cart(500, 5, at=200, gain=(0.6, 0.6)), cart(200, 6)])
 
 
-def test_the_original_s_files_stay_as_they_were_and_the_cost_is_printed(original, adding):
+def test_the_original_s_files_stay_as_they_were(original, adding):
     model, said = adding
-    kept = original.files.keys() - {"sensitivity.json"}
+    kept = original.files.keys()
     assert all(model.files[name] == original.files[name] for name in kept)
     assert "the earlier model stops in 1, and this one in 0" in said
-    assert "In the original condition, 0 of the 10 faults that stopped no longer do." in said
 
 
 def test_it_follows_the_robot_into_a_condition_and_back(original, both):

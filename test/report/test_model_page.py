@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 from support.pages import cut_off, painted, readout
 
-from ood_monitor.model import sensitivity
 from ood_monitor.model.manifest import Check
 from ood_monitor.model.summary import describe
 from ood_monitor.report.model_page import write_model_page
@@ -64,16 +63,3 @@ def test_names_stay_text_and_empty_curves_are_drawn(page_of):
     assert painted(page.locator("#curve .chart"), "good") > 50  # the budget's line
     assert page.locator(".intruder").count() == 0
     assert name in page.inner_text("#details")
-
-
-def test_the_page_says_which_faults_the_model_misses(model, visit, tmp_path):
-    outcomes = {"cart_position": (0.1, 0.2), "pole_angle": (0.3, None), "<b>tilt": (None, None)}
-    probes = [
-        sensitivity.Probe(fault="a frozen state", signal=signal, warns=warns, stops=stops)
-        for signal, (warns, stops) in outcomes.items()
-    ]
-    check = sensitivity.Sensitivity(basis=sensitivity.basis_of(model), wait=5, probes=probes)
-    files = {**model.files, sensitivity.FILE: check.model_dump_json().encode()}
-    write_model_page(tmp_path / "model.html", replace(model, files=files))
-    cells = visit(tmp_path / "model.html").locator("#sensitivity td").all_inner_texts()
-    assert cells == ["a frozen state", "1 of 3 (median 0.2 s)", "pole_angle", "<b>tilt"]

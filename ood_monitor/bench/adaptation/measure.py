@@ -13,7 +13,6 @@ from ood_monitor.analysis.batches import SETTLE
 from ood_monitor.bench.adaptation.robots import LOADED, ONSET, OTHER, SIMULATOR, Robot
 from ood_monitor.bench.streams import cached_model
 from ood_monitor.bench.tables import table
-from ood_monitor.evaluation.quick import with_quick_check
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report
 from ood_monitor.recordings.dataset import Dataset
@@ -131,8 +130,7 @@ def _dataset(robot: Robot, runs: Sequence[Transitions]) -> Dataset:
 
 def _train(robot: Robot, minutes: int, settings: Settings) -> Model:
     data = _dataset(robot, robot.training(minutes))
-    model = fit_model(data.runs, data.description, data.layout, settings)
-    return with_quick_check(model, list(data.runs.values()))
+    return fit_model(data.runs, data.description, data.layout, settings)
 
 
 def _incident(model: Model, robot: Robot) -> Transitions:

@@ -29,8 +29,6 @@ def command(
     ] = None,
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
-    from ood_monitor.evaluation.quick import checked_again, with_quick_check
-    from ood_monitor.model.conditions import FILE as CONDITIONS
     from ood_monitor.model.folder import Model
     from ood_monitor.scoring.guard import check_limits
     from ood_monitor.terminal import show_progress
@@ -55,10 +53,6 @@ def command(
         broken = check_limits(old.description.limits, old.layout, list(data.runs.values()))
         notes = [*data.notes, *broken]
         new = calibrate(old, data.runs, false_stops_per_hour, report, notes, include_unusual)
-        if CONDITIONS in new.files:  # keep the stored sample, which covers every condition
-            new = checked_again(new, report)
-        else:
-            new = with_quick_check(new, list(data.runs.values()), report)
     nominal.deliver(new, output)
 
 

@@ -68,7 +68,6 @@ def command(
     ] = None,
 ) -> None:
     """Fit and calibrate a model on recordings of the robot behaving well."""
-    from ood_monitor.evaluation.quick import with_quick_check
     from ood_monitor.robot.description import load_description
     from ood_monitor.terminal import show_progress
 
@@ -111,5 +110,4 @@ def command(
         with workers(jobs or suitable_processes(work)) as spread:
             arguments = data.runs, data.description, data.layout, settings, report, data.notes
             model = fit_model(*arguments, spread=spread)
-        model = with_quick_check(model, list(data.runs.values()), report)
     nominal.deliver(model, output)
