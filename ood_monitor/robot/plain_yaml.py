@@ -1,47 +1,51 @@
-"""YAML as lists, maps and text, within limits.
+"""The one reader of users' YAML: lists, maps and text, within limits. It raises ValueError.
 
-Scalars stay text and the schema converts them, so a joint called `on` or `01` keeps its name.
+Scalars stay text and a schema converts them, so a joint called `on` or `01` keeps its name.
 """
 
+import json
+import re
 from typing import Any
 
 import yaml
 
 from ood_monitor.robot.sizes import MAX_DESCRIPTION_BYTES, MAX_NESTING, MAX_VALUES
 
+# What editors and web pages leave, and YAML refuses: tabs that indent nothing, a no-break space,
+# and the fence around a snippet.
+_LITTER = re.compile(r"(?m)\t(?=[ \t]{0,99}(#|\r|$))|(?<=[:,-])\t+|\xa0|^```\w*")
 
-def read_yaml(text: str | bytes) -> Any:
+
+def read_yaml(text: str | bytes, scale: int = 1) -> Any:
     """Parse one document. Keys are put in lower case, and those with no value are left out."""
-    if len(text) > MAX_DESCRIPTION_BYTES:
-        raise ValueError(f"a description is at most {MAX_DESCRIPTION_BYTES // 1024} KiB")
+    return _plain(compose(text, scale))
+
+
+def compose(text: str | bytes, scale: int = 1) -> yaml.Node | None:
+    """Parse one document into nodes, which know their lines. `scale` multiplies the size limits."""
+    if len(text) > scale * MAX_DESCRIPTION_BYTES:
+        raise ValueError(f"this file may be at most {scale * MAX_DESCRIPTION_BYTES // 1024} KiB")
     try:
-        _check_nesting(text)
-        root = yaml.compose(text, yaml.SafeLoader)
+        text = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
+        text, depth = _LITTER.sub(" ", text), 0
+        for event in yaml.parse(text, yaml.SafeLoader):  # composing would recurse
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise ValueError(f"this file nests at most {MAX_NESTING} levels deep")
+        root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise ValueError(_explain(error)) from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeError) as error:
         raise ValueError("this is not YAML text. Save it as UTF-8") from error
-    return None if root is None else _Builder().build(root, 0)
-
-
-def _check_nesting(text: str | bytes) -> None:
-    depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_NESTING:
-            raise ValueError(f"a description nests at most {MAX_NESTING} levels deep")
+    _check(root, scale * MAX_VALUES)
+    return root
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
     problem, mark = error.problem or "this is not YAML", error.problem_mark
-    lines = str(mark.buffer).splitlines()[: mark.line + 1] if mark else []
     if "'\\t'" in problem:
         problem = "YAML takes no tabs. Use spaces"
-    elif lines and lines[-1].startswith("```"):
-        problem = "remove the ``` lines around the description"
-    elif odd := [i for i, line in enumerate(lines) if "\N{NO-BREAK SPACE}" in line]:
-        return f"line {odd[-1] + 1}: it has a no-break space, as web pages do. Type a plain one"
     elif "flow" in (error.context or "") and "'['" in problem:
         problem = 'inside [...], quote a path that has brackets: ["data[0]", "motor_state[0:12].q"]'
     elif error.context:
@@ -49,31 +53,31 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     return f"line {mark.line + 1}: {problem}" if mark else problem
 
 
-class _Builder:
-    """Turns nodes into values, counting them because aliases can multiply a small file."""
-
-    def __init__(self) -> None:
-        self.values = 0
-
-    def build(self, node: yaml.Node, depth: int) -> Any:
-        self.values += 1
-        if self.values > MAX_VALUES or depth > MAX_NESTING:
-            raise ValueError(
-                f"a description holds at most {MAX_VALUES} values, {MAX_NESTING} levels deep"
-            )
+def _check(root: yaml.Node | None, most: int) -> None:
+    """Refuse repeated keys, and count the values, since aliases can multiply a small file."""
+    nodes = [(root, 0)]
+    for node, depth in nodes:
+        if len(nodes) > most or depth > MAX_NESTING:
+            raise ValueError(f"this file holds at most {most} values, {MAX_NESTING} levels deep")
         if isinstance(node, yaml.SequenceNode):
-            return [self.build(item, depth + 1) for item in node.value]
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        return None if node.tag.endswith(":null") else node.value
+            nodes += [(item, depth + 1) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if not isinstance(key, yaml.ScalarNode):
+                    raise ValueError(f"line {key.start_mark.line + 1}: a key must be a word")
+                if (name := key.value.lower()) in seen:
+                    raise ValueError(f"line {key.start_mark.line + 1}: `{name}` is given twice")
+                seen.add(name)
+                nodes.append((value, depth + 1))
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
-        entries: dict[str, Any] = {}
-        for key, value in node.value:
-            name = str(self.build(key, depth)).lower()
-            if name in entries:
-                raise ValueError(f"line {key.start_mark.line + 1}: `{name}` is given twice")
-            entries[name] = self.build(value, depth)
+
+def _plain(node: yaml.Node | None) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return list(map(_plain, node.value))
+    if isinstance(node, yaml.MappingNode):
+        entries = {key.value.lower(): _plain(value) for key, value in node.value}
         if isinstance(entries.get("<<"), dict):
             entries = entries.pop("<<") | entries
         return {name: value for name, value in entries.items() if value is not None}
+    return None if node is None or node.tag.endswith(":null") else node.value

@@ -53,6 +53,8 @@ def test_a_dump_reads_back_the_same(description):
     [
         FULL.replace("\n", "\r\n").encode("utf-8-sig"),
         FULL.encode("utf-16"),
+        f"```yaml{FULL}```".replace("rate: ", "rate:\xa0").encode(),
+        FULL.replace("\n", "\t# a\tremark\r\n\t\r\n").replace("rate: ", "rate:\t").encode(),
         FULL.replace("state:", "State:").replace("arrival", "Arrival").encode(),
         f"# robot\n---{FULL}time_column:\n\n".encode(),
     ],
@@ -95,8 +97,6 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
         ("state: [{topic: /a, fields: [x], idle: 0}]", "cannot have `idle`"),
         ("state: [{columns: [x]}]", "needs `time_column`"),
         ("state:\n\t- topic: /a", "line 2: YAML takes no tabs"),
-        (f"```yaml\n{STATE}```", "line 1: remove the ``` lines"),
-        ("rate:\xa020\n" + STATE, "line 1: it has a no-break space"),
         (STATE + STATE, "line 2: `state` is given twice"),
         (STATE + "rate: fast", "`rate`: Input should be a valid number"),
         (STATE + "rate: nan", "`rate`"),

@@ -13,7 +13,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.robot.plain_yaml import read_yaml
+from ood_monitor.robot.plain_yaml import compose
 from ood_monitor.robot.sizes import MAX_DESCRIPTION_BYTES
 
 ON_STOP, ON_DEGRADED, ON_RESUME = "on_stop", "on_degraded", "on_resume"
@@ -137,8 +137,7 @@ def _reaction(item: Value) -> Reaction:
 
 def _parse(text: str | bytes, source: str) -> Value:
     try:
-        read_yaml(text)  # for its checks: syntax, size, nesting and repeated keys
-        root = yaml.compose(text, yaml.SafeLoader)
+        root = compose(text)
         return _value(root, source, "", root) if root else Value(source, "", None)
     except (ValueError, yaml.YAMLError) as error:
         raise MonitorError(f"{source}: {error}.") from error
