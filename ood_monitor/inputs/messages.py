@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+# The topic by which a reader says that its recorder heard nothing from `arrival` until `body`.
+GAP = "<gap>"
+
 
 class Message(NamedTuple):
     """One ROS message or table row."""

@@ -19,6 +19,7 @@ from ood_monitor.robot.schema import (
     Name,
     Section,
     Source,
+    Value,
     Word,
     refuse_repeats,
 )
@@ -41,6 +42,7 @@ class Description(Section):
     action: Many[Source] = ()
     monitor_when: Condition | None = None
     mode: Mode | None = None
+    speed_scale: Value | None = None  # a driver's speed slider
     limits: Many[Limit] = ()
     episode: Name | None = None
     no_transition: Name | None = None
@@ -52,8 +54,8 @@ class Description(Section):
 
     @property
     def inputs(self) -> tuple[Feed, ...]:
-        """Everything that is read: the feeds, then the mode, which may stay silent."""
-        return (*self.feeds, *filter(None, [self.mode]))
+        """Everything that is read: the feeds, then the mode and slider, which may stay silent."""
+        return (*self.feeds, *filter(None, [self.mode, self.speed_scale]))
 
     @property
     def topics(self) -> tuple[str, ...]:
@@ -82,7 +84,7 @@ class Description(Section):
             wanted.extend(filter(None, (self.episode, self.no_transition)))
         return tuple(dict.fromkeys(wanted))
 
-    @field_validator("state", "action", "monitor_when", "mode")
+    @field_validator("state", "action", "monitor_when", "mode", "speed_scale")
     @classmethod
     def _labelled_rows_are_sparse(cls, given: Any, info: ValidationInfo) -> Any:
         if not (given and info.data.get("label_column")):

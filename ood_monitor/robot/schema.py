@@ -110,6 +110,8 @@ class Source(Feed):
     fields: Many[FieldPath] = ()
     columns: Many[Name] = ()
     names: Many[Name] = ()
+    scale: Many[FiniteFloat] = ()  # multiplies what is read: one number, or one for each signal
+    velocities: Many[Name] = ()  # signals that are zero at rest
     angles: Many[Name] = ()
     angle_unit: Word[Literal["rad", "deg"]] = "rad"
     quaternions: Many[Many[Name]] = ()
