@@ -1,11 +1,9 @@
-# The monitor's parameters, at their defaults. docs/ros-interface.md describes them.
+# The monitor's parameters, at their defaults. docs/reference.md describes them.
 # `model`, `shadow`, `state_dir` and `use_sim_time` are also arguments of monitor.launch.py.
 /**/ood_monitor:
   ros__parameters:
-    rule: ""
     timeouts: [""]  # such as ["/odom=0.5"]
     max_lag: 0.5
-    settle_time: 2.0
     heartbeat_rate: 20.0
     autostart: true
     state_dir: ""

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ood_monitor.analysis.batches import BatchSupervisor
-from ood_monitor.inputs.events import Glitch, Grade, Outlook, Problem
+from ood_monitor.inputs.events import Grade, Outlook, Problem
 from ood_monitor.inputs.offline import BATCH
 from ood_monitor.progress import Report
 from ood_monitor.robot.layout import Layout
@@ -18,7 +18,7 @@ _GLITCH_ROWS = 2  # one bad state ends one transition and begins the next
 
 def replay_arrays(run: Transitions, core: BatchSupervisor, report: Report, stage: str) -> int:
     """Score the valid rows, stop at each stretch of invalid ones, and count those."""
-    layout, invalid = core.monitor.model.layout, 0
+    layout, invalid = core.scorer.model.layout, 0
     parts = (run.states, run.actions, run.next_states)
     valid = np.logical_and.reduce([(np.abs(part) < MAX_MAGNITUDE).all(axis=1) for part in parts])
     run = replace(run, starts=run.starts | ~np.roll(valid, 1))
@@ -41,9 +41,7 @@ def _refuse(rows: Transitions, layout: Layout, core: BatchSupervisor) -> None:
     column = int(np.argmin(np.abs(values[0]) < MAX_MAGNITUDE))
     name = (*layout.state_names, *layout.action_names, *layout.state_names)[column]
     time = float(rows.times[0])
-    if len(rows) <= _GLITCH_ROWS and np.isfinite(values).all():
-        core.absorb([Glitch(time, name)])
-    else:
+    if len(rows) > _GLITCH_ROWS or not np.isfinite(values).all():
         detail = f"`{name}` is {values[0, column]:g}"
         problem = Problem("invalid", detail, time, time, None, signals=(name,))
         core.absorb([problem, Outlook(time, Grade.UNREADY, detail)])

@@ -26,7 +26,7 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.mcap_writer import write_bag
 from ood_monitor.recordings.npz import check_arrays, read_npz
 from ood_monitor.recordings.sources import Recording
-from ood_monitor.safety.incident import INCIDENT, Incident, RecordedStop
+from ood_monitor.safety.incident import FORMAT, INCIDENT, Incident, RecordedStop
 from ood_monitor.safety.supervisor import Settings
 from ood_monitor.scoring.monitor import Monitor
 
@@ -87,7 +87,6 @@ class _Replay:
         core.finish(self.duration)
         if core.bag:
             core.bag.catch_up()
-        self.counts["glitches"] = core.glitches.count
         notes = [*describe_counts(self.counts), *self.notes]
         notes += [
             f"At {time:.1f} s the robot is in the condition `{name}`."
@@ -136,7 +135,7 @@ class _Replay:
         run, core = arrays.transitions[first:last], self._open(options.rule)
         incident, whole = arrays.incident, not (options.start or options.rule)
         if incident and whole and incident.model == self.model.hash:
-            core.monitor.restore(incident.monitor)
+            core.scorer.restore(incident.monitor)
             self.notes.append(_RESUMED)
         self.counts["invalid"] = replay_arrays(run, core, self.report, f"Scoring {self.job.name}")
         self.notes += arrays.notes
@@ -168,20 +167,23 @@ class _Replay:
         options = self.options
         if first and first.topic == INCIDENT:
             incident = Incident.parse(first.body.data)
-            if not (obstacle := incident.obstacle(self.model, options.rule, options.start)):
+            if not (obstacle := incident.obstacle(self.model, options.start)):
                 self.notes.append(_RESUMED)
                 self.recorded = incident.stop if options.end is None else None
-                core = self._open(incident.rule, Settings(timeouts=incident.settings.timeouts))
+                core = self._open(options.rule, Settings(timeouts=incident.settings.timeouts))
                 core.restore(incident.supervisor)
                 return core
             self.notes.append(f"An incident, replayed from a fresh start because {obstacle}.")
+            if incident.format < FORMAT and (options.start, options.end) == (None, None):
+                self.recorded = incident.stop
         core = self._open(options.rule)
         allow_clock_steps(core.inputs)
         return core
 
     def _add_recorded_stop(self, core: BatchSupervisor, live: RecordedStop) -> None:
         """Keep a live stop that the input alone does not explain, such as overdue scoring."""
-        if all(stop.cause != live.cause for stop in core.stops):
+        alike = ("ood", "drift") if live.cause in ("ood", "drift") else (live.cause,)
+        if all(stop.cause not in alike for stop in core.stops):
             time = max(live.time - core.origin, 0.0)
             later = (stop.step for stop in core.stops if stop.time > time)
             step = min(later, default=core.collector.transitions)

@@ -99,6 +99,7 @@ class StatusBag:
             found = finding.snapshot() if finding else {}
             self._write("finding", "Finding", time, common | found)
         status = {**common, "safe_stop": safe_stop, "model_hash": self._monitor.model.hash}
+        status["severity"] = finding.severity if finding else ""
         self._write("status", "MonitorStatus", time, status)
         self._bag.write(
             f"{PREFIX}safe_stop", "std_msgs/msg/Bool", self._origin + time, {"data": safe_stop}

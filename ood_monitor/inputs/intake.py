@@ -1,14 +1,14 @@
 """Turns messages and time into the events of `events.py`. Start reading at `receive`."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from operator import itemgetter
 from typing import Any
 
 from ood_monitor.inputs.alignment import Aligner
 from ood_monitor.inputs.coverage import Coverage, explain
-from ood_monitor.inputs.events import Event, Glitch, Grade, Outlook, Problem
+from ood_monitor.inputs.events import Event, Glitch, Grade, Outlook, Problem, Values
 from ood_monitor.inputs.health import Health
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.motion import SLOWEST, Motion, Scales, rough_scales
@@ -46,6 +46,7 @@ class Inputs:
         self.coverage = Coverage(layout.rate, lags)
         self.motion = Motion(layout, scales or rough_scales(layout))
         self.timeline: Timeline | None = None
+        self.check: Callable[[int, Values, float], Problem | None] | None = None  # of each sample
         self.now = -inf
         self.deadline = inf  # no source can turn stale before this
         self.ready = False  # every state source is fresh and valid, and nothing is wrong
@@ -112,6 +113,12 @@ class Inputs:
         self.health.excuse(until, culprit)
         self.review()
 
+    def begin_again(self) -> None:
+        """Forget silent commands and unscored time, as a person's reset does."""
+        self.health.started = False
+        self.coverage.clear()
+        self.review()
+
     def objection(self) -> str:
         """Say why the input is not ready; nothing if it is."""
         if problem := self.health.problem(self.now):
@@ -134,6 +141,10 @@ class Inputs:
 
     def _accept(self, stream: Stream, body: Any, jumped: bool) -> None:
         aligner = self.aligner
+        if self.check and stream is not self._condition:
+            first = sum(each.layout.width for each in self.streams[: self.streams.index(stream)])
+            if problem := self.check(first, stream.samples[-1].values, self.now):
+                self.events.append(problem)
         if stream is aligner.lead:
             if self.timeline:
                 self._settle_doubt(self.timeline, stream)

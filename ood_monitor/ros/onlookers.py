@@ -1,8 +1,17 @@
 """Nodes that listen to topics, and act on none. This needs no ROS."""
 
-DOCTOR = "ood_doctor"
+DOCTOR, WATCH = "ood_doctor", "ood_watch"
 
-_PREFIXES = (DOCTOR, "rosbag2_", "_ros2cli_", "foxglove_bridge", "rqt_", "plotjuggler", "rviz")
+_PREFIXES = (
+    DOCTOR,
+    WATCH,
+    "rosbag2_",
+    "_ros2cli_",
+    "foxglove_bridge",
+    "rqt_",
+    "plotjuggler",
+    "rviz",
+)
 
 
 def is_onlooker(node: str) -> bool:

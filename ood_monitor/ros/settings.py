@@ -3,9 +3,10 @@
 import math
 import os
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+REASON = "reset_reason"  # the monitor's parameter that says why the next reset is made
 
 
 class _Settings(BaseModel):
@@ -16,19 +17,13 @@ class _Settings(BaseModel):
 class MonitorSettings(_Settings):
     """Parameters of the node `ood_monitor`. Frozen ones are read once, at start-up."""
 
-    model: str = Field(default="cartpole", description="A model folder or a shipped model's name.")
+    model: str = Field(default="", description="A model folder or a shipped model's name.")
     shadow: bool = Field(default=False, description="Report everything; never ask for a stop.")
-    rule: Literal["", "cusum", "page-hinkley", "adwin", "kswin"] = Field(
-        default="", description="cusum, page-hinkley, adwin or kswin. Empty: the model's own rule."
-    )
     timeouts: list[str] = Field(
         default=[], description="Seconds of silence allowed, such as ['/odom=0.5']."
     )
     max_lag: float = Field(
         default=0.5, gt=0, le=60, description="Seconds that a message may wait to be scored."
-    )
-    settle_time: float = Field(
-        default=2.0, ge=0, le=30, description="Seconds after a reset in which no evidence builds."
     )
     heartbeat_rate: float = Field(
         default=20.0, ge=10, le=200, description="Heartbeats a second, on the steady clock."

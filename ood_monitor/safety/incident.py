@@ -6,17 +6,16 @@ from typing import Any
 from pydantic import BaseModel
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.inputs.saved import from_format_1
 from ood_monitor.model.folder import Model
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import CRITICAL
 
 INCIDENT = "/ood_monitor/incident"
-FORMAT = 2
+FORMAT = 3
 
 
 class RecordedStop(BaseModel):
-    """What the live monitor said. Format 1 has only the first three fields."""
+    """What the live monitor said. A hold has no severity."""
 
     cause: str
     detail: str
@@ -29,8 +28,8 @@ class RecordedStop(BaseModel):
 class Incident(BaseModel):
     """The message's JSON."""
 
+    format: int = FORMAT
     model: str  # its hash
-    rule: str | None = None
     settings: Settings
     supervisor: dict[str, Any]  # from `Supervisor.snapshot`
     stop: RecordedStop | None = None
@@ -42,27 +41,24 @@ class Incident(BaseModel):
             fields = json.loads(text)
             if fields["format"] > FORMAT:
                 raise MonitorError("a later release wrote this incident. Upgrade ood_monitor.")
-            if fields["format"] == 1:
-                fields["supervisor"]["inputs"] = from_format_1(fields["supervisor"]["inputs"])
             return cls.model_validate(fields)
         except (ValueError, LookupError, TypeError) as error:
             raise MonitorError(f"its message on {INCIDENT} is damaged.") from error
 
-    def obstacle(self, model: Model, rule: str | None, start: float | None) -> str:
+    def obstacle(self, model: Model, start: float | None) -> str:
         """Say why the live state cannot be used; nothing if it can."""
-        if self.model not in (model.hash, model.format_1_hash):
+        if self.format < FORMAT:
+            return "an earlier release, which scored in another way, recorded it"
+        if self.model != model.hash:
             return f"it was recorded with another model ({self.model[:12]})"
-        if rule and rule != (self.rule or model.manifest.rule):
-            return "it was recorded with another rule"
         return "--start leaves out its beginning" if start else ""
 
 
-def opening(supervisor: Supervisor, rule: str | None) -> dict[str, Any]:
+def opening(supervisor: Supervisor) -> dict[str, Any]:
     """Return the message's fields for this moment, all but `stop`."""
     return {
         "format": FORMAT,
-        "model": supervisor.monitor.model.hash,
-        "rule": rule,
+        "model": supervisor.scorer.model.hash,
         "settings": supervisor.settings.model_dump(mode="json"),
         "supervisor": supervisor.snapshot(),
     }

@@ -9,11 +9,11 @@ from ood_monitor.scoring.finding import CRITICAL, DEGRADED, Explanation, Finding
 class State(str, Enum):
     """The values of `MonitorStatus.state`."""
 
-    WAITING = "WAITING"
+    WAITING = "WAITING"  # a hold: our software or input is not ready. It ends by itself.
     NOMINAL = "NOMINAL"
     WARNING = "WARNING"
     PAUSED = "PAUSED"
-    STOPPED = "STOPPED"
+    STOPPED = "STOPPED"  # only a person's reset ends it
 
 
 class Cause(str, Enum):
@@ -22,6 +22,7 @@ class Cause(str, Enum):
     OOD = "ood"  # a run of extreme transitions
     DRIFT = "drift"  # evidence has passed its threshold
     LIMIT = "limit"  # a hard limit of the description
+    COMMAND = "command"  # a command was refused before it was sent
     STALE = "stale"  # input is silent, frozen or cannot be scored
     INVALID = "invalid"  # input is not finite, or not the trained layout
     ERROR = "error"  # the monitor itself has failed
@@ -30,7 +31,7 @@ class Cause(str, Enum):
 class Trigger(Enum):
     """What can happen."""
 
-    WAIT = auto()  # the monitor cannot judge yet
+    WAIT = auto()  # the monitor cannot judge
     GO = auto()  # input is fresh, and is scored or shows no motion
     WARN = auto()  # the same, but the robot has changed or coverage is low
     PAUSE = auto()  # `monitor_when` is false
@@ -60,9 +61,11 @@ def safe_stop(state: State, shadow: bool) -> bool:
     return state in (State.WAITING, State.STOPPED) and not shadow
 
 
-def critical(cause: Cause, detail: str) -> Finding:
-    """Return a stop that needs no diagnosis."""
-    return Finding(cause.value, CRITICAL, Explanation(detail))
+def trouble(
+    cause: str, detail: str, kind: str = "unknown", signals: tuple[str, ...] = ()
+) -> Finding:
+    """Return the reason for a hold. It has no severity, since it says nothing of the robot."""
+    return Finding(Cause(cause).value, "", Explanation(detail, kind, signals))
 
 
 def _is_worse(new: Finding | None, old: Finding | None) -> bool:
@@ -73,13 +76,13 @@ class Status(NamedTuple):
     """What `~/status` says."""
 
     state: State
-    cause: str  # when STOPPED, the value of a `Cause`
+    cause: str  # of a stop or a hold: the value of a `Cause`
     detail: str
     safe_stop: bool
 
 
 class Machine:
-    """The state, with the `finding` behind a WARNING or STOPPED, or else a `note`."""
+    """The state, with the `finding` behind a warning, a hold or a stop, or else a `note`."""
 
     def __init__(self, shadow: bool = False) -> None:
         self.shadow = shadow
@@ -99,4 +102,6 @@ class Machine:
         """The state now. It does not wait for an explanation."""
         finding = self.finding
         cause, detail = (finding.cause, finding.known.detail) if finding else ("", self.note)
+        if self.state is State.WAITING and detail:
+            detail = f"waiting: {detail}"
         return Status(self.state, cause, detail, safe_stop(self.state, self.shadow))

@@ -1,41 +1,49 @@
-"""The safety core: messages and time in, "may the robot move?" out. No I/O and no ROS.
+"""The safety core, fed with a robot's messages. Start reading at `receive`.
 
 The node drives a `Supervisor` message by message. `analyze` drives a subclass that scores in
-batches. Start reading at `receive`.
+batches.
 """
 
 from collections.abc import Callable, Iterable
+from math import inf
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from ood_monitor.inputs import saved
-from ood_monitor.inputs.events import Event, Glitch, Grade, Outlook, Problem, Step
+from ood_monitor.inputs.events import Event, Grade, Outlook, Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.motion import Scales, rough_scales
 from ood_monitor.model.arrays import unpack
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.schema import Seconds
-from ood_monitor.safety.glitches import EXTREME, Glitches
-from ood_monitor.safety.states import Cause, Machine, State, Status, Trigger, critical
+from ood_monitor.safety.guard import Guard
+from ood_monitor.safety.states import Cause, State, trouble
 from ood_monitor.scoring.detectors import regime
-from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.finding import CRITICAL, Finding
+from ood_monitor.scoring.monitor import Monitor as Scorer
 from ood_monitor.scoring.verdict import Verdict
 
-_START_UP = 1.5  # seconds of timely scoring that end start-up. From then on, lag is a stop.
+_IDLE = 1.0  # seconds without a command
 
 
 class Settings(BaseModel):
     """How a supervisor behaves. Times are in seconds."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True)
 
     shadow: bool = False  # report everything, and never ask for a stop
-    settle_time: float = Field(default=2.0, ge=0, le=60)  # without evidence, after a reset
     max_lag: Seconds = 0.5  # the longest that a message may wait to be scored
     timeouts: dict[str, Seconds] = {}  # by topic, in place of the model's
+
+
+class Saved(BaseModel):
+    """A supervisor's running state."""
+
+    inputs: dict[str, Any]
+    scorer: dict[str, Any]
+    limits: list[float | None]
 
 
 class Judged(NamedTuple):
@@ -45,31 +53,25 @@ class Judged(NamedTuple):
     verdict: Verdict
 
 
-class Supervisor:
-    """Turns the input's events, and the verdicts on its transitions, into the safety state.
+class Supervisor(Guard):
+    """Turns messages into the input's events, and those into the safety state."""
 
-    Scoring goes on while it is stopped, so that a degraded stop can become critical.
-    """
-
-    def __init__(self, monitor: Monitor, settings: Settings | None = None) -> None:
-        self.monitor, self.settings = monitor, settings or Settings()
-        model, timeouts = monitor.model, self.settings.timeouts
-        scales = _scales(model)
-        self.inputs = Inputs(model.description, model.layout, timeouts, monitor.lags, scales)
-        self.machine = Machine(self.settings.shadow)
-        self.glitches = Glitches(model.layout, scales)
+    def __init__(self, scorer: Scorer, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        super().__init__(scorer, self.settings.shadow)
+        model, timeouts = scorer.model, self.settings.timeouts
+        self.inputs = Inputs(model.description, model.layout, timeouts, scorer.lags, _scales(model))
+        self.inputs.check = self.limits.sample if self.limits.bounds else None
+        self._command_topics = {source.key for source in model.description.action}
+        self._commanded = -inf
         self._judged: list[Judged] = []
-        self._last: Step | None = None
-        self._outlook = self.inputs.outlook
-        self._patchy: Finding | None = None  # the warning that coverage is low
-        self._changed: Finding | None = None  # the warning that the robot differs from training
-        self._excuse = ""  # why the monitor cannot judge, though the input may be good
-        self._culprit: int | None = None  # the source whose problem is the stop
-        self._start_up = self._starting = round(_START_UP * model.layout.rate)  # transitions
-        self._decide(self.inputs.now)
+        self._doubt = ""  # the bad input that was blamed for an alarm, while it lasts
+        self.look(self.inputs.outlook)
 
     def receive(self, message: Message) -> None:
         """Take in the next message, in order of arrival."""
+        if message.topic in self._command_topics:
+            self._commanded = message.arrival
         self._run(self.inputs.receive, message)
 
     def tick(self, now: float, lag: float = 0.0, halted_clock: str = "") -> None:
@@ -77,59 +79,44 @@ class Supervisor:
 
         `halted_clock` says why time stands still, if it does.
         """
-        excuse, limit = halted_clock, self.settings.max_lag
+        limit = self.settings.max_lag
         if not lag <= limit:
-            excuse = f"scoring is {lag:.3g} s behind the input, and the limit is {limit:g} s"
-            if self._starting > 0:  # lag is normal while nodes start, so wait instead of stopping
-                self._starting = self._start_up
-            else:
-                self.fail(excuse)
-        if excuse != self._excuse:
-            self._excuse = excuse
+            detail = f"scoring is {lag:.3g} s behind the input, and the limit is {limit:g} s"
+            self.hold(trouble(Cause.ERROR, detail, "timing"), now)
+        elif halted_clock:
+            self.hold(trouble(Cause.STALE, halted_clock, "timing"), now, seconds=0.01)
+        elif self._trouble:
             self._decide(now)
         self._run(self.inputs.tick, now)
 
     def reset(self, now: float) -> tuple[bool, str]:
-        """Clear a stop, unless the input is still bad. Say whether it was cleared, and why."""
-        inputs, settle = self.inputs, self.settings.settle_time
-        stopped = self.machine.state is State.STOPPED
-        self._run(inputs.tick, now)
-        if stopped:
-            inputs.excuse_commands(inputs.now + settle, self._culprit)
-            self._run(inputs.tick, now)
-        objection = self._excuse or inputs.objection()
-        if stopped and not objection:
-            blind = inputs.coverage.low and inputs.coverage.moving
-            objection = self._outlook.detail if blind else inputs.health.suspicion()
-        if objection:
-            return False, f"refused: {objection}"
-        self._starting = 0
-        if not stopped:  # otherwise repeated resets could keep evidence from ever building
+        """Clear a stop, unless the robot could not go at once. Say whether it can, and why."""
+        self._run(self.inputs.tick, now)
+        if self.machine.state in (State.STOPPED, State.WAITING):
+            self._run(lambda _: self.inputs.begin_again(), None)
+        # Were it accepted now, the robot would start by itself at some later time.
+        if self._trouble:
+            return False, f"refused: {self._trouble.known.detail}"
+        if self._outlook.grade is Grade.UNREADY:
+            return False, f"refused: {self._outlook.detail}"
+        if not self.stopped:  # otherwise repeated resets could keep evidence from ever building
             return True, "not stopped, so nothing was cleared"
-        self.monitor.reset()
-        self.monitor.hold(round(settle * self.monitor.model.layout.rate))
-        inputs.coverage.clear()
-        inputs.review()
-        self._rearm(now)
-        self._run(inputs.tick, now)
-        return True, f"re-armed; evidence builds again after {settle:g} s"
-
-    def fail(self, detail: str) -> None:
-        """Stop because the monitor itself has failed."""
-        self.stop(critical(Cause.ERROR, detail))
-
-    def stop(self, finding: Finding) -> None:
-        """Stop until a reset."""
-        self.machine.on(Trigger.STOP, finding)
+        if self.limits.breach:
+            return False, f"refused: {self.limits.breach} Bring it back within its limit first."
+        self.scorer.reset()
+        self.limits.restart()
+        self.rearm(now)
+        return True, "the stop is cleared"
 
     @property
-    def status(self) -> Status:
-        """The state now."""
-        return self.machine.status
+    def idle(self) -> bool:
+        """Whether nothing is commanding the robot."""
+        silent = self._command_topics and self.inputs.now - self._commanded > _IDLE
+        return bool(silent) or self._outlook.grade is Grade.PAUSED
 
     @property
     def deadline(self) -> float:
-        """The arrival time after which `tick` next has work to do."""
+        """The arrival time after which the input next needs a `tick`."""
         return min(self.inputs.deadline, self.inputs.aligner.due)
 
     def take_judged(self) -> list[Judged]:
@@ -138,14 +125,16 @@ class Supervisor:
         return judged
 
     def snapshot(self) -> dict[str, Any]:
-        """Copy the state of the input and of the scoring, ready for `json.dumps`."""
-        return {"inputs": saved.snapshot(self.inputs), "monitor": self.monitor.snapshot()}
+        """Copy the running state, ready for `json.dumps`."""
+        inputs, limits = saved.snapshot(self.inputs), self.limits.snapshot()
+        return dict(Saved(inputs=inputs, scorer=self.scorer.snapshot(), limits=limits))
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Continue from a snapshot taken with the same model and settings."""
-        saved.restore(self.inputs, snapshot["inputs"])
-        self.monitor.restore(snapshot["monitor"])
-        self._starting = 0
+        state = Saved.model_validate(snapshot)
+        saved.restore(self.inputs, state.inputs)
+        self.scorer.restore(state.scorer)
+        self.limits.restore(state.limits)
 
     def absorb(self, events: Iterable[Event]) -> None:
         """Act on the input's events, in order."""
@@ -153,13 +142,25 @@ class Supervisor:
             if isinstance(event, Step):
                 if event.monitored:
                     self._score(event)
+                if problem := self.limits.tracking(event.next_state, event.action, event.arrival):
+                    self.absorb([problem])
             elif isinstance(event, Problem):
-                self._refuse(event)
-            elif isinstance(event, Glitch):
-                self.glitches.note(event.time, (event.signal,))
-                self._decide(event.time)
-            else:
-                self._look(event)
+                self.report(event)
+            elif isinstance(event, Outlook):
+                self.look(event)
+
+    def judge(self, finding: Finding | None, now: float, step: Step | None = None) -> None:
+        """Act on a finding, unless the input at that `step` is the likelier cause."""
+        alarm = finding is not None and bool(finding.cause) and not self.stopped
+        falling = alarm and finding is not None and finding.severity == CRITICAL
+        doubt = step.frozen or (_erratic(step) if not falling else "") if step else ""
+        self._doubt = doubt if alarm or self._doubt else ""
+        if not self._doubt:
+            super().judge(finding, now)
+            return
+        if alarm:
+            self.scorer.reset()
+        self.hold(trouble(Cause.STALE, doubt, "stuck" if step and step.frozen else "timing"), now)
 
     def _run(self, advance: Callable[[Any], None], argument: Any) -> None:
         events = self.inputs.events
@@ -167,74 +168,30 @@ class Supervisor:
             advance(argument)
             if events:
                 self.absorb(events)
-        except Exception as error:  # whatever it was, the robot must stop
-            self.fail(f"the monitor failed: {type(error).__name__}: {error}")
+        except Exception as error:  # whatever it was, the robot must not go on unscored
+            self.fail(error, self.inputs.now)
         events.clear()
 
     def _score(self, step: Step) -> None:
         self._lead_up_to(step)
-        verdict = self.monitor.step(step.state, step.action, step.next_state)
-        self._judged.append(Judged(step, verdict))
-        if verdict.score > EXTREME and self._last and not step.start:
-            self.glitches.examine(self._last.state, step.state, step.next_state, step.arrival)
-        self._last, self._starting = step, self._starting - (not self._excuse)
-        if not verdict.stop:
-            self._changed = verdict.finding
-            self._decide(step.arrival)
-        elif verdict.finding:
-            self.stop(blame_input(verdict.finding, step))
+        if verdict := self.weigh(step.state, step.action, step.next_state, None, step.arrival):
+            self._judged.append(Judged(step, verdict))
+            self.judge(verdict.finding, step.arrival, step)
 
     def _lead_up_to(self, step: Step) -> None:
-        """Tell the monitor what lies between the last step and this one."""
+        """Tell the scorer what lies between the last step and this one."""
         if step.lost:
-            self.monitor.lose(step.lost)
+            self.scorer.lose(step.lost)
         elif step.start:
-            self.monitor.new_episode()
-        self.monitor.set_mode(step.mode)
-
-    def _refuse(self, problem: Problem) -> None:
-        if self.machine.state is not State.STOPPED:
-            self._culprit = problem.source
-        known = Explanation(problem.detail, problem.kind, problem.signals)
-        self.stop(Finding(problem.cause, CRITICAL, known))
-
-    def _look(self, outlook: Outlook) -> None:
-        self._outlook, self._patchy = outlook, None
-        if outlook.grade is Grade.PATCHY:
-            self._patchy = Finding("", "", Explanation(outlook.detail, outlook.kind))
-        self._decide(outlook.time)
-
-    def _rearm(self, now: float) -> None:
-        self._culprit = self._changed = None
-        self.machine.on(Trigger.RESET)
-        self._decide(now)
-
-    def _decide(self, now: float) -> None:
-        """Give the machine the trigger that holds now. It ignores them all while stopped."""
-        _, grade, detail, _ = self._outlook
-        if self._excuse or grade is Grade.UNREADY:
-            self.machine.on(Trigger.WAIT, note=f"waiting: {self._excuse or detail}")
-        elif grade is Grade.PAUSED:
-            self.machine.on(Trigger.PAUSE, note=detail)
-        elif warning := self._patchy or self.glitches.warning(now) or self._changed:
-            self.machine.on(Trigger.WARN, warning)
-        else:
-            self.machine.on(Trigger.GO, note=detail)
+            self.scorer.new_episode()
+        self.scorer.set_mode(step.mode)
 
 
-def blame_input(finding: Finding, step: Step) -> Finding:
-    """Blame an alarm on the input if a source looked frozen or erratic at that step."""
-    if finding.cause not in (Cause.OOD, Cause.DRIFT):
-        return finding
-    if step.frozen:
-        return Finding(Cause.STALE.value, CRITICAL, Explanation(step.frozen, "stuck"))
-    if step.erratic:
-        detail = (
-            f"the timing of {step.erratic} is too erratic to judge the robot: its delays cannot be "
-            f"told from its losses. {finding.known.detail}"
-        )
-        return Finding(finding.cause, finding.severity, Explanation(detail, "timing"))
-    return finding
+def _erratic(step: Step) -> str:
+    return step.erratic and (
+        f"the timing of {step.erratic} is too erratic to judge the robot: its delays cannot be "
+        "told from its losses"
+    )
 
 
 def _scales(model: Model) -> Scales:

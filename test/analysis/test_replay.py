@@ -21,6 +21,7 @@ from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import align
 from ood_monitor.recordings.npz import write_npz
 from ood_monitor.safety.supervisor import Supervisor
+from ood_monitor.scoring.finding import Explanation, Finding
 from ood_monitor.scoring.monitor import Monitor
 
 
@@ -137,7 +138,7 @@ def test_a_name_is_no_formula_in_a_spreadsheet(analyze, model, bags, tmp_path, m
     assert set(column(tmp_path / "scores.csv", "recording")) == {"./=1+1,.mcap"}
 
 
-@pytest.mark.parametrize("cause", ["fault", "stale", "error"])
+@pytest.mark.parametrize("cause", ["fault", "stale", "command"])
 def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_path, cause):
     messages = drive(5, seed=1, weak_from=3.5 if cause == "fault" else np.inf)
     if cause == "stale":
@@ -147,13 +148,13 @@ def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_pa
     for message in messages[:451]:
         live.receive(message)
     live.take_judged()
-    opening = {"format": 2, "model": live.monitor.model.hash, "settings": {}}
+    opening = {"format": 3, "model": live.scorer.model.hash, "settings": {}}
     opening["supervisor"] = live.snapshot()
     for message in messages[451:]:
         live.receive(message)
-    if cause == "error":
-        live.fail("scoring is behind")
-        opening["stop"] = {"cause": "error", "detail": "scoring is behind", "time": EPOCH + 4}
+    if cause == "command":
+        live.stop(Finding("command", "degraded", Explanation("refused")), EPOCH + 4)
+        opening["stop"] = {"cause": "command", "detail": "refused", "time": EPOCH + 4}
     text = make("std_msgs/String", json.dumps(opening))
     first = Message("/ood_monitor/incident", messages[450].arrival, text)
     bag = write_messages(tmp_path / "incident.mcap", [first, *messages[451:]])

@@ -6,7 +6,11 @@ from std_msgs.msg import String
 from support.ros import wait_for
 
 from ood_monitor.ros.monitor.incidents import IncidentRecorder
-from ood_monitor.safety.states import Cause, critical
+from ood_monitor.scoring.finding import Explanation, Finding
+
+
+def critical(cause, detail):
+    return Finding(cause, "critical", Explanation(detail))
 
 
 def recorder_of(folder, quota=1e6, before=0.0):
@@ -35,7 +39,7 @@ def test_a_bag_opens_with_the_state_before_its_first_message(tmp_path):
     for second in (1.0, 2.0, 3.0):
         say(recorder, second - 0.5, f"before {second:g}")
         recorder.advance(second)
-    recorder.stopped(critical(Cause.DRIFT, "why"), 3.0)
+    recorder.stopped(critical("drift", "why"), 3.0)
     say(recorder, 3.5, "after")
     finish(recorder)
     (start, opening), *words = read(recorder.writer.newest)
@@ -48,12 +52,12 @@ def test_a_bag_opens_with_the_state_before_its_first_message(tmp_path):
 
 def test_a_bag_never_spans_a_reset(tmp_path):
     recorder = recorder_of(tmp_path, before=100.0)
-    for second, cause in ((1.0, "ood"), (2.0, "stale")):
+    for second, cause in ((1.0, "ood"), (2.0, "limit")):
         recorder.restart(second)
         say(recorder, second + 0.5, cause)
-        recorder.stopped(critical(Cause(cause), ""), second + 0.5)
+        recorder.stopped(critical(cause, ""), second + 0.5)
     finish(recorder)
-    for cause in ("ood", "stale"):
+    for cause in ("ood", "limit"):
         [bag] = tmp_path.glob(f"*_{cause}.mcap")
         assert [text for _, text in read(bag)[1:]] == [cause]
 
@@ -62,7 +66,7 @@ def test_thirty_quick_stops_are_all_saved_even_if_the_node_ends_at_once(tmp_path
     recorder = recorder_of(tmp_path, quota=1e7)
     for second in range(30):
         recorder.restart(second)
-        recorder.stopped(critical(Cause.OOD, ""), second)
+        recorder.stopped(critical("ood", ""), second)
     recorder.close()
     wait_for(lambda: len(list(tmp_path.glob("*.mcap"))) == 30, "the bags")
 
@@ -73,7 +77,7 @@ def test_the_oldest_bags_make_room_and_other_files_stay(tmp_path):
     recorder = recorder_of(tmp_path, quota=1e6)
     recorder.restart(0.0)
     say(recorder, 1.0, "x" * 300_000)
-    recorder.stopped(critical(Cause.OOD, ""), 1.0)
+    recorder.stopped(critical("ood", ""), 1.0)
     finish(recorder)
     kept = {path.name for path in tmp_path.iterdir()}
     assert kept == {"incident_2002_ood.mcap", "a_keepsake.mcap", recorder.writer.newest.name}
@@ -85,7 +89,7 @@ def test_a_bag_over_the_quota_is_reported_and_costs_no_older_one(tmp_path):
     recorder = recorder_of(tmp_path, quota=1e5)
     recorder.restart(0.0)
     say(recorder, 1.0, "x" * 200_000)
-    recorder.stopped(critical(Cause.OOD, ""), 1.0)
+    recorder.stopped(critical("ood", ""), 1.0)
     finish(recorder)
     assert "incident_quota_mb" in recorder.writer.problem
     assert [path.name for path in tmp_path.iterdir()] == ["incident_2001_ood.mcap"]
@@ -95,7 +99,7 @@ def test_no_quota_means_no_bag_and_no_complaint(tmp_path):
     recorder = recorder_of(tmp_path, quota=0)
     recorder.restart(0.0)
     say(recorder, 1.0, "x")
-    recorder.stopped(critical(Cause.OOD, ""), 1.0)
+    recorder.stopped(critical("ood", ""), 1.0)
     finish(recorder)
     assert not recorder.writer.problem
     assert not list(tmp_path.iterdir())

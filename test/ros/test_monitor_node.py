@@ -16,13 +16,13 @@ from support.ros_arm import save_arm_model
 from support.ros_monitor import GO, PATIENT, Observer, analyze, nanoseconds, recorded_scores
 from support.ros_rig import TESTS
 
-from ood_monitor import Monitor
 from ood_monitor.model.folder import SHIPPED, Model
 from ood_monitor.msg import DriftStatus, Finding, GymVector, Residuals
 from ood_monitor.ros.graph import latched
 from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.outbox import Outbox
 from ood_monitor.ros.settings import MonitorSettings
+from ood_monitor.scoring.monitor import Monitor as Scorer
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 
@@ -39,20 +39,22 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     observer, states = Observer(graph), graph.listen(GymVector, "/gym/state", latched(1000))
     drifts = graph.listen(DriftStatus, "/ood_monitor/drift", latched(1000))
     findings = graph.listen(Finding, "/ood_monitor/finding", latched(1000))
-    arguments = ros_args(incident_before=0.2, incident_after=0.1, settle_time=30, **PATIENT)
+    arguments = ros_args(incident_before=0.2, incident_after=0.1, **PATIENT)
     monitor = graph.start("run", "cartpole", *arguments)
     wait_for(lambda: observer.statuses and "/gym/state" in observer.statuses[-1].detail, "WAITING")
     assert observer.statuses[-1].safe_stop
     assert observer.statuses[-1].model_hash == Model.load("cartpole").hash
     kept = ros_args(**{"qos_overrides./gym/state.publisher.durability": "transient_local"})
-    graph.start("bridge", "cartpole", "--speed=10", f"--fault={FAULT}", "--fault-at=600", *kept)
+    bridge = graph.start(
+        "bridge", "cartpole", "--speed=10", f"--fault={FAULT}", "--fault-at=600", *kept
+    )
 
     # Every step is scored as offline, and the reset after 500 steps is not.
     for count in range(100, 700, 100):  # on a busy machine, too much for one wait
         wait_for(lambda count=count: len(observer.verdicts) >= count, "verdicts")
     stop = observer.wait_for("STOPPED", since=0)
     run = rollout(find_environment("cartpole"), 1000, seed=0, fault=FAULT, fault_at=600)
-    offline = Monitor.load("cartpole").replay(run)
+    offline = Scorer(Model.load("cartpole")).replay(run)
     alarm = offline.alarms[0]
     assert alarm.row >= 600
     assert (stop.cause, stop.safe_stop) == (alarm.cause, True)
@@ -68,8 +70,8 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
 
     explained = wait_for(lambda: findings and findings[-1].kind and findings[-1], "the why")
     first = next(each for each in findings if each.state == "STOPPED")
-    assert (first.header, first.cause) == (stop.header, stop.cause)
-    assert first.severity in ("degraded", "critical")
+    assert (first.header, first.cause, first.severity) == (stop.header, stop.cause, stop.severity)
+    assert stop.severity in ("degraded", "critical")
     assert f"`{explained.signals[0]}`" in explained.detail
 
     folder = graph.folder / "ros_home" / "ood_monitor" / "ood_monitor"
@@ -80,11 +82,15 @@ def test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset(graph):
     assert scores == pytest.approx(recorded_scores(bag), abs=1e-5)
 
     assert monitor.interrupt() == 0
+    bridge.interrupt()
+    graph.start("bridge", "cartpole")
     monitor = graph.start("run", "cartpole", *arguments)
     wait_for(lambda: "STOPPED" in monitor.output, "the restart")
-    assert observer.wait_for_heartbeats(2)[-1].detail == explained.detail
+    restored = observer.wait_for_heartbeats(2)[-1]
+    assert restored.detail.startswith(explained.detail)
+    assert restored.severity == findings[-1].severity
     observer.rearm()
-    assert not (folder / "latch.json").exists()
+    wait_for(lambda: not (folder / "latch.json").exists(), "the latch to go")
     observer.wait_for_verdicts(10)
     observer.wait_for_safe_stop(False)
 
@@ -118,20 +124,20 @@ def test_shadow_mode_reports_a_stop_and_asks_for_none(graph):
     ]
 
 
-def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped(graph):
+def test_the_model_changes_while_inactive_and_a_bad_one_holds_the_robot(graph):
     corrupt = shutil.copytree(SHIPPED / "cartpole", graph.folder / "corrupt")
     (corrupt / "calibration.npz").write_bytes(b"")
     observer = Observer(graph)
     graph.python("-c", script("monitor"), *ros_args(model="missing", **PATIENT))
     graph.start("bridge", "cartpole")
-    status = observer.wait_for("STOPPED")
-    assert (status.cause, status.safe_stop) == ("error", True)
+    status = wait_for(lambda: next((each for each in observer.statuses if each.cause), None))
+    assert (status.state, status.cause, status.safe_stop) == ("WAITING", "error", True)
     assert "cartpole" in status.detail
     assert not observer.reset().success
 
     assert observer.set("model", "cartpole").successful
-    assert observer.set("settle_time", 1).successful  # an integer for a double
-    assert "settle_time" in observer.set("settle_time", -1.0).reason
+    assert observer.set("max_lag", 31).successful  # an integer for a double
+    assert "max_lag" in observer.set("max_lag", -1.0).reason
     assert not observer.set("state_dir", "elsewhere").successful
     assert observer.transition("configure")
     assert observer.wait_for("WAITING").safe_stop
@@ -147,7 +153,7 @@ def test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped
     observer.wait_for_safe_stop(True)
     observer.set("model", str(corrupt))
     assert not observer.transition("activate")
-    assert "calibration.npz" in observer.wait_for("STOPPED").detail
+    wait_for(lambda: "calibration.npz" in observer.statuses[-1].detail, "the reason")
     assert not list(graph.folder.rglob("latch.json"))
 
     arm = save_arm_model(graph.folder / "arm")
@@ -168,15 +174,14 @@ def test_the_heartbeat_goes_on_while_a_model_loads(graph):
     wait_for(lambda: "/gym/state" in observer.statuses[-1].detail, "the activation")
 
 
-def test_the_first_heartbeat_after_a_stall_says_stop(graph):
+def test_the_first_heartbeat_after_a_stall_holds(graph):
     graph.start("bridge", "cartpole")
     settings, outbox = MonitorSettings(**PATIENT | {"max_lag": 2}), Outbox(graph.node)
     watch = ActiveMonitor(
-        graph.node, Monitor.load("cartpole"), settings, outbox, None, graph.folder
+        graph.node, Scorer(Model.load("cartpole")), settings, outbox, None, graph.folder
     )
     with closing(watch):
         wait_for(lambda: watch.work(until=time.monotonic() + 0.05) or outbox.status.state in GO)
-        assert watch.reset()[0]  # which ends the start-up
         time.sleep(settings.max_lag)
         watch.beat()
     assert (outbox.status.safe_stop, outbox.status.cause) == (True, "error")
@@ -215,11 +220,17 @@ def test_a_missing_topic_and_a_wrong_type_are_named(graph):
     monitor = graph.start("run", "cartpole")
     wait_for(lambda: "Nothing publishes /gym/state" in monitor.output, "the complaint")
     assert "/elsewhere" in monitor.output
+    assert "NOTHING CAN STOP" not in monitor.output  # the observer listens
 
     publisher = graph.publisher(Float64, "/gym/state")
     graph.node.create_timer(0.02, lambda: publisher.publish(Float64()))
     wait_for(lambda: "trained layout" in observer.statuses[-1].detail, "the mismatch")
     assert observer.statuses[-1].safe_stop
+
+
+def test_a_monitor_that_nothing_listens_to_says_so(graph):
+    monitor = graph.start("run", "cartpole")
+    wait_for(lambda: "NOTHING CAN STOP THE ROBOT" in monitor.output, lambda: monitor.output)
 
 
 @pytest.mark.parametrize(
@@ -229,6 +240,7 @@ def test_a_missing_topic_and_a_wrong_type_are_named(graph):
         (["run", "cartpole", *ros_args(max_lag="soon")], "`max_lag`"),
         (["run", "cartpole", *ros_args(timeouts=["/odom=1"])], "/gym/state"),
         (["run", "cartpole", "--ros-args", "--params-file", "missing.yaml"], "missing.yaml"),
+        (["run", "cartpole", *ros_args(state_dir=f"{__file__}/state")], "`state_dir`"),
         (["bridge", "cartpole", "--fault=rust"], "gain"),
     ],
 )

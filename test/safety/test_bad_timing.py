@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from support import timing
-from support.failure_table import outcomes
 from support.signals import (
     EPOCH,
     drive,
+    drop,
     edit,
     feed,
     restamp,
@@ -18,7 +18,7 @@ from support.signals import (
 
 from ood_monitor.inputs.offline import allow_clock_steps
 from ood_monitor.safety.supervisor import Supervisor
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.monitor import Monitor as Scorer
 
 HEALTHY, WEAK = drive(8, seed=11), drive(8, seed=11, weak_from=6)
 CLEAN = {repr(step) for step in values(feed(HEALTHY)[0])}
@@ -36,7 +36,7 @@ def troubled(messages, troubles, seed):
 def run(messages):
     """Return the supervisor, and the time of its stop."""
     pytest.importorskip("torch")
-    supervisor = Supervisor(Monitor(robot_model()))
+    supervisor = Supervisor(Scorer(robot_model()))
     allow_clock_steps(supervisor.inputs)
     for message in messages:
         supervisor.receive(message)
@@ -45,9 +45,8 @@ def run(messages):
     return supervisor, None
 
 
-@pytest.mark.parametrize(("trouble", "outcome"), outcomes("Bad timing").items())
-def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble, outcome):
-    assert outcome == "carries on"
+@pytest.mark.parametrize("trouble", timing.TROUBLES)
+def test_each_trouble_leaves_most_transitions_and_makes_none_up(trouble):
     for seed in range(3):
         steps, problems, _ = feed(troubled(HEALTHY, [timing.TROUBLES[trouble]], seed))
         assert not problems
@@ -70,29 +69,26 @@ def test_a_healthy_robot_runs_on_and_a_weak_one_is_found(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_timing_that_is_too_bad_to_judge_says_so(seed):
+def test_timing_that_may_be_too_bad_to_judge_never_stops_a_healthy_robot(seed):
     supervisor, time = run(troubled(HEALTHY, [timing.separate_jitter, timing.loss], seed))
-    assert time is None or supervisor.machine.finding.explanation.kind == "timing"
+    assert time is None
+    assert len(supervisor.take_judged()) > len(CLEAN) / 4
 
 
 @pytest.mark.parametrize("pace", [0, 0.001, 0.2])
-def test_stamps_that_run_too_slowly_are_a_stop_for_coverage(pace):
+def test_stamps_that_run_too_slowly_are_a_hold_for_coverage(pace):
     slow = edit(HEALTHY, lambda m: restamp(m, EPOCH + pace * (stamp_of(m) - EPOCH)))
-    supervisor, time = run(slow)
-    assert time < 3
-    assert (supervisor.status.cause, supervisor.machine.finding.known.kind) == ("stale", "timing")
+    supervisor, _ = run(edit(slow, drop, start=3))
+    assert supervisor.status[:2] == ("WAITING", "stale")
+    assert supervisor.machine.finding.known.kind == "timing"
 
 
 @pytest.mark.parametrize("value", [-3.0, 1e300])
-def test_a_glitch_that_recurs_is_a_warning_that_names_the_signal(value):
+def test_one_glitch_neither_stops_nor_holds(value):
     def glitch(message):
         return with_joints(left=value, right=message.body.velocity[1])(message)
 
-    messages = edit(HEALTHY, glitch, "/joints", 1, 1.01)
-    assert run(messages)[0].status.state == "NOMINAL"
-    for second in (3, 5):
-        messages = edit(messages, glitch, "/joints", second, second + 0.01)
-    supervisor, time = run(messages)
-    _, kind, signals, _ = supervisor.machine.finding.explanation
-    assert (time, supervisor.status.state) == (None, "WARNING")
-    assert (kind, signals) == ("noise", ("left.velocity",))
+    supervisor = Supervisor(Scorer(robot_model()))
+    for message in edit(HEALTHY, glitch, "/joints", 1, 1.01):
+        supervisor.receive(message)
+        assert not supervisor.status.safe_stop or message is HEALTHY[0]

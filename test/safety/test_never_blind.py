@@ -1,15 +1,15 @@
-"""A robot that moves unscored is warned of, then stopped. One that rests may wait for ever."""
+"""A robot that moves unscored is warned of, then held. One that rests may wait for ever."""
 
 from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.failure_table import outcomes
 
 from ood_monitor.inputs.messages import Message
+from ood_monitor.model.folder import Model
 from ood_monitor.safety.supervisor import Supervisor
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.monitor import Monitor as Scorer
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 
@@ -53,7 +53,7 @@ def marks(tick):
 
 
 def play(fault, name="cartpole", count=400):
-    supervisor, statuses = Supervisor(Monitor.load(name)), []
+    supervisor, statuses = Supervisor(Scorer(Model.load(name))), []
     for tick in ticks(name, count):
         vars(tick).update(fault(tick))
         statuses.append(send(supervisor, tick))
@@ -86,23 +86,27 @@ BLINDING = {
 }
 
 
-@pytest.mark.parametrize("fault", outcomes("A robot that moves unscored"))
-def test_a_moving_robot_that_is_not_scored_warns_and_then_stops(fault):
+@pytest.mark.parametrize("fault", BLINDING)
+def test_a_moving_robot_that_is_not_scored_warns_and_is_then_held(fault):
     change, words, kind = BLINDING[fault]
     supervisor, statuses = play(change)
     states = [status.state for status in statuses]
-    assert states.index("WARNING") < states.index("STOPPED")
-    assert "coverage" in statuses[states.index("STOPPED") - 1].detail
-    assert outcomes("A robot that moves unscored")[fault] == f"STOPPED, `{statuses[-1].cause}`"
-    assert supervisor.machine.finding.known.kind == kind
+    held = states.index("WAITING", states.index("WARNING"))
+    assert "coverage" in statuses[held - 1].detail
+    assert set(states[held:]) == {"WAITING"}
+    assert (statuses[-1].cause, supervisor.machine.finding.known.kind) == ("stale", kind)
     assert words in statuses[-1].detail
-    assert "coverage" in supervisor.reset(supervisor.inputs.now)[1]
+
+
+def test_the_hold_ends_when_transitions_are_scored_again():
+    statuses = play(lambda t: {"behind": 1.0} if t.k < 200 else {}, count=500)[1]
+    assert (statuses[199].state, statuses[-1].state) == ("WAITING", "NOMINAL")
 
 
 @pytest.mark.parametrize("name", ["cartpole", "pendulum", "lunarlander", "hopper"])
 def test_each_shipped_robot_is_seen_to_move(name):
     pytest.importorskip({"lunarlander": "Box2D", "hopper": "mujoco"}.get(name, "gymnasium"))
-    assert play(lambda t: {"action": None}, name, 590)[1][-1].cause == "stale"
+    assert "stale" in {each.cause for each in play(lambda t: {"action": None}, name, 590)[1]}
 
 
 @pytest.mark.parametrize("noise", [0.0, 1e-3])
@@ -118,8 +122,8 @@ def test_a_robot_at_rest_may_wait_for_its_first_command(noise, halted):
     }
 
 
-def test_a_reset_is_accepted_once_the_robot_rests_and_blindness_then_stops_it_again():
-    supervisor, pose, causes = Supervisor(Monitor.load("cartpole")), [0.0] * 4, []
+def test_a_reset_ends_the_wait_for_commands_and_blindness_then_holds_it_again():
+    supervisor, pose, causes = Supervisor(Scorer(Model.load("cartpole"))), [0.0] * 4, []
     for tick in ticks(count=600):
         tick.action = None
         if 220 <= tick.k < 340:
@@ -140,7 +144,7 @@ def test_a_simulator_may_run_off_real_time(speed):
 @pytest.mark.parametrize("seed", range(8))
 def test_whatever_happens_a_moving_robot_is_never_free_for_long_unscored(seed):
     """The oracle counts only verdicts. With resets at random, the robot moves all the time."""
-    random, supervisor = np.random.default_rng(seed), Supervisor(Monitor.load("cartpole"))
+    random, supervisor = np.random.default_rng(seed), Supervisor(Scorer(Model.load("cartpole")))
     faults = [lambda t: {}, *(change for change, *_ in BLINDING.values())]
     fault, unscored, free = faults[0], 0, 0
     for tick in ticks(count=600):

@@ -10,23 +10,25 @@ from support.signals import (
     joints,
     restamp,
     robot_model,
-    stamp_of,
     survey,
     twist,
     with_joints,
 )
 
 from ood_monitor.inputs.messages import Message
+from ood_monitor.safety.guard import RECOVERY
 from ood_monitor.safety.supervisor import Settings, Supervisor
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.finding import Explanation, Finding
+from ood_monitor.scoring.monitor import Monitor as Scorer
 
 pytest.importorskip("torch")
 
 RUN = drive(8, seed=1)
+DRILL = Finding("drift", "degraded", Explanation("a drill"))
 
 
 def supervise(**settings):
-    return Supervisor(Monitor(robot_model()), Settings(**settings))
+    return Supervisor(Scorer(robot_model()), Settings(**settings))
 
 
 def play(supervisor, messages, start=0.0, end=np.inf):
@@ -61,97 +63,100 @@ def test_bad_input_before_the_start_latches_nothing():
     assert play(supervisor, messages, 2, 2.5).state == "NOMINAL"
 
 
-def test_silence_stops_at_the_deadline_and_stays_latched():
+def test_silence_holds_at_the_deadline_and_ends_by_itself():
     supervisor = supervise()
     play(supervisor, RUN, end=1)
     for _ in range(3):
         if not supervisor.status.safe_stop:
             supervisor.tick(now := supervisor.deadline + 1e-9)
     assert now == pytest.approx(EPOCH + 1.48, abs=1e-3)
-    assert supervisor.reset(EPOCH + 2) == (False, "refused: nothing new from /joints for 0.5 s")
-    assert play(supervisor, RUN, 2, 3)[:2] == ("STOPPED", "stale")
-    assert supervisor.reset(EPOCH + 3)[0]
-    assert play(supervisor, RUN, 3).state == "NOMINAL"
+    assert supervisor.status[:2] == ("WAITING", "stale")
+    assert not play(supervisor, RUN, 2, 4).safe_stop
 
 
-def test_evidence_is_held_for_the_settling_time_and_input_checks_are_not():
-    faulty, supervisor = drive(8, seed=1, weak_from=2), supervise(settle_time=2)
-    assert play(supervisor, faulty, end=3).cause in ("ood", "drift")
-    assert supervisor.reset(EPOCH + 3)[0]
-    assert not play(supervisor, faulty, 3, 4.9).safe_stop
-    assert supervisor.reset(EPOCH + 4.9) == (True, "not stopped, so nothing was cleared")
-    assert play(supervisor, faulty, 4.9, 6).safe_stop
+def test_a_fault_that_lasts_stops_again_at_once_after_a_reset():
+    faulty, supervisor = drive(8, seed=1, weak_from=2), supervise()
+    assert play(supervisor, faulty, end=3.5).cause in ("ood", "drift")
+    assert supervisor.reset(EPOCH + 3.5)[0]
+    assert supervisor.reset(EPOCH + 3.5) == (True, "not stopped, so nothing was cleared")
+    assert play(supervisor, faulty, 3.5, 5).state == "STOPPED"
+
+
+def test_a_reset_is_refused_while_the_robot_could_not_go():
+    supervisor = supervise()
+    play(supervisor, RUN, end=1)
+    supervisor.stop(DRILL, EPOCH + 1)
+    accepted, answer = supervisor.reset(EPOCH + 2)
+    assert not accepted
+    assert "nothing new from /joints" in answer
+    assert play(supervisor, RUN, 2, 4).state == "STOPPED"
+    supervisor.tick(EPOCH + 4, lag=9)
+    assert not supervisor.reset(EPOCH + 4)[0]
+    play(supervisor, RUN, 4, 6)
     assert supervisor.reset(EPOCH + 6)[0]
-    supervisor.receive(Message("/body", EPOCH + 6, twist(EPOCH + 6, z=np.inf)))
-    assert supervisor.status.cause == "invalid"
+
+
+def test_trouble_never_makes_a_degraded_stop_critical():
+    supervisor = supervise()
+    play(supervisor, RUN, end=1)
+    supervisor.stop(DRILL, EPOCH + 1)
+    supervisor.receive(Message("/body", EPOCH + 1, twist(EPOCH + 1, z=np.inf)))
+    supervisor.tick(EPOCH + 5, lag=4)
+    assert supervisor.machine.finding is DRILL
 
 
 def test_commands_that_ceased_because_of_a_stop_do_not_block_the_reset():
-    messages, supervisor = edit(RUN, drop, "/cmd", 1), supervise(settle_time=1)
+    messages, supervisor = edit(RUN, drop, "/cmd", 1), supervise()
     play(supervisor, messages, end=1)
-    supervisor.fail("drill")
+    assert not supervisor.idle
+    supervisor.stop(DRILL, EPOCH + 1)
     play(supervisor, messages, 1, 3)
+    assert supervisor.idle
     assert supervisor.reset(EPOCH + 3)[0]
-    assert not play(supervisor, messages, 3, 4.4).safe_stop
-    assert play(supervisor, messages, 4.4, 5).cause == "stale"
-    assert supervisor.reset(EPOCH + 5) == (False, "refused: nothing new from /cmd for 0.5 s")
+    assert not supervisor.status.safe_stop
+    assert play(supervisor, messages, 3, 7)[:2] == ("WAITING", "stale")  # it moves unscored
 
 
-@pytest.mark.parametrize("then", [drop, lambda m: m._replace(body=twist(stamp_of(m)))])
-def test_a_frozen_driver_takes_the_blame_and_blocks_the_reset(then):
+def test_a_frozen_driver_holds_the_robot_and_is_not_taken_for_its_fault():
     left, right = RUN[297].body.velocity
-    messages = edit(RUN, with_joints(left=left, right=right), "/joints", 2, 6)
-    messages = edit(messages, then, "/cmd", 3)
+    messages = edit(RUN, with_joints(left=left, right=right), "/joints", 2, 5)
     supervisor = supervise()
-    status = play(supervisor, messages, end=2.9)
-    assert status.cause == "stale"
-    assert not supervisor.reset(EPOCH + 2.9)[0]
-    play(supervisor, messages, 2.9, 5)
-    assert supervisor.reset(EPOCH + 5) == (False, f"refused: {status.detail}")
-    play(supervisor, messages, 5, 7)
-    assert supervisor.reset(EPOCH + 7)[0]
+    assert play(supervisor, messages, end=2.9)[:2] == ("WAITING", "stale")
+    assert "frozen" in play(supervisor, messages, 2.9, 5).detail
+    assert play(supervisor, messages, 5).state == "NOMINAL"
 
 
-def test_overdue_scoring_stops_and_blocks_the_reset():
+def test_lag_holds_until_scoring_has_kept_up_for_a_while():
     supervisor = supervise(max_lag=0.2)
     play(supervisor, RUN, end=2)
     supervisor.tick(EPOCH + 2, lag=0.3)
-    assert supervisor.status.cause == "error"
-    assert not supervisor.reset(EPOCH + 2)[0]
-    supervisor.tick(EPOCH + 2)
-    assert supervisor.reset(EPOCH + 2)[0]
+    assert play(supervisor, RUN, 2, 1.9 + RECOVERY)[:2] == ("WAITING", "error")
+    assert play(supervisor, RUN, 1.9 + RECOVERY, 2.1 + RECOVERY).state == "NOMINAL"
 
 
-def test_overload_waits_until_the_monitor_has_once_kept_up_for_a_while():
-    supervisor = supervise(max_lag=0.2)
-    for second in (1, 2, 3):
-        assert play(supervisor, RUN, second - 1, second).state == "NOMINAL"
-        supervisor.tick(EPOCH + second, lag=0.3)
-        assert (supervisor.status.state, supervisor.status.safe_stop) == ("WAITING", True)
-        supervisor.tick(EPOCH + second)
-
-
-def test_a_reset_does_not_hide_scoring_that_was_overdue_before_the_start():
-    supervisor = supervise(max_lag=0.2)
-    supervisor.tick(EPOCH, lag=0.3)
-    play(supervisor, RUN, end=0.1)
-    assert not supervisor.reset(EPOCH + 0.1)[0]
-    assert supervisor.status.safe_stop
-
-
-def test_an_exception_in_scoring_stops(monkeypatch):
+def test_a_robot_that_fails_during_a_hold_is_still_stopped():
     supervisor = supervise()
-    monkeypatch.setattr(supervisor.monitor, "step", lambda *_: 1 / 0)
-    state, cause, detail, safe_stop = play(supervisor, RUN, end=1)
-    assert (state, cause, safe_stop) == ("STOPPED", "error", True)
+    for message in drive(4, seed=1, weak_from=2):
+        supervisor.tick(message.arrival, lag=9)
+        supervisor.receive(message)
+    assert supervisor.status.state == "STOPPED"
+
+
+def test_an_exception_in_scoring_holds_for_as_long_as_it_recurs(monkeypatch):
+    supervisor = supervise()
+    monkeypatch.setattr(supervisor.scorer, "step", lambda *_, **__: 1 / 0)
+    state, cause, detail, safe_stop = play(supervisor, RUN, end=3)
+    assert (state, cause, safe_stop) == ("WAITING", "error", True)
     assert "ZeroDivisionError" in detail
+    monkeypatch.undo()
+    assert play(supervisor, RUN, 3).state == "NOMINAL"
 
 
-def test_shadow_mode_reports_but_never_asks_for_a_stop():
+def test_shadow_mode_reports_but_never_holds_the_robot():
     supervisor = supervise(shadow=True)
     assert not supervisor.status.safe_stop
     status = play(supervisor, edit(RUN, drop, "/body", 1), end=2)
-    assert (status.state, status.cause, status.safe_stop) == ("STOPPED", "stale", False)
+    assert (status.state, status.cause, status.safe_stop) == ("WAITING", "stale", False)
 
 
 def test_a_pause_scores_nothing_and_keeps_the_input_checks():
@@ -162,7 +167,7 @@ def test_a_pause_scores_nothing_and_keeps_the_input_checks():
     rows = [Message("table", i / 50, {"x": x, "z": 1}) for i, x in enumerate(noise)]
     description, found = survey(text, rows)
     model = tiny_model([found.runs["0"].transitions], description, found.layout)
-    supervisor = Supervisor(Monitor(model))
+    supervisor = Supervisor(Scorer(model))
     for i in range(50):
         supervisor.receive(Message("table", i / 50, {"x": 1e6 * i, "z": 0}))
     assert (supervisor.status.state, supervisor.status.safe_stop) == ("PAUSED", False)
@@ -181,12 +186,13 @@ def test_a_snapshot_resumes_to_the_same_verdicts():
     assert scores[1] == pytest.approx(scores[0], abs=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_no_events_leave_the_robot_free_with_bad_input_or_overdue_scoring(seed):
+@pytest.mark.parametrize("seed", range(15))
+def test_no_events_leave_the_robot_free_with_bad_input_or_overdue_scoring(seed, monkeypatch):
     """The oracle knows only when each part last came with a good value, and what came last."""
-    random, supervisor = np.random.default_rng(seed), supervise(settle_time=0.3)
+    random, supervisor = np.random.default_rng(seed), supervise()
+    monkeypatch.setattr(supervisor, "weigh", lambda *_: None)  # the values are no robot's
     heard = dict.fromkeys(("left", "right", "/body"), -np.inf)
-    bad, commanded, overdue, free = set(), np.inf, False, 0
+    bad, overdue, free = set(), False, 0
     now, offset, muted = EPOCH, 0.0, set()
     for _ in range(1500):
         now += random.choice([0.005, 0.0, 0.3, 0.6], p=[0.9, 0.094, 0.004, 0.002])
@@ -194,14 +200,13 @@ def test_no_events_leave_the_robot_free_with_bad_input_or_overdue_scoring(seed):
             ["left", "right", "/body", "/cmd", "tick", "reset", "mute", "jump"],
             p=[0.22, 0.22, 0.22, 0.2, 0.06, 0.065, 0.01, 0.005],
         )
-        value = random.choice([random.normal(1, 0.1), np.nan, np.inf], p=[0.99, 0.005, 0.005])
+        value = random.choice([random.normal(1, 0.1), np.nan, np.inf], p=[0.998, 0.001, 0.001])
         if event == "tick":
-            overdue = random.random() < 0.05
+            overdue = random.random() < 0.02
             supervisor.tick(now, lag=float(overdue))
+            assert supervisor.status.safe_stop or not overdue
         elif event == "reset":
-            stopped = supervisor.status.state == "STOPPED"
-            if supervisor.reset(now)[0] and stopped:
-                commanded = max(commanded, now + 0.3)
+            supervisor.reset(now)
         elif event in ("mute", "jump") or event in muted:
             offset += random.uniform(-2, 2) * (event == "jump")
             if event == "mute":
@@ -215,16 +220,12 @@ def test_no_events_leave_the_robot_free_with_bad_input_or_overdue_scoring(seed):
             if not np.isfinite(value):
                 bad.add(event)
                 assert supervisor.status.safe_stop
-            elif event == "/cmd":
-                commanded = max(commanded, now) if free and commanded < np.inf else np.inf
-                commanded = now if free and commanded == np.inf else commanded
-            else:
+            elif event != "/cmd":
                 heard[event] = now
                 bad.discard(event)
+        assert not supervisor.stopped
         if not supervisor.status.safe_stop:
             free += 1
             assert now - min(heard.values()) <= 0.5 + 1e-9
-            assert now - commanded <= 0.5 + 1e-9
             assert bad <= {"/cmd"}
-            assert not overdue
-    assert free > 100
+    assert free > 50

@@ -1,14 +1,14 @@
-"""The tables of docs/safety.md, which the tests execute."""
+"""The manual's tables of failures, which the tests execute."""
 
 import re
 from pathlib import Path
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs" / "safety.md").read_text()
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
-def outcomes(heading):
+def outcomes(heading, page="reference.md"):
     """The first two columns of the table under `heading`."""
-    section = PAGE.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    section = (DOCS / page).read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
     rows = dict(re.findall(r"^\| (.+?) \| (.+?) \|", section, re.MULTILINE)[1:])
     assert rows, heading
     return rows

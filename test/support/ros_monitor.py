@@ -13,7 +13,7 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 from support.ros import wait_for
 
-from ood_monitor.msg import MonitorStatus, OodStatus
+from ood_monitor.msg import Finding, MonitorStatus, OodStatus
 from ood_monitor.ros.graph import latched
 
 GO = ("NOMINAL", "WARNING")
@@ -29,6 +29,7 @@ class Observer:
         self.statuses = graph.listen(MonitorStatus, f"{name}/status", latched(1000))
         self.safe_stops = graph.listen(Bool, f"{name}/safe_stop", latched(1000))
         self.verdicts = graph.listen(OodStatus, f"{name}/ood")
+        self._refusals = graph.publisher(Finding, f"{name}/refused")
 
     def wait_for(self, *states, since=None):
         """Return a status in one of `states` that comes after status number `since`, or now."""
@@ -55,6 +56,15 @@ class Observer:
 
     def wait_for_safe_stop(self, value):
         wait_for(lambda: self.safe_stops and self.safe_stops[-1].data is value, f"stop={value}")
+
+    def refuse(self, detail):
+        """Say that a command was refused until the monitor has stopped, as a gate does."""
+        refusal = Finding(cause="command", kind="command", severity="degraded", detail=detail)
+        timer = self._graph.node.create_timer(0.05, lambda: self._refusals.publish(refusal))
+        stop = self.wait_for("STOPPED")
+        timer.cancel()
+        self.wait_for_heartbeats(3)
+        return stop
 
     def reset(self):
         return self._graph.call(Trigger, f"{self.name}/reset")

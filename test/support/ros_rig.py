@@ -1,4 +1,4 @@
-"""The fault drill's rig, and the outcomes that docs/safety.md promises."""
+"""The fault drill's rig, and the outcomes that the manual promises."""
 
 import re
 from pathlib import Path
@@ -12,8 +12,8 @@ from support.ros_arm import RATE, TOPICS, save_arm_model
 from support.ros_monitor import GO, Observer
 
 TESTS = Path(__file__).resolve().parents[1]
-TABLE = outcomes("Failures")
-SLACK = 1.5  # seconds of timeout, so that a busy machine is no fault
+TABLE = outcomes("When input or software fails")
+LONG = 30  # seconds of timeout, so that a busy machine is no fault
 
 
 class Rig:
@@ -26,51 +26,57 @@ class Rig:
         self.diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
         self.wheels = graph.listen(Twist, "/cmd_vel")
         Repeater(graph, Twist, "/cmd_vel_in").message = command(Twist, 1.0)
-        graph.start("gate", *ros_args(ramp_time=0, timeout=SLACK))
+        graph.start("gate", *ros_args(ramp_time=0, timeout=3))
         self.monitor = self._parameters = None
 
-    def start_monitor(self, **parameters):
+    def start_monitor(self, timeout=LONG, **parameters):
         """Replace the monitor, unless it is running with these parameters."""
+        parameters["timeouts"] = [f"{topic}={timeout}" for topic in TOPICS]
         if self.monitor and self.monitor.poll() is None:
             if parameters == self._parameters:
                 return
             self.monitor.interrupt()
-        timeouts = [f"{topic}={SLACK}" for topic in TOPICS]
-        usual = {"timeouts": timeouts, "max_lag": 30, "settle_time": 0.2, "incident_quota_mb": 0}
+        usual = {"max_lag": LONG, "incident_before": 60, "incident_after": 0}
         script = TESTS / "support" / "ros_sabotage.py"
+        known = {each.header.frame_id for each in self.observer.statuses[:]}
         self.monitor = self.graph.python(script, "run", self.model, *ros_args(**usual | parameters))
-        self._parameters = parameters
-        wait_for(lambda: "[ood_monitor]" in self.monitor.output, lambda: self.monitor.output)
+        self._parameters, statuses = parameters, self.observer.statuses
+        wait_for(lambda: statuses and statuses[-1].header.frame_id not in known, "the monitor")
 
-    def recover(self, fault=None, **parameters):
-        """Mend the robot, reset, and wait until it drives and evidence counts again."""
+    def drive(self, fault=None, **parameters):
+        """Mend the robot, clear any stop, and wait until the robot drives."""
         self.arm.fault = fault
         self.start_monitor(**parameters)
         self.observer.wait_for_verdicts(3)
         self.observer.rearm()
         self.observer.wait_for(*GO)
-        self.observer.wait_for_verdicts(15)
         wait_for_speed(self.wheels, 1.0, count=1)
-        self.begin()
-
-    def begin(self):
-        """Make `expect` look only at what the monitor says from now on."""
         self._since = len(self.observer.statuses)
 
-    def expect(self, fault, steps=RATE // 2):
-        """Check that the robot does what the table says, and return the monitor's last status."""
-        outcome, observer = TABLE[fault], self.observer
-        if outcome == "carries on":
+    @property
+    def said(self):
+        """The statuses since the robot began to drive."""
+        return self.observer.statuses[self._since :]
+
+    def expect(self, fault, words="", steps=RATE // 2):
+        """Check that the robot does what the table says, and that the monitor says `words`."""
+        if TABLE[fault] == "carries on":
             self.arm.wait_for_steps(steps)
-            observer.wait_for_verdicts(5)
-            assert {each.state for each in observer.statuses[self._since :]} <= set(GO)
+            self.observer.wait_for_verdicts(5)
+            self.observer.wait_for_heartbeats(2)
+            assert {each.state for each in self.said} <= set(GO), self.said[-1]
             wait_for_speed(self.wheels, 1.0, count=1)
-            return observer.statuses[-1]
-        status = None
-        if outcome != "the gate stops it":
-            state, cause = re.fullmatch(r"(\w+)(?:, `(\w+)`)?", outcome).groups("")
-            status = observer.wait_for(state, "STOPPED", since=self._since)
-            assert (status.state, status.cause) == (state, cause), status.detail
-            observer.wait_for_safe_stop(True)
+            return
+        verb, cause = re.fullmatch(r"(\w+), `(\w+)`", TABLE[fault]).groups()
+        wanted = {"holds": "WAITING", "stops": "STOPPED"}[verb], cause
+        wait_for(
+            lambda: any((s.state, s.cause) == wanted and words in s.detail for s in self.said),
+            lambda: f"{wanted} with `{words}`, not {self.said[-1:]}",
+        )
         wait_for_speed(self.wheels, 0.0, count=1)
-        return status
+
+    def expect_recovery(self):
+        """Check that the robot drives again, with no reset, and was never stopped."""
+        self.observer.wait_for(*GO, "STOPPED")
+        assert not [each for each in self.said if each.state == "STOPPED"]
+        wait_for_speed(self.wheels, 1.0, count=1)

@@ -1,35 +1,29 @@
-"""`ood-monitor`, but a detector fails while the file `raise`, `dawdle` or `nan` exists.
+"""`ood-monitor`, but scoring fails while the file `raise` exists.
 
 A model does not finish loading while the file `linger` exists.
 """
 
-import math
 import time
 from pathlib import Path
 
 from ood_monitor.cli.main import main
-from ood_monitor.scoring.monitor import Monitor
-from ood_monitor.scoring.scorer import Scorer
+from ood_monitor.model.folder import Model
+from ood_monitor.scoring.monitor import Monitor as Scorer
 
-honest_score, honest_load = Scorer.values, Monitor.load
+honest_step, honest_load = Scorer.step, Model.load
 
 
-def score(self, rows, weights=None):
+def step(*arguments, **options):
     if Path("raise").exists():
         raise ZeroDivisionError("sabotage")
-    if Path("dawdle").exists():
-        time.sleep(0.1)
-    values = honest_score(self, rows, weights)
-    if Path("nan").exists():
-        values[:, [name == "dynamics" for name, _ in self.channels]] = math.nan
-    return values
+    return honest_step(*arguments, **options)
 
 
-def load(*arguments, **options):
+def load(name):
     while Path("linger").exists():
         time.sleep(0.01)
-    return honest_load(*arguments, **options)
+    return honest_load(name)
 
 
-Scorer.values, Monitor.load = score, load
+Scorer.step, Model.load = step, load
 main()

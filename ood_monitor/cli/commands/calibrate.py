@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """Set new thresholds from nominal recordings that training did not use, with no refit."""
     from ood_monitor.model.folder import Model
-    from ood_monitor.scoring.guard import check_limits
+    from ood_monitor.safety.limits import check_limits
     from ood_monitor.terminal import show_progress
     from ood_monitor.training.calibration import calibrate, check_budget
 

@@ -17,10 +17,10 @@ from ood_monitor.ros.monitor.residuals import ResidualsOut
 from ood_monitor.ros.settings import MonitorSettings
 from ood_monitor.safety.incident import opening
 from ood_monitor.safety.latch import Latch
-from ood_monitor.safety.states import State
+from ood_monitor.safety.states import Cause, State, trouble
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Finding
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.monitor import Monitor as Scorer
 
 _NO_CLOCK = "no new time on /clock, and `use_sim_time` is set"
 
@@ -31,29 +31,28 @@ class ActiveMonitor:
     def __init__(
         self,
         node: Node,
-        monitor: Monitor,
+        scorer: Scorer,
         settings: MonitorSettings,
         outbox: Outbox,
         latch: Latch | None,
         incidents: Path,
     ) -> None:
-        self._outbox, self._latch, self._rule = outbox, latch, settings.rule or None
+        self._outbox, self._latch = outbox, latch
         self.supervisor = Supervisor(
-            monitor,
+            scorer,
             Settings(
                 shadow=settings.shadow,
-                settle_time=settings.settle_time,
                 max_lag=settings.max_lag,
                 timeouts=settings.timeout_by_topic,
             ),
         )
         if latch and latch.stop:
-            self.supervisor.stop(latch.stop)
+            self.supervisor.stop(latch.stop, 0.0)
         self._machine = self.supervisor.machine
         self._said: tuple[State, Finding | None] = self._machine.state, self._machine.finding
         self._explaining: Finding | None = None
         self._explainer = ThreadPoolExecutor(1, "explainer")
-        model = monitor.model
+        model = scorer.model
         trained = {source.topic: source.message_type for source in model.layout.sources}
         self.inbox = Inbox(node, dict.fromkeys(model.description.topics, "") | trained)
         self._residuals = ResidualsOut(outbox, model)
@@ -67,7 +66,7 @@ class ActiveMonitor:
             settings.incident_before,
             settings.incident_after,
             settings.incident_quota_mb * 1e6,
-            lambda: opening(self.supervisor, self._rule),
+            lambda: opening(self.supervisor),
         )
         self.recorder.restart(self._now)
         outbox.tap = self._record
@@ -93,27 +92,31 @@ class ActiveMonitor:
     def beat(self) -> None:
         """Publish the heartbeat."""
         self._check_lag()
-        self._outbox.announce(self._machine)
+        self._outbox.announce(self._machine, self.supervisor.idle)
         self._residuals.follow_subscribers()
         self.recorder.advance(self._now)
 
     def fail(self, detail: str) -> None:
-        """Stop, with cause `error`."""
-        self.supervisor.fail(detail)
+        """Hold the robot, with cause `error`."""
+        self.supervisor.hold(trouble(Cause.ERROR, detail), self._now)
         self._speak()
 
-    def reset(self) -> tuple[bool, str]:
-        """Clear a stop if the input allows it. Return whether it did, and a sentence."""
-        stopped = self._machine.state is State.STOPPED
-        accepted, reason = self.supervisor.reset(self._now)
+    def stop(self, finding: Finding) -> None:
+        """Latch a stop that the gate has made."""
+        self.supervisor.stop(finding, self._now)
+        self._speak()
+
+    def reset(self, reason: str) -> tuple[bool, str]:
+        """Clear a stop, for that reason. Return whether none is left, and a sentence."""
+        stopped = self.supervisor.stopped
+        accepted, answer = self.supervisor.reset(self._now)
         if accepted and stopped:
             self._outbox.clear_evidence()
             self.recorder.restart(self._now)
             if self._latch:
-                self._latch.clear()
-                reason = f"{reason} {self._latch.problem}".strip()
+                self._latch.clear(reason)
         self._speak()
-        return accepted, reason
+        return accepted, answer
 
     def close(self) -> None:
         """Stop listening. `finish` has the slow part of the end."""
@@ -123,8 +126,8 @@ class ActiveMonitor:
     def finish(self) -> None:
         """Store the stop's explanation and its incident, if those are still to come."""
         self._explainer.shutdown()
-        if self._latch and self._latch.stop:
-            self._latch.save()
+        if self._latch:
+            self._latch.flush()
         self.recorder.close()
 
     def _take(self, start: float, until: float) -> None:
@@ -164,12 +167,12 @@ class ActiveMonitor:
         new = finding is not self._said[1]
         explained = explaining is not None and explaining.explained
         if state is not self._said[0] or (new and stopped) or explained:
-            self._outbox.announce(machine)
+            self._outbox.announce(machine, self.supervisor.idle)
         self._said = state, finding
         if judged := self.supervisor.take_judged():
             for step, verdict in judged:
                 self._outbox.verdict(verdict, step.nanos)
-            self._residuals.publish(judged, self.supervisor.monitor.condition)
+            self._residuals.publish(judged, self.supervisor.scorer.condition)
             self._judged = True
         if stopped and new:
             self.recorder.stopped(stopped, self._now)

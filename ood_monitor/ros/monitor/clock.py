@@ -4,7 +4,10 @@ import time
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
+
+from ood_monitor.ros.monitor.polling import take
 
 _PAUSE = 1.0  # seconds without a new simulated time
 
@@ -47,6 +50,6 @@ class InputClock:
 
     def _simulated_time(self) -> float:
         # Read when needed: waking for each message of a 1 kHz /clock would cost a third of a core.
-        if message := self._simulator.handle.take_message(Clock, False):
-            self._simulator.callback(message[0])
+        if message := take(self._simulator):
+            self._simulator.callback(deserialize_message(message[1], Clock))
         return float(self._node.get_clock().now().nanoseconds) / 1e9

@@ -9,21 +9,21 @@ from rclpy.node import Node
 from ood_monitor.msg import MonitorStatus
 from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.outbox import Outbox
+from ood_monitor.ros.onlookers import is_onlooker
 from ood_monitor.safety.latch import Latch
-from ood_monitor.safety.presence import Presence
 
 _OK, _WARN, _ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _LEVELS = {MonitorStatus.NOMINAL: _OK, MonitorStatus.PAUSED: _OK, MonitorStatus.STOPPED: _ERROR}
 _DISCOVERY = 3.0  # seconds within which a publisher that exists has been found
+_REMINDER = 30.0  # seconds
 _UNINTERESTING = ("/rosout", "/parameter_events", "/diagnostics")
 
 
 class Diagnostics:
-    """Three components: `safety`, `input` and `storage`."""
+    """Four components: `safety`, `input`, `output` and `storage`."""
 
-    def __init__(self, node: Node, outbox: Outbox, latch: Latch, presence: Presence) -> None:
+    def __init__(self, node: Node, outbox: Outbox, latch: Latch) -> None:
         self._node, self._outbox, self._latch = node, outbox, latch
-        self._presence = presence
         self._name = node.get_fully_qualified_name()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started = self._published = time.monotonic()
@@ -34,7 +34,7 @@ class Diagnostics:
         """Publish; call it once a second."""
         report = DiagnosticArray(status=[self._safety(active)])
         if active:
-            report.status += [self._input(active), self._storage(active)]
+            report.status += [self._input(active), self._output(), self._storage(active)]
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
         self._published = time.monotonic()
@@ -54,9 +54,10 @@ class Diagnostics:
             "shadow": status.shadow,
             "evidence": f"{self._outbox.evidence:.3f}",
             "model": status.model_hash,
-            "condition": active.supervisor.monitor.condition if active else "",
+            "condition": active.supervisor.scorer.condition if active else "",
         }
         level = _WARN if _not_scoring(status) else _LEVELS.get(status.state, _WARN)
+        level = _ERROR if status.cause else level
         return self._component("safety", level, _headline(status), values)
 
     def _input(self, active: ActiveMonitor) -> DiagnosticStatus:
@@ -92,11 +93,27 @@ class Diagnostics:
             f"or remap it to a published topic: {', '.join(others) or 'there are none'}."
         )
 
+    def _output(self) -> DiagnosticStatus:
+        node, problem = self._node, ""
+        listeners = {
+            each.node_name
+            for topic in ("~/status", "~/safe_stop")
+            for each in node.get_subscriptions_info_by_topic(topic)
+            if not is_onlooker(each.node_name)
+        }
+        expected = not self._outbox.status.shadow and time.monotonic() - self._started > _DISCOVERY
+        if expected and not listeners:
+            problem = (
+                f"NOTHING CAN STOP THE ROBOT: no node listens to {self._name}/status or "
+                f"{self._name}/safe_stop. Start `ood-monitor gate`, or give --shadow to only watch."
+            )
+            node.get_logger().error(problem, throttle_duration_sec=_REMINDER)
+        values = {"listeners": ", ".join(sorted(listeners))}
+        return self._component("output", _ERROR if problem else _OK, problem, values)
+
     def _storage(self, active: ActiveMonitor) -> DiagnosticStatus:
         writer = active.recorder.writer
-        problem = " ".join(
-            filter(None, (self._latch.problem, self._presence.problem, writer.problem))
-        )
+        problem = f"{self._latch.problem} {writer.problem}".strip()
         newest = writer.newest or ""
         self._log("storage", problem, error=True)
         self._log("incident", f"Saved {newest}" if newest else "", error=False)

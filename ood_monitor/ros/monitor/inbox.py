@@ -17,13 +17,13 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.ros.graph import OVERRIDABLE, best_effort, latched, message_class, published_types
 from ood_monitor.ros.monitor.clock import InputClock
+from ood_monitor.ros.monitor.polling import Waiter, take
 
 _DEPTH = 1000  # a second of a 1 kHz topic
 _AGES = 50  # takes, over which a sender's clock is compared with ours
@@ -56,9 +56,7 @@ class Inbox:
         self._trained_types = trained_types
         self._group = _NotForExecutors()
         self._subscriptions: dict[str, tuple[str, Any]] = {}
-        self._wait_set = rclpy_implementation.WaitSet(
-            len(trained_types), 0, 0, 0, 0, 0, node.context.handle
-        )
+        self._waiter = Waiter(node)
         self._ages = {topic: deque[int](maxlen=_AGES) for topic in trained_types}
         self._wall = time.time_ns()
         self.clock = InputClock(node)
@@ -83,7 +81,7 @@ class Inbox:
 
     def take(self, timeout: float) -> list[Delivery]:
         """Wait up to `timeout` seconds for input, then return all of it and advance `horizon`."""
-        self._wait(timeout)
+        self._waiter.wait(timeout)
         batches = self._drain()
         wall, now, taken = time.time_ns(), self.clock.read(), []
         for topic, batch in batches.items():
@@ -107,7 +105,7 @@ class Inbox:
 
     def close(self) -> None:
         """Unsubscribe."""
-        self._wait_set.destroy_when_not_in_use()
+        self._waiter.close()
         for _, subscription in self._subscriptions.values():
             self._node.destroy_subscription(subscription)
 
@@ -130,19 +128,10 @@ class Inbox:
         for topic in (*topics, *topics[:-1]):
             subscription = self._subscriptions[topic][1]
             for _ in range(_DEPTH):  # a flood must not keep us here
-                if not (message := subscription.handle.take_message(subscription.msg_type, True)):
+                if not (message := take(subscription)):
                     break
-                batches.setdefault(topic, []).append((message[1]["source_timestamp"], message[0]))
+                batches.setdefault(topic, []).append(message)
         return batches
-
-    def _wait(self, timeout: float) -> None:
-        if not self._subscriptions:  # an empty wait set is an error
-            time.sleep(timeout)
-            return
-        self._wait_set.clear_entities()
-        for _, subscription in self._subscriptions.values():
-            self._wait_set.add_subscription(subscription.handle)
-        self._wait_set.wait(int(timeout * 1e9))
 
     def _is_latched(self, topic: str) -> bool:
         publishers = self._node.get_publishers_info_by_topic(topic)
@@ -153,6 +142,7 @@ class Inbox:
         )
 
     def _subscribe(self, topic: str, type_name: str) -> None:
+        self._waiter.close()
         if topic in self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.pop(topic)[1])
         try:
@@ -167,3 +157,4 @@ class Inbox:
         except (MonitorError, RuntimeError) as error:
             raise MonitorError(f"Cannot subscribe to {topic}. {error}") from error
         self._subscriptions[topic] = (type_name, subscription)
+        self._waiter = Waiter(self._node, [each for _, each in self._subscriptions.values()])

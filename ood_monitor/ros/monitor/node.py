@@ -13,51 +13,56 @@ from threading import Event
 from typing import Any, TypeVar
 
 from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import ParameterException
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.model.folder import Model
+from ood_monitor.msg import Finding as FindingMessage
 from ood_monitor.ros.bond import Bond
 from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.diagnostics import Diagnostics
 from ood_monitor.ros.monitor.outbox import Outbox
-from ood_monitor.ros.monitor.requests import Requests
+from ood_monitor.ros.monitor.polling import Requests
 from ood_monitor.ros.parameters import Parameters
 from ood_monitor.ros.process import ros_session
-from ood_monitor.ros.settings import MonitorSettings
+from ood_monitor.ros.settings import REASON, MonitorSettings
 from ood_monitor.safety.latch import Latch
-from ood_monitor.safety.presence import Presence
-from ood_monitor.safety.states import Cause, Machine, critical
+from ood_monitor.safety.states import Cause, Machine, trouble
 from ood_monitor.safety.states import Trigger as On
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.finding import DEGRADED, Explanation, Finding
+from ood_monitor.scoring.monitor import Monitor as Scorer
 
 _SUCCESS = TransitionCallbackReturn.SUCCESS
 Result = TypeVar("Result")
 
 
 class MonitorNode(LifecycleNode):  # type: ignore[misc]
-    """Says "stop" from its first moment to its last, unless an `ActiveMonitor` says "go"."""
+    """Says "hold" from its first moment to its last, unless an `ActiveMonitor` says "go"."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         super().__init__("ood_monitor")
         self._active: ActiveMonitor | None = None
-        self._loaded: Monitor | None = None
+        self._loaded: Scorer | None = None
         self._idle_reason = "The monitor is not configured."
         self.failure = ""  # why the last lifecycle transition failed
         self._options = Parameters(self, MonitorSettings, given, self._why_locked)
         self.settings = self._options.read()
         self._folder = self.settings.folder(self.get_fully_qualified_name())
-        self._latch = Latch(self._folder / "latch.json")
-        self._presence = Presence(self._latch)
+        self._latch = Latch(self._folder)
         self._bond = None if self.settings.autostart else Bond(self)
         self._outbox = Outbox(self)
-        self._diagnostics = Diagnostics(self, self._outbox, self._latch, self._presence)
+        self._diagnostics = Diagnostics(self, self._outbox, self._latch)
+        self.declare_parameter(REASON, "", ParameterDescriptor(description="For the next reset."))
         self.create_service(Trigger, "~/reset", self._on_reset)
+        refusals = self.create_subscription(FindingMessage, "~/refused", self._on_refused, 10)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(_change_or_refuse, service.callback)
-        self._requests = Requests(self)
+        self._requests = Requests(self, refusals)
         self._beat()
 
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
@@ -70,7 +75,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         return self._attempt(self._activate)
 
     def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
-        """Ask for a stop, and latch nothing."""
+        """Hold the robot, and latch nothing."""
         return self._rest("The monitor is inactive.")
 
     def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
@@ -78,7 +83,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         return self._rest("The monitor is not configured.")
 
     def on_shutdown(self, _: LifecycleState) -> TransitionCallbackReturn:
-        """Ask for a stop, and latch nothing."""
+        """Hold the robot, and latch nothing."""
         return self._rest("The monitor has shut down.")
 
     def run(self, interrupted: Event) -> None:
@@ -88,13 +93,13 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             period = 1 / self.settings.heartbeat_rate
             beat_due = max(beat_due + period, time.monotonic() + period / 2)
             rest_until = beat_due
-            with self._stopping_on_error():
+            with self._holding_on_error():
                 if self._active:
                     self._active.work(until=beat_due, early=period / 4)
                     rest_until = 0.0
             if (left := rest_until - time.monotonic()) > 0:
                 time.sleep(left)
-            with self._stopping_on_error():
+            with self._holding_on_error():
                 self._beat()
                 self._requests.answer()
                 if beat_due >= report_due:
@@ -103,7 +108,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             self._diagnostics.log_state()
 
     def close(self, orderly: bool) -> None:
-        """Say the last word, which is stop."""
+        """Say the last word, which is never "go"."""
         self._rest("The monitor has shut down.", orderly)
         self._outbox.flush()
         self._requests.close()
@@ -112,8 +117,12 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
     def _load(self) -> None:
         self._loaded, self.settings = None, self._options.read()
         self._outbox.status.model_hash = ""
-        load = partial(Monitor.load, self.settings.model, rule=self.settings.rule or None)
-        monitor = self._while_beating(load)
+        if not (name := self.settings.model):
+            raise MonitorError(
+                "No model is given. Set `model` to a folder that `ood-monitor train` wrote. "
+                "To see the monitor work first, run `ood-monitor demo`."
+            )
+        monitor = self._while_beating(lambda: Scorer(Model.load(name)))
         if monitor.model.description.tabular:
             raise MonitorError(
                 f"{self.settings.model}: this model reads table columns, not topics. "
@@ -132,13 +141,14 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         assert self._loaded
         latch = None if self.settings.shadow else self._latch
         if latch:
-            self._presence.latch_deaths()
-        incidents = self._folder / "incidents"
-        self._active = ActiveMonitor(
-            self, self._loaded, self.settings, self._outbox, latch, incidents
-        )
-        if latch:
-            self._presence.begin()
+            self._while_beating(latch.begin)
+        try:
+            self._active = ActiveMonitor(
+                self, self._loaded, self.settings, self._outbox, latch, self._folder / "incidents"
+            )
+        except MonitorError:
+            self._while_beating(self._latch.end)
+            raise
 
     def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
         self.failure = ""
@@ -156,7 +166,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             active.close()
             self._while_beating(active.finish)
         if orderly:
-            self._presence.end()
+            self._while_beating(self._latch.end)
         return _SUCCESS
 
     def _while_beating(self, slow: Callable[[], Result]) -> Result:
@@ -172,10 +182,10 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
             self._active.beat()
         else:
             machine = Machine(self.settings.shadow)
-            machine.on(On.WAIT, note=self._idle_reason)
-            stored = None if self.settings.shadow else self._latch.stop
-            if stop := critical(Cause.ERROR, self.failure) if self.failure else stored:
-                machine.on(On.STOP, stop)
+            failure = trouble(Cause.ERROR, self.failure) if self.failure else None
+            machine.on(On.WAIT, failure, self._idle_reason)
+            if self._latch.stop and not self.settings.shadow:
+                machine.on(On.STOP, self._latch.stop)
             self._outbox.announce(machine)
         if self._bond:
             self._bond.beat(active=self._active is not None)
@@ -189,10 +199,10 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         self._diagnostics.publish(self._active)
 
     @contextmanager
-    def _stopping_on_error(self) -> Iterator[None]:
+    def _holding_on_error(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # whatever it was, the robot must stop
+        except Exception as error:  # whatever it was, the robot must be held
             if self._active:
                 self._active.fail(_explain(error))
             else:
@@ -202,11 +212,22 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         return "Deactivate the monitor first." if self._active else ""
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        reason = self.get_parameter(REASON).value or "none given"
+        self.set_parameters([Parameter(REASON, value="")])
         if self._active:
-            response.success, response.message = self._active.reset()
+            response.success, response.message = self._active.reset(reason)
         else:
-            response.message = self.failure or self._idle_reason
+            response.message = f"refused: {self.failure or self._idle_reason}"
+        self.get_logger().warning(f"Reset, for the reason {reason!r}: {response.message}")
         return response
+
+    def _on_refused(self, refusal: FindingMessage) -> None:
+        known = Explanation(refusal.detail, "command", tuple(refusal.signals))
+        stop = Finding(Cause.COMMAND.value, DEGRADED, known)
+        if self._active:
+            self._active.stop(stop)
+        elif not (self._latch.stop or self.settings.shadow):
+            self._latch.set(stop)
 
 
 def _change_or_refuse(change: Callable[..., Any], request: Any, response: Any) -> Any:
@@ -225,7 +246,7 @@ def run_monitor(given: Mapping[str, Any]) -> None:
     """Run the node, with `given` in place of those parameters.
 
     A bad model that was given ends the process. One named by a parameter leaves the node up and
-    STOPPED, for a lifecycle manager to correct.
+    holding, for a lifecycle manager to correct.
     """
     with ros_session() as interrupted:
         try:

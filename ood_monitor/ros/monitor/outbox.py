@@ -53,8 +53,8 @@ class Outbox:
         self._period = round(1e9 / rate)
         self.clear_evidence()
 
-    def announce(self, machine: Machine) -> None:
-        """Publish the safety state. The finding goes first, so that a stop has its severity."""
+    def announce(self, machine: Machine, idle: bool = False) -> None:
+        """Publish the heartbeat, and the finding if it has changed."""
         status, finding = self.status, machine.finding
         state, cause, detail, safe_stop = machine.status
         explained = finding is None or finding.explained
@@ -69,14 +69,15 @@ class Outbox:
         status.header.stamp = self._clock.now().to_msg()
         status.state, status.cause, status.detail = state.value, cause, detail
         self._safe_stop.data = status.safe_stop = safe_stop
-        status.shadow = machine.shadow
-        if found != self._found or state is State.STOPPED:
+        status.shadow, status.idle = machine.shadow, idle
+        status.severity = finding.severity if finding and state is State.STOPPED else ""
+        self._send("status", status)
+        self._send("safe_stop", self._safe_stop)
+        if found != self._found:
             message, self._found = self._finding, found
             message.state, message.cause = state.value, cause
             _, message.severity, message.kind, message.signals, message.detail = found
             self._send("finding", message)
-        self._send("safe_stop", self._safe_stop)
-        self._send("status", status)
         self._send_drift()
 
     def residuals(self, message: Residuals, stamp: int) -> None:
