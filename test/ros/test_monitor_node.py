@@ -196,7 +196,7 @@ def test_a_hang_up_ends_the_node_unless_it_is_under_nohup(graph):
         wait_for(lambda process=process: "WAITING" in process.output, "the start")
         process.send_signal(signal.SIGHUP)
     assert ended.wait(PATIENCE) == 0
-    assert "/gym/state" in observer.wait_for_heartbeats(5)[-1].detail
+    assert "No model is given" in observer.wait_for_heartbeats(5)[-1].detail
 
 
 def test_residuals_come_on_request_and_a_new_activation_misses_no_topic(graph):
