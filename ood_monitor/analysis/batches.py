@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ood_monitor.analysis.collect import Collector
-from ood_monitor.analysis.result import Stop
+from ood_monitor.analysis.result import SETTLE, Stop
 from ood_monitor.analysis.status_bag import StatusBag
 from ood_monitor.inputs.events import Event, Problem, Step
 from ood_monitor.inputs.offline import as_transitions
@@ -16,8 +16,6 @@ from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Explanation, Finding
 from ood_monitor.scoring.monitor import Monitor as Scorer
 from ood_monitor.scoring.verdict import Alarm
-
-SETTLE = 2.0  # seconds after a stop in which the same fault is not listed again
 
 _TIMES_KEPT = 8192
 

@@ -6,6 +6,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from time import monotonic
 
 from ood_monitor.analysis.replay import Job, Options, analyze
 from ood_monitor.analysis.result import Result
@@ -17,7 +18,7 @@ from ood_monitor.progress import Report, silent
 Finished = Iterator[tuple[int, Result]]  # with the job's index, in any order
 
 _CONNECT_TIMEOUT = 10  # seconds
-_WORKER_TIMEOUT = 60
+_WORKER_TIMEOUT = 20  # for a worker to join, or to be restarted
 _DIED = "the process that read it died, perhaps for lack of memory."
 
 
@@ -77,13 +78,7 @@ def _on_cluster(jobs: Sequence[Job], model: Model, options: Options, address: st
             f"--scheduler {address}: no Dask scheduler answers there ({error}). "
             "Start one with `dask scheduler`, and give its address, such as tcp://HOST:8786."
         ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_WORKER_TIMEOUT)
-        except (TimeoutError, distributed.TimeoutError) as error:
-            raise MonitorError(
-                f"--scheduler {address}: it has no worker. Start one with `dask worker {address}`."
-            ) from error
+    with client, client.as_current():
         options = replace(options, msg_paths=[path.absolute() for path in options.msg_paths])
         # As a task, unlike scattered data, the model outlives the worker that held it.
         shared = client.submit(Model, model.manifest, model.files, pure=False)
@@ -91,13 +86,23 @@ def _on_cluster(jobs: Sequence[Job], model: Model, options: Options, address: st
             client.submit(analyze, _portable(job), shared, options, pure=False): index
             for index, job in enumerate(jobs)
         }
-        for future in distributed.as_completed(futures, loop=client.loop):
-            index = futures.pop(future)
-            try:
-                result = future.result()
-            except Exception as error:
-                result = Result(jobs[index].name, error=f"the cluster failed on it ({error}).")
-            yield index, result
+        staffed = monotonic()  # when there last was a worker
+        while futures:
+            with suppress(TimeoutError, distributed.TimeoutError):
+                distributed.wait(list(futures), timeout=1, return_when="FIRST_COMPLETED")
+            for future in [future for future in futures if future.done()]:
+                index = futures.pop(future)
+                try:
+                    result = future.result(timeout=_WORKER_TIMEOUT)
+                except Exception as error:
+                    result = Result(jobs[index].name, error=f"the cluster failed on it ({error}).")
+                yield index, result
+            if futures and client.status == "running" and client.nthreads():
+                staffed = monotonic()
+            elif monotonic() > staffed + _WORKER_TIMEOUT:
+                lost = f"{address} has no worker. Start one with `dask worker {address}`."
+                yield from ((i, Result(jobs[i].name, error=lost)) for i in futures.values())
+                return
 
 
 def _portable(job: Job) -> Job:

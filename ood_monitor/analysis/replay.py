@@ -1,5 +1,6 @@
 """One recording, from the disk to a result."""
 
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,10 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from ood_monitor.analysis.arrays import replay_arrays
-from ood_monitor.analysis.batches import SETTLE, BatchSupervisor
-from ood_monitor.analysis.collect import Collector
-from ood_monitor.analysis.result import Result, Stop
-from ood_monitor.analysis.scores_file import ScoreRows
+from ood_monitor.analysis.batches import BatchSupervisor
+from ood_monitor.analysis.collect import Collector, ScoreRows, TimelineBuilder
+from ood_monitor.analysis.result import SETTLE, Result, Stop
 from ood_monitor.analysis.status_bag import StatusBag
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import describe_counts
@@ -29,10 +29,12 @@ from ood_monitor.recordings.sources import Recording
 from ood_monitor.safety.incident import FORMAT, INCIDENT, Incident, RecordedStop
 from ood_monitor.safety.supervisor import Settings
 from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.residuals import Predictor
 
 _STATUS = "/ood_monitor/status"  # shows that time passed, even when every input had fallen silent
 _CONDITIONS_NOTED = 10
 _RESUMED = "An incident: resumed from the live monitor's state."
+_loaded = threading.local()
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Options:
     msg_paths: Sequence[Path] = ()
     bins: int = 0  # of the timeline, at most; 0 for none
     residuals: bool = False  # export them too
+    keep: bool = False  # the transitions, as `Result.run`
+
+    def __post_init__(self) -> None:
+        if not (self.start or 0) < (np.inf if self.end is None else self.end):
+            raise MonitorError("--start must be before --end, in seconds from a recording's start.")
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,16 @@ def analyze(job: Job, model: Model, options: Options, report: Report = silent) -
     return Result(job.name, notes=list(job.recording.notes), error=problem)
 
 
+def _load(model: Model, rule: str | None) -> tuple[Monitor, Predictor]:
+    """Reuse this thread's networks: loading them takes longer than scoring a short recording."""
+    if getattr(_loaded, "key", None) != (model.hash, rule):
+        _loaded.parts, _loaded.key = (Monitor(model, rule), Predictor(model)), (model.hash, rule)
+    monitor, predictor = _loaded.parts
+    monitor.reset()
+    monitor.set_mode("")
+    return monitor, predictor
+
+
 class _Replay:
     def __init__(
         self, job: Job, model: Model, options: Options, report: Report, outputs: ExitStack
@@ -92,10 +109,11 @@ class _Replay:
             f"At {time:.1f} s the robot is in the condition `{name}`."
             for time, name in core.conditions[:_CONDITIONS_NOTED]
         ]
+        if window := (self.options.start, self.options.end) != (None, None):
+            self.notes.append("Only the part between --start and --end was replayed.")
         # A moving robot of which nothing can be scored is a stop, as it would be live.
         blind = core.inputs.coverage.stops > 0
         if not (core.collector.transitions or self.recorded or blind):
-            window = (self.options.start, self.options.end) != (None, None)
             where = " between --start and --end" if window else ""
             reasons = [f"At {stop.time:.2f} s: {stop.detail}." for stop in core.stops[:1]]
             reasons += recording.notes
@@ -108,18 +126,21 @@ class _Replay:
             coverage=self.coverage,
             counts=dict(+self.counts),
             notes=[*recording.notes, *notes],
+            cautions=[*recording.notes, *(note for note in self.notes if note != _RESUMED)],
             began=recording.start,
             episode=recording.episode,
         )
         return core.collector.finish(result)
 
     def _open(self, rule: str | None, settings: Settings | None = None) -> BatchSupervisor:
-        job, options, rows = self.job, self.options, None
+        job, options, origin = self.job, self.options, self.job.recording.start
+        monitor, predictor = _load(self.model, rule)
+        collector = Collector(predictor, self.model.layout.rate, options.residuals)
+        collector.timeline = TimelineBuilder(options.bins) if options.bins else None
+        collector.batches = [] if options.keep else None
         if job.scores:
             file = job.scores.open("w", encoding="utf-8", errors="replace", newline="")
-            rows = ScoreRows(self.outputs.enter_context(file), job.name)
-        collector = Collector(self.model, options.bins, rows, options.residuals)
-        monitor, origin = Monitor(self.model, rule), job.recording.start
+            collector.rows = ScoreRows(self.outputs.enter_context(file), job.name)
         core = BatchSupervisor(monitor, settings, collector, origin)
         if job.bag:
             core.bag = StatusBag(

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from ood_monitor.robot.transitions import Floats
+from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.scoring.finding import Suspect
 from ood_monitor.scoring.residuals import Column
+
+SETTLE = 2.0  # seconds without new evidence after a stop, before the replay goes on
+ENOUGH_COVERAGE = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,30 +28,25 @@ class Stop:
     escalation: bool = False  # no new stop: an earlier, degraded one has become critical
 
     @property
-    def length(self) -> float:
-        """Seconds until its `end`, if it has one."""
-        return 0.0 if self.end is None else self.end - self.time
+    def until(self) -> float:
+        """Its `end`, or its `time` if it has none."""
+        return self.time if self.end is None else self.end
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Scores over time, in a bounded number of bins that keep every peak and trough.
+    """The highest values in bins of time. A short recording has a bin for each transition."""
 
-    A short recording has a bin for each transition. Columns follow `names`.
-    """
-
-    names: tuple[str, ...]  # "score", "p_value", "evidence", then the detectors
-    start: Floats  # (bins,) time of the bin's first transition
-    end: Floats  # (bins,) time of its last
-    low: Floats  # (bins, names)
-    high: Floats  # (bins, names)
+    times: Floats  # (bins,) of each bin's last transition
+    evidence: Floats
+    scores: Floats  # (bins, 1 + detectors): all detectors together, then each
 
 
 @dataclass(frozen=True)
 class Summary:
     """How strange a run was. Residuals are in units of their usual size."""
 
-    strangeness: float  # mainly the mean of -ln(p_value): about 1 for a run like those of training
+    strangeness: float  # the mean of -ln(p_value): about 1 for a run like those of training
     peak: float  # the highest evidence, as a share of the stop threshold
     peak_time: float
     columns: tuple[Column, ...]
@@ -79,3 +77,5 @@ class Result:
     summary: Summary | None = None  # if anything was scored
     began: float = 0.0  # the recording's start, in seconds on its own clock
     episode: int | None = None  # its number, if it is an episode of a data set
+    cautions: list[str] = field(default_factory=list)  # those notes that `coverage` does not show
+    run: Transitions | None = None  # the scored transitions, if they were asked for

@@ -31,6 +31,7 @@ IncludeUnusual = Annotated[
     bool,
     typer.Option("--include-unusual", help="Let stretches unlike the rest set the limits too."),
 ]
+Marks = Annotated[Path | None, typer.Option(help="The marks.yaml that `review` wrote.")]
 BUDGET_HELP = "The budget: all detectors together stop a healthy robot at most this often."
 
 
@@ -47,6 +48,12 @@ def read(
     stretches = [Stretch.parse(text) for text in skips or ()]
     data = load_dataset(recordings, description, **options)
     return without_folders(leave_out(data, stretches), recordings)
+
+
+def unused_marks(marks: Path | None) -> list[str]:
+    """Return a reminder if the review's file is here, but was not given."""
+    forgotten = not marks and Path("marks.yaml").is_file()
+    return ["marks.yaml was not read. To use it, give --marks marks.yaml."] * forgotten
 
 
 def check_output(folder: Path) -> None:

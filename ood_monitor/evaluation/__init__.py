@@ -1,1 +1,1 @@
-"""What a model can see: its false stops, and the faults that it catches."""
+"""From marked recordings to a better calibration, and to the answer on whether to arm."""

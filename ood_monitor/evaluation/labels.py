@@ -12,31 +12,36 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
 from ood_monitor.recordings.npz import read_npz
 from ood_monitor.recordings.sources import Recording
+from ood_monitor.review.marks import Mark
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.field_paths import compile_path
 from ood_monitor.robot.schema import Mode
-from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.robot.transitions import Floats
 
 _HEALTHY_WORDS = ("", "0", "false", "none", "ok", "normal", "nominal", "healthy")
 
 
-def read_labels(
-    recording: Recording, label: str, model: Model, msg_paths: Sequence[Path] = ()
-) -> tuple[Floats, Flags]:
-    """Return the times of a recording's labels, and which of them say that it is faulty.
+def label_marks(
+    recording: Recording, label: str | None, model: Model, msg_paths: Sequence[Path] = ()
+) -> list[Mark]:
+    """Mark the fault from the first label that says so to the last; with no `label`, throughout.
 
     `label` is a table's column, an .npz's array, or a bag's `TOPIC:FIELD`.
     """
+    if not label:
+        return [Mark(recording=str(recording.path), mark="fault")]
     if recording.kind == "arrays":
         times, values = _from_arrays(recording.path, label, model.layout.rate)
     else:
         times, values = _from_messages(recording, label, model.description, msg_paths)
     try:
-        return times, np.array(list(map(_is_faulty, values)), bool)
+        faulty = times[np.array(list(map(_is_faulty, values)), bool)].clip(0)
     except (TypeError, ValueError) as error:
         raise MonitorError(
             f"{recording.path}: --label {label} must give one number, flag or word at a time."
         ) from error
+    span = {"start": faulty.min(), "end": faulty.max()} if len(faulty) else {}
+    return [Mark(recording=str(recording.path), mark="fault" if span else "fine", **span)]
 
 
 def _is_faulty(value: Any) -> bool:

@@ -29,14 +29,6 @@ def quick_pendulum(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_what_can_my_model_see(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    outcomes = run_page("evaluate.md")
-    assert [each.status for each in outcomes] == [0, 0, 0], outcomes
-    assert "Stopped 1 of 1" in outcomes[-1].out
-    assert (tmp_path / "seen.html").exists()
-
-
 def test_from_simulation_to_your_robot(quick_pendulum):
     outcomes = run_page("sim-to-real.md")
     assert [each.status for each in outcomes] == [0, 1, 0, 0, 0], outcomes

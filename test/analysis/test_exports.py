@@ -8,7 +8,7 @@ from rosbags.highlevel import AnyReader
 from support.cli import cli, refusal
 from support.plants import CART, cart
 
-from ood_monitor.analysis.outputs import exported_signals
+from ood_monitor.analysis.destinations import exported_signals
 from ood_monitor.errors import MonitorError
 from ood_monitor.paths import share_dir
 from ood_monitor.recordings.npz import write_npz

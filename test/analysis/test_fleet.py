@@ -59,6 +59,24 @@ def test_a_cluster_survives_the_death_of_a_worker(analyze, model, bags, tmp_path
     assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "serial.csv").read_bytes()
 
 
+def test_losing_the_last_worker_is_an_error(bags, model, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    first, second = (Job(each.path.name, each) for each in find_recordings(bags))
+    with distributed.LocalCluster(n_workers=1, local_directory=tmp_path, **settings) as cluster:
+
+        def report(stage, done, total):
+            if done == 1:
+                cluster.scale(0)
+                monkeypatch.setattr("ood_monitor.analysis.fleet._WORKER_TIMEOUT", 1)
+
+        given = {"scheduler": cluster.scheduler_address, "report": report}
+        results = analyze_all([first, *[second] * 300], robot_model(), Options(), **given)
+    errors = [result.error for result in results]
+    assert None in errors
+    assert any("has no worker" in error for error in filter(None, errors))
+
+
 def test_a_malformed_scheduler_is_one_message(analyze, model, bags):
     pytest.importorskip("distributed")
     outcome = analyze(model, bags[0], "--scheduler", "tcp://")

@@ -4,10 +4,9 @@ from dataclasses import replace
 import pytest
 from support.results import made_up_result, made_up_stop, made_up_warning, wearing
 
-from ood_monitor.analysis.json_output import as_json
+from ood_monitor.analysis.output import as_json, as_lines, percent
 from ood_monitor.analysis.overview import overview_of
 from ood_monitor.analysis.result import Result
-from ood_monitor.analysis.text_output import as_lines, percent
 
 STOPS = [*map(made_up_stop, (20, 22.5, 25)), made_up_stop(27.5, severity="critical")]
 FAULTY = made_up_result(stops=STOPS, warnings=[made_up_warning(5, 7.5)], coverage=0.975)

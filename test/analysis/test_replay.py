@@ -170,6 +170,9 @@ def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_pa
     assert "fresh start because --start" in analyze(model, bag, "--start", 0.1).out
 
 
-def test_the_page_claims_no_budget_for_a_rule_that_has_none(analyze, model, bags, tmp_path):
-    analyze(model, bags[0], "--end", 1, "--rule", "ADWIN", "--html", tmp_path / "report.html")
-    assert "budget</dt><dd>none, with adwin" in (tmp_path / "report.html").read_text()
+def test_a_recording_leaves_no_trace_in_the_next(analyze, model, bags):
+    alone = [analyze(model, bag, "--json").recordings[0] for bag in bags]
+    found = analyze(model, *bags[::-1] * 15, "--json").recordings[-2:]
+    for result in (*alone, *found):
+        del result["summary"]["rank"]
+    assert found == alone[::-1]

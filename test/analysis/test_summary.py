@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from ood_monitor.analysis.summary import SummaryBuilder
+from ood_monitor.analysis.collect import SummaryBuilder
 from ood_monitor.scoring.residuals import Column
 
 

@@ -8,7 +8,6 @@ from ood_monitor.analysis.result import Result, Stop, Summary, Timeline
 from ood_monitor.scoring.finding import Suspect
 from ood_monitor.scoring.residuals import Column
 
-NAMES = ("score", "p_value", "evidence", "cotd", "edsvm", "dynamics", "regime")
 SIGNALS = ("hip", "knee", "ankle", "roll", "pitch", "yaw")
 
 
@@ -27,20 +26,20 @@ def made_up_warning(time, end, name="knee"):
     return Stop(round(time * 100), time, "", f"`{name}` differs", time, signals=(name,), end=end)
 
 
-def made_up_summary(seed=0, error=0.0, bias=0.0, scatter=0.02, signals=SIGNALS):
+def made_up_summary(seed=0, error=0.0, bias=0.0, scatter=0.02, signals=SIGNALS, peak=0.3):
     """Standard errors are 0.02, whatever `scatter` is. `error` and `bias` go to the knee."""
     means = np.random.default_rng(seed).normal(0, scatter, (2, len(signals)))
     means[0] = np.exp(means[0])
     means[:, 1:2] += [[error], [bias]]
     columns = tuple(Column(name, name, False, at) for at, name in enumerate(signals))
-    return Summary(1 + error, 0.3, 12.0, columns, means, np.full(means.shape, 0.02))
+    return Summary(1 + error, peak, 12.0, columns, means, np.full(means.shape, 0.02))
 
 
 def made_up_result(path="run.mcap", seconds=60, **changes):
     """A bin for each transition at 100 Hz, with scores and evidence from 0 to 0.3."""
     times = np.arange(1, seconds * 100 + 1) / 100
-    values = np.random.default_rng(0).uniform(0, 0.3, (len(times), len(NAMES)))
-    timeline = Timeline(NAMES, times, times, values, values)
+    values = np.random.default_rng(0).uniform(0, 0.3, (len(times), 4))
+    timeline = Timeline(times, values[:, 0], values[:, 1:])
     result = Result(path, len(times), seconds, timeline=timeline, summary=made_up_summary())
     return replace(result, **changes)
 

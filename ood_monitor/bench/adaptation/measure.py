@@ -9,7 +9,7 @@ import numpy as np
 
 from ood_monitor.adaptation.add import add_condition
 from ood_monitor.adaptation.move import move
-from ood_monitor.analysis.batches import SETTLE
+from ood_monitor.analysis.result import SETTLE
 from ood_monitor.bench.adaptation.robots import LOADED, ONSET, OTHER, SIMULATOR, Robot
 from ood_monitor.bench.streams import cached_model
 from ood_monitor.bench.tables import table

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ood_monitor.analysis.collect import SummaryBuilder
 from ood_monitor.analysis.result import Summary
-from ood_monitor.analysis.summary import SummaryBuilder
 from ood_monitor.analysis.trends import find_trends
 from ood_monitor.model.folder import Model
 from ood_monitor.recordings.npz import read_npz, write_npz

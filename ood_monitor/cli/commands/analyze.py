@@ -1,16 +1,12 @@
 """`ood-monitor analyze`."""
 
 import json
-from math import inf
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ood_monitor.errors import MonitorError, printable
-
-_BINS = 32_768  # of all of a page's timelines together
-_LEAST_BINS = 512
 
 
 def command(
@@ -45,21 +41,18 @@ def command(
     ] = None,
 ) -> None:
     """Replay recordings through a model. Exit status 0: no stop; 1: a stop; 2: an error."""
-    from ood_monitor.analysis import json_output
+    from ood_monitor.analysis import output
+    from ood_monitor.analysis.collect import join_scores
+    from ood_monitor.analysis.destinations import check_outputs, exported_signals, plan_jobs
     from ood_monitor.analysis.fleet import analyze_all
-    from ood_monitor.analysis.outputs import check_outputs, exported_signals, plan_jobs
     from ood_monitor.analysis.overview import overview_of, robot_names
     from ood_monitor.analysis.replay import Options
-    from ood_monitor.analysis.scores_file import join_scores
-    from ood_monitor.analysis.text_output import as_lines
     from ood_monitor.model.folder import find_model
     from ood_monitor.recordings.sources import find_recordings
-    from ood_monitor.report.analysis_page import write_analysis_page
+    from ood_monitor.report.analysis_page import points_each, write_analysis_page
     from ood_monitor.scoring.monitor import Monitor
     from ood_monitor.terminal import show_progress
 
-    if not (start or 0) < (inf if end is None else end):
-        raise MonitorError("--start must be before --end, in seconds from a recording's start.")
     if scheduler and jobs > 1:
         raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
     rule = rule and rule.lower()
@@ -68,7 +61,7 @@ def command(
     found = find_recordings(recordings, monitor.model.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))
     robots = robot_names([each.path for each in found], group_by) if group_by else ()
-    bins = max(_BINS // len(found), _LEAST_BINS) if html else 0
+    bins = 2 * points_each(len(found)) if html else 0
     options = Options(start, end, rule, msg_path or (), bins, residuals)
 
     with plan_jobs(found, scores, bag) as planned:
@@ -83,9 +76,9 @@ def command(
                 parts = (job.scores for job in done if job.scores)
                 join_scores(scores, monitor.detectors, signals, parts)
             if html and done:
-                write_analysis_page(html, monitor.model, overview, rule)
+                write_analysis_page(html, monitor.model, overview)
         finally:
-            lines = [json.dumps(json_output.as_json(overview))] if as_json else as_lines(overview)
+            lines = [json.dumps(output.as_json(overview))] if as_json else output.as_lines(overview)
             typer.echo("".join(f"{line}\n" for line in lines), nl=False)
             for result in (result for result in results if result.error):
                 typer.echo(printable(f"error: {result.path}: {result.error}"), err=True)

@@ -29,12 +29,14 @@ class Command(TyperCommand):
 
 def command(
     model: Annotated[str, typer.Argument(help="A model folder, or a shipped model's name.")],
-    healthy: Annotated[
+    recordings: Annotated[
         list[Path],
-        typer.Argument(
-            help="Healthy recordings that training did not use; DATASET@0-79 chooses episodes."
-        ),
+        typer.Argument(help="Recordings that are new to it, healthy but for what is marked."),
     ],
+    marks: nominal.Marks = None,
+    false_stops_per_hour: Annotated[
+        float | None, typer.Option(help="Your budget.", show_default="the model's")
+    ] = None,
     faulty: Annotated[
         list[Path] | None, typer.Option(metavar="RECORDING...", help="Recordings of real faults.")
     ] = None,
@@ -53,13 +55,15 @@ def command(
     end: nominal.End = None,
     msg_path: nominal.MsgPaths = None,
 ) -> None:
-    """Say what a model can see: its false stops, and the smallest fault on each signal."""
-    from ood_monitor.analysis.outputs import check_outputs
-    from ood_monitor.evaluation.evaluate import evaluate
-    from ood_monitor.evaluation.output import as_json as to_json
-    from ood_monitor.evaluation.output import as_lines, write_evaluation_page
+    """Say whether the model is ready to arm and, if not yet, what to do next."""
+    from ood_monitor.analysis.destinations import check_outputs
+    from ood_monitor.analysis.replay import Options
+    from ood_monitor.evaluation.evaluate import BINS, evaluate
+    from ood_monitor.evaluation.labels import label_marks
+    from ood_monitor.evaluation.outcomes import Marked, check_budget
     from ood_monitor.model.folder import Model, find_model
     from ood_monitor.recordings.sources import find_recordings
+    from ood_monitor.report.html import write_page
     from ood_monitor.terminal import show_progress
 
     if label and not faulty:
@@ -67,25 +71,22 @@ def command(
             "--label marks the faults in the recordings of --faulty. Give those too."
         )
     loaded, msg_paths = Model.load(model), msg_path or ()
+    budget = check_budget(false_stops_per_hour, loaded)
+    found = find_recordings(recordings, loaded.description)
     faults = find_recordings(faulty, loaded.description) if faulty else []
-    inputs = [*find_recordings(healthy, loaded.description), *faults]
-    check_outputs({"--html": html}, inputs, find_model(model))
+    check_outputs({"--html": html}, [*found, *faults], find_model(model))
+    named = {each.path.resolve() for each in faults}
+    found = [each for each in found if each.path.resolve() not in named]
+    healthy = Marked.read(found, Options(start, end, msg_paths=msg_paths, bins=BINS), marks, skip)
+    staged = Marked.read(faults, Options(msg_paths=msg_paths, bins=BINS), marks, None)
+    for each in staged.recordings:
+        if label or not staged.marks.get(str(each.path)):
+            staged.marks[str(each.path)] = label_marks(each, label, loaded, msg_paths)
     with show_progress() as report:
-        data = nominal.read(
-            healthy,
-            loaded.description,
-            skip,
-            layout=loaded.layout,
-            start=start,
-            end=end,
-            msg_paths=msg_paths,
-            report=report,
-        )
-        found = evaluate(loaded, data, faults, label, msg_paths, report)
+        answer = evaluate(loaded, [healthy, staged], budget, report)
+    answer.notes[:0] = nominal.unused_marks(marks)
     if html:
-        write_evaluation_page(html, found)
-    typer.echo(
-        json.dumps(to_json(found))
-        if as_json
-        else "\n".join(map(printable, as_lines(found))).rstrip()
-    )
+        write_page(html, "evaluation.html", found=answer)
+    steps = (f"Next: {step}" for step in answer.next_steps())
+    lines = [*answer.findings(), *steps, f"Answer: {answer.answer}"]
+    typer.echo(json.dumps(answer.as_json()) if as_json else "\n".join(map(printable, lines)))

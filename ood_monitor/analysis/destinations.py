@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from ood_monitor.analysis.collect import HEADER
 from ood_monitor.analysis.replay import Job
-from ood_monitor.analysis.scores_file import HEADER
 from ood_monitor.analysis.status_bag import PREFIX
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model

@@ -3,7 +3,7 @@ import pytest
 from support.results import made_up_stop, made_up_warning
 
 from ood_monitor.analysis.result import Result, Stop
-from ood_monitor.analysis.stop_episodes import causes, label, lone_warnings, stop_episodes
+from ood_monitor.analysis.stretches import causes, label, stopped, warned
 
 
 def stops_at(*times, **changes):
@@ -11,7 +11,7 @@ def stops_at(*times, **changes):
 
 
 def spans(stops, warnings=(), duration=100):
-    episodes = stop_episodes(Result("", 1, duration, stops, warnings=list(warnings)))
+    episodes = stopped(Result("", 1, duration, stops, warnings=list(warnings)))
     return [(each.stops[0].time, each.end, len(each.stops)) for each in episodes]
 
 
@@ -36,16 +36,16 @@ def test_lost_input_is_an_episode_of_its_own_that_splits_no_other():
     assert spans([*stops_at(10), stale, *stops_at(14)]) == [(10, 14, 2), (11, 11.5, 1)]
 
 
-def test_an_episode_has_its_worst_severity_and_its_commonest_diagnosis_before_a_fall():
+def test_an_episode_has_its_worst_severity_and_the_diagnosis_of_its_first_stop():
     stops = [
         *stops_at(2, 4, 6, kind="unknown"),
         *stops_at(8, kind="push"),
         *stops_at(10, 12),
         *stops_at(14, 16, 18, 20, kind="load", severity="critical"),
     ]
-    (episode,) = stop_episodes(Result("", 1, 100, stops))
-    assert (episode.severity, episode.critical.time, episode.typical.time) == ("critical", 14, 10)
-    assert causes([episode]) == "weak knee"
+    (episode,) = stopped(Result("", 1, 100, stops))
+    assert (episode.severity, episode.critical.time, episode.first.time) == ("critical", 14, 2)
+    assert causes([episode]) == "unusual knee"
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_an_episode_has_its_worst_severity_and_its_commonest_diagnosis_before_a_
         ({"kind": "delay"}, "late commands"),
         ({"kind": "unknown"}, "unusual {knee}"),
         ({"cause": "stale"}, "lost input"),
-        ({"cause": "", "signals": ()}, "low coverage"),
+        ({"cause": "", "signals": ()}, "patchy input"),
     ],
 )
 def test_a_stop_is_named_in_plain_words(changes, words):
@@ -64,7 +64,7 @@ def test_a_stop_is_named_in_plain_words(changes, words):
 def test_a_warning_that_leads_to_a_stop_is_not_listed_again():
     warnings = [made_up_warning(*span) for span in [(1, 2), (9, 10), (12.2, 12.5), (30, 31)]]
     result = Result("", 1, 100, stops_at(10, 12.5), warnings=warnings)
-    assert [each.time for each in lone_warnings(result, stop_episodes(result))] == [1, 30]
+    assert [each.first.time for each in warned(result)] == [1, 30]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -72,6 +72,6 @@ def test_every_stop_is_in_exactly_one_episode(seed):
     random = np.random.default_rng(seed)
     times, kinds = random.exponential(4, 50).cumsum(), random.choice(["ood", "stale"], 50)
     stops = [Stop(0, time, cause, "", time - 1) for time, cause in zip(times, kinds, strict=True)]
-    episodes = stop_episodes(Result("", 1, times[-1], stops))
+    episodes = stopped(Result("", 1, times[-1], stops))
     assert sorted(stop.time for each in episodes for stop in each.stops) == times.tolist()
     assert all(each.end >= each.stops[-1].time for each in episodes)

@@ -1,0 +1,1 @@
+"""Looking at what was flagged, and the marks that say what it was."""

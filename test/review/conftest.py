@@ -1,0 +1,1 @@
+from support.pages import chromium, visit  # noqa: F401
