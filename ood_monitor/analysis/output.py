@@ -7,7 +7,7 @@ from typing import Any
 
 from ood_monitor.analysis.overview import Overview
 from ood_monitor.analysis.result import Result, Stop
-from ood_monitor.analysis.stretches import Stretch, causes, stopped, warned
+from ood_monitor.analysis.stretches import Stretch, causes, stopped, verb, warned
 from ood_monitor.errors import printable
 from ood_monitor.inputs.counts import counted
 
@@ -42,7 +42,7 @@ def as_lines(overview: Overview) -> list[str]:
 
 def _recording(result: Result) -> Iterator[str]:
     stretches = stopped(result)
-    verdict = f"STOPPED ({causes(stretches)})" if stretches else "no stop"
+    verdict = f"{verb(stretches).upper()} ({causes(stretches)})" if stretches else "no stop"
     figures = [f"coverage {percent(result.coverage)}"]
     if summary := result.summary:
         figures.append(f"strangeness {summary.strangeness:.2f}")
@@ -88,7 +88,7 @@ def _together(overview: Overview) -> Iterator[str]:
     failed = sum(bool(result.error) for result in results)
     stops = sum(bool(result.stops) for result in results)
     clean = len(results) - failed - stops
-    yield f"{len(results)} recordings: {stops} stopped, {clean} with no stop, {failed} failed"
+    yield f"{len(results)} recordings: {stops} stopped or held, {clean} with no stop, {failed} failed"
 
 
 def as_json(overview: Overview) -> dict[str, Any]:

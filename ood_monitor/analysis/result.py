@@ -6,13 +6,13 @@ from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.scoring.finding import Suspect
 from ood_monitor.scoring.residuals import Column
 
-SETTLE = 2.0  # seconds without new evidence after a stop, before the replay goes on
+SETTLE = 2.0  # seconds after a stop in which the same fault is not listed again
 ENOUGH_COVERAGE = 0.9
 
 
 @dataclass(frozen=True)
 class Stop:
-    """One stop or warning. Times are seconds from the recording's start."""
+    """One stop, hold or warning. Times are seconds from the recording's start."""
 
     step: int  # the transition that stopped or, for bad input, the next one
     time: float
@@ -21,7 +21,7 @@ class Stop:
     onset: float  # when the evidence began to build, or the input was last good
     suspects: tuple[Suspect, ...] = ()  # most to blame first; only a recording's first stops
     suspect_times: Floats | None = None  # of the longest series; all of them end at the stop
-    severity: str = ""  # "degraded" or "critical"; empty for a warning
+    severity: str = ""  # "degraded" or "critical"; empty for a hold or a warning
     kind: str = "unknown"  # of fault, such as "weak" or "delay"
     signals: tuple[str, ...] = ()  # to blame, likeliest first
     end: float | None = None  # when a warning was lifted, or input was good again

@@ -82,6 +82,11 @@ def causes(stretches: list[Stretch]) -> str:
     return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
 
 
+def verb(stretches: list[Stretch]) -> str:
+    """Return `held` if only the input failed, and else `stopped`."""
+    return "held" if all(each.of_input for each in stretches) else "stopped"
+
+
 def stopped(result: Result) -> list[Stretch]:
     """Group a recording's stops. A failure of the input is never part of a fault of the robot."""
     warnings = np.array([(each.time, each.until) for each in result.warnings]).reshape(-1, 2)

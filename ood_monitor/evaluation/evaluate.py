@@ -40,6 +40,7 @@ class Evaluation:
     healthy: float = 0.0  # scored
     monitored: float = 0.0  # the same time, with what was not scored
     warned: float = 0.0
+    holds: int = 0
     false_stops: list[FalseStop] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -59,6 +60,7 @@ class Evaluation:
             self.warned += int(healthy[first:last].sum()) / self.model.layout.rate
         self.false_stops += outcome.false_stops
         self.faults += outcome.faults
+        self.holds += int(outcome.healthy(np.array([end for _, end in outcome.holds])).sum())
         line = result.timeline
         bins, scores = (line.times, line.scores[:, 0]) if line else (times, times)
         self._scores.append(scores[outcome.healthy(bins)])
@@ -88,6 +90,8 @@ class Evaluation:
             f"{x}, {'marked fine' if x.reviewed else 'not reviewed'}" for x in self.false_stops
         ]
         yield from first_of(lines, "--json", _LISTED)
+        if self.holds:
+            yield f"Holds for lost or invalid input: {self.holds:,}. Each would pause the robot."
         delays = [fault.delay for fault in self.faults if fault.delay is not None]
         if not self.faults:
             yield "Marked faults: none, so nothing here shows that it catches one."
@@ -118,8 +122,6 @@ class Evaluation:
                 f"Review {counted(unreviewed, 'stop')} with `ood-monitor review`, and give its "
                 "--marks here: a stop counts as false until it is marked as a fault."
             )
-        if any(each.stretch.of_input for each in self.false_stops):
-            yield "Mend the input that was lost or invalid: no calibration removes those stops."
         more = f"{duration(needed - self.healthy)} more of healthy running with no false stop"
         if 3600 * count_stops(self.false_stops) > self.budget * self.healthy:
             yield (
@@ -159,6 +161,7 @@ class Evaluation:
                 "false_stops_per_hour": stops / hours,
                 "at_most_per_hour": self.bound / hours,
                 "budget_per_hour": self.budget,
+                "holds": self.holds,
                 "warning_share": self.warned / self.healthy,
                 "stops": [
                     {"path": path, "time": x.first.time, "detail": x.first.detail, "reviewed": fine}

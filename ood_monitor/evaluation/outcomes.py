@@ -79,11 +79,16 @@ class Outcome:
     @cached_property
     def false_stops(self) -> list[FalseStop]:
         """Its stops while the robot was healthy, as far as the marks say."""
-        stops = self.result.stops
+        stops = [stop for stop in self.result.stops if stop.severity]
         healthy = self.healthy(np.array([stop.time for stop in stops]))
         rest = replace(self.result, stops=[x for x, y in zip(stops, healthy, strict=True) if y])
         fine = [mark for mark in self.marks if mark.mark == "fine"]
         return [FalseStop(rest.path, each, bool(mark_of(each, fine))) for each in stopped(rest)]
+
+    @property
+    def holds(self) -> list[Span]:
+        """When its input was lost or invalid. Those end by themselves, and are no false stops."""
+        return [(stop.onset, stop.until) for stop in self.result.stops if not stop.severity]
 
     def healthy(self, times: Floats, doubts: Sequence[Span] = (), lead: float = EARLY) -> Flags:
         """Say which times are clear of faults and `doubts`, from `lead` seconds before each.

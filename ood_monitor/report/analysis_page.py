@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ood_monitor.analysis.output import percent
 from ood_monitor.analysis.overview import Overview, Robot
 from ood_monitor.analysis.result import ENOUGH_COVERAGE, Result
-from ood_monitor.analysis.stretches import causes, label, stopped, warned
+from ood_monitor.analysis.stretches import causes, label, stopped, verb, warned
 from ood_monitor.inputs.counts import counted
 from ood_monitor.model.folder import Model
 from ood_monitor.report.html import numbers, write_page
@@ -61,12 +61,13 @@ def headline(overview: Overview, model: Model) -> Headline:
         if doubts:
             return Headline(f"{text}, but {doubts[0][0]}", "warn", details)
         return Headline(text, "good", [])
+    word = verb([each for result in results for each in stopped(result)]).capitalize()
     if several:
-        text = f"Stopped in {stops:,} of {len(overview.results):,} recordings"
+        text = f"{word} in {stops:,} of {len(overview.results):,} recordings"
         return Headline(text, "stop", details)
     first, *later = (stretch.first for stretch in stopped(results[0]))
     times = f" {len(later) + 1:,} times, first" * bool(later)
-    text = f"Stopped{times} at {first.time:.2f} s: {label(first)}"
+    text = f"{word}{times} at {first.time:.2f} s: {label(first)}"
     return Headline(text, "stop", [first.detail, *details])
 
 
