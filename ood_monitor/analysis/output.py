@@ -88,7 +88,8 @@ def _together(overview: Overview) -> Iterator[str]:
     failed = sum(bool(result.error) for result in results)
     stops = sum(bool(result.stops) for result in results)
     clean = len(results) - failed - stops
-    yield f"{len(results)} recordings: {stops} stopped or held, {clean} with no stop, {failed} failed"
+    counts = f"{stops} stopped or held, {clean} with no stop, {failed} failed"
+    yield f"{len(results)} recordings: {counts}"
 
 
 def as_json(overview: Overview) -> dict[str, Any]:
