@@ -17,7 +17,7 @@ from launch.actions import (
     OpaqueFunction,
 )
 from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch_ros.actions import Node
+from launch_ros.actions import Node, SetRemap
 
 CASES = yaml.safe_load((Path(__file__).parents[1] / "config/demo.yaml").read_text("utf-8"))
 
@@ -45,7 +45,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     bridge = Node(
         package="ood_monitor",
         executable="bridge",
-        namespace=given.get("namespace"),
+        namespace=given["namespace"],
         parameters=[settings],
         output="screen",
     )
@@ -54,7 +54,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     gate = Node(
         package="ood_monitor",
         executable="gate",
-        namespace=given.get("namespace"),
+        namespace=given["namespace"],
         parameters=[case["gate"]],
         output="screen",
     )
@@ -65,7 +65,11 @@ def generate_launch_description() -> LaunchDescription:
     """Declare the arguments, and start the nodes."""
     arguments = [
         DeclareLaunchArgument("environment", default_value="cartpole", choices=[*CASES]),
+        DeclareLaunchArgument(
+            "namespace", default_value="ood_demo", description="Keeps its go from a robot's gate."
+        ),
         DeclareLaunchArgument("fault", default_value="", description="Default: the demo's."),
         DeclareLaunchArgument("fault_at", default_value="150", description="Its first step."),
     ]
-    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=nodes)])])
+    remaps = [SetRemap(f"/{topic}", topic) for topic in ("gym/state", "gym/action")]
+    return LaunchDescription([GroupAction([*arguments, *remaps, OpaqueFunction(function=nodes)])])

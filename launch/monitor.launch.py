@@ -1,8 +1,11 @@
 """The monitor and, with `gate:=true`, the gate."""
 
 import atexit
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 import yaml
 from launch import LaunchContext, LaunchDescription
@@ -11,7 +14,7 @@ from launch.conditions import IfCondition
 from launch_ros.actions import Node
 
 ARGUMENTS = {
-    "model": ("", "A model folder or a shipped model's name. Default: params_file's, or cartpole."),
+    "model": ("", "A model folder or a shipped model's name. Default: params_file's."),
     "params_file": ("", "ROS parameters for the monitor and the gate. Other arguments win."),
     "namespace": ("", "The namespace of both nodes."),
     "use_sim_time": ("", "true: take the time from /clock."),
@@ -21,6 +24,27 @@ ARGUMENTS = {
     "reactions": ("", "The gate's reactions file. It starts the gate too."),
 }
 FLAGS = ("use_sim_time", "shadow")
+NO_MODEL = (
+    "monitor.launch.py needs a model of your robot: add model:=FOLDER. `ood-monitor train` makes "
+    "one. To see a demo first: ros2 launch ood_monitor demo.launch.py"
+)
+
+
+def sections(tree: Any, name: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each node name in a parameter file, as a shell pattern, with its parameters."""
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        if key == "ros__parameters":
+            yield name.replace("/**", "*"), branch or {}
+        else:
+            yield from sections(branch, f"{name}/{str(key).strip('/')}")
+
+
+def monitor_parameters(context: LaunchContext, file: Path) -> dict[str, Any]:
+    """Return what a parameter file gives the monitor."""
+    given = context.launch_configurations
+    full = Path("/", given.get("ros_namespace") or "", given["namespace"], "ood_monitor").as_posix()
+    found = sections(yaml.safe_load(file.read_bytes()))
+    return {k: v for name, values in found if fnmatchcase(full, name) for k, v in values.items()}
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -29,13 +53,18 @@ def nodes(context: LaunchContext) -> list[Node]:
     # Strict, because launch itself only warns of a missing file, and goes on with the defaults.
     file = given["params_file"]
     files = [Path(file).expanduser().resolve(strict=True)] if file else []
+    chosen = {
+        name: IfCondition(given[name]).evaluate(context) if name in FLAGS else given[name]
+        for name in ARGUMENTS
+        if given[name]
+    }
+    in_file = monitor_parameters(context, files[0]) if files else {}
+    chosen = {name: in_file[name] for name in ("model", "shadow") if name in in_file} | chosen
+    if not chosen.get("model"):
+        raise RuntimeError(NO_MODEL)
 
     def overrides(*names: str) -> Path:
-        values = {
-            name: IfCondition(given[name]).evaluate(context) if name in FLAGS else given[name]
-            for name in names
-            if given[name]
-        }
+        values = {name: chosen[name] for name in names if name in chosen}
         # ROS merges sections of the same name, and applies them in order of first appearance.
         # To come last, these need a name for "any node" that params_file does not use.
         with NamedTemporaryFile("w", prefix="ood_monitor_", suffix=".yaml", delete=False) as last:
@@ -56,7 +85,9 @@ def nodes(context: LaunchContext) -> list[Node]:
         executable="gate",
         name="ood_gate",
         namespace=given["namespace"],
-        parameters=[*files, overrides("reactions", "use_sim_time")],
+        parameters=[*files, overrides("model", "shadow", "reactions", "use_sim_time")],
+        respawn=True,
+        respawn_delay=0.5,
         output="screen",
         condition=IfCondition("true" if given["reactions"] else given["gate"]),
     )

@@ -51,6 +51,7 @@ class Robot:
 
     def __init__(self):
         self.topics, self.messages, self.gates = {}, {}, {}
+        self.gates["/gate"] = {"command_in": "/nav", "command_out": "/cmd_vel"}
         self.status = Fields(
             state="NOMINAL", detail="", safe_stop=False, shadow=False, model_hash="abc"
         )
@@ -176,6 +177,7 @@ def test_a_gripper_may_share_the_topic_but_a_second_driver_may_not(robot):
         (("/cmd_vel", STAMPED, ["/gate"], ["/base", "/monitor"]), ["has type", "TwistStamped"]),
         (("/cmd_vel", TWIST, ["/gate", "/joy"], ["/base", "/monitor"]), ["/joy", "past the gate"]),
         (("/cmd_vel", TWIST, ["/gate"], ["/monitor", "/rosbag2_recorder"]), ["No robot reads"]),
+        (("/nav", TWIST, [], ["/gate"]), ["Nothing publishes /nav", "`command_in`"]),
         (("/imu", IMU, ["/base"], []), ["monitor does not read /imu"]),
         (("/status", STATUS, ["/monitor"], ["/rosbag2_recorder"]), ["Nobody is listening"]),
         (("/status", STATUS, ["/monitor", "/monitor"], ["/gate"]), ["all monitors but one"]),
@@ -194,7 +196,17 @@ def test_a_reliable_monitor_cannot_hear_a_best_effort_sensor(robot):
 def test_a_monitor_before_the_gate(robot):
     robot.wire("/cmd_vel", TWIST, ["/planner"], ["/gate", "/monitor"])
     robot.wire("/safe", TWIST, ["/gate"], ["/base"])
+    robot.gates["/gate"] = {"command_in": "/cmd_vel", "command_out": "/safe"}
     assert robot.has_one_problem("before the gate", "-r /cmd_vel:=/safe")
+
+
+def test_a_gate_beside_the_way_from_policy_to_robot(robot):
+    robot.gates["/gate"]["command_out"] = "/safe"
+    robot.wire("/safe", TWIST, ["/gate"], ["/mux"])
+    robot.wire("/cmd_vel", TWIST, ["/planner"], ["/base", "/monitor"])
+    assert robot.has_one_problem("/cmd_vel comes from /planner, not through /gate")
+    robot.wire("/cmd_vel", TWIST, ["/mux"], ["/base", "/monitor"])
+    assert not robot.findings(PROBLEM)
 
 
 def test_the_robots_own_supervisor_counts_as_listening(robot):

@@ -8,7 +8,7 @@ import pytest
 
 from ood_monitor.ros.demo.cases import demo_cases
 from ood_monitor.ros.settings import BridgeSettings, MonitorSettings
-from ood_monitor.safety.gate import GateSettings
+from ood_monitor.safety.gate_settings import GateSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 SETTINGS = {"monitor": MonitorSettings, "gate": GateSettings, "bridge": BridgeSettings}

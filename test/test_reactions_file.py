@@ -16,7 +16,7 @@ READY = sorted((share_dir() / "config/robots").glob("*.reactions.yaml"))
 def read(tmp_path):
     def read(text):
         (tmp_path / "r.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_reactions(str(tmp_path / "r.yaml"))
+        return read_reactions(str(tmp_path / "r.yaml")).lists
 
     return read
 
@@ -26,6 +26,7 @@ def read(tmp_path):
     [
         "on_stop: [{service: /halt, request: {data: true}}]",
         "On_Stop:\r\n  Service: /halt\r\n  Request: {Data: True}\r\non_degraded:\r\n",
+        "\ufeffON_STOP:\t# a\tcomment\n- {SERVICE: /halt, request: {data: TRUE}}",
         'on_stop:\n- service: /halt\n  request: "{data: yes}"\n',
         "on_resume: &a {service: /halt, request: {data: 0}}\non_stop: {<<: *a, request: {data: 1}}",
         "on_stop: [{service: /halt, request: {data: true}}]".encode("utf-16"),
@@ -64,7 +65,8 @@ def test_repeats(read, keys, rate, times):
         ("on_stop:\n- topic: a\n  rate: .nan", "line 3: `rate` is from"),
         ("on_stop:\n- topic: a\n  times: 0", "line 3: `times` is at least 1"),
         ("on_stop: [{service: a}]\non_stop: []", "line 2: `on_stop` is given twice"),
-        ("on_stop:\n\t- {service: a}", "line 2: YAML takes no tabs"),
+        ("on_stop: [{service: a}]\nescalate_after: -1", "line 2: `escalate_after` is a number"),
+        ("on_stop: [{service: a}]\nmode: {topic: a}", "line 2: `mode` needs"),
         ("on_stop: [" + "{service: a}," * 33 + "]", "at most 32"),
         ("on_stop: " + "[" * 500, "levels deep"),
         ("on_stop: &a [*a]", "levels deep"),
@@ -82,7 +84,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 @pytest.mark.parametrize("file", READY, ids=lambda file: file.name)
 def test_each_ready_file_names_its_types_and_has_a_description(file):
-    lists = read_reactions(str(file))
+    lists = read_reactions(str(file)).lists
     assert lists["on_stop"]
     assert all(each.type_name for reactions in lists.values() for each in reactions)
     assert load_description(file.with_name(file.name.replace(".reactions", ""))).state
@@ -90,7 +92,7 @@ def test_each_ready_file_names_its_types_and_has_a_description(file):
 
 def test_a_number_may_be_hexadecimal_as_for_ros2_topic_pub(tmp_path):
     (tmp_path / "r.yaml").write_text("on_stop: [{topic: /a, message: {head: [0xFE, 239]}}]")
-    (reaction,) = read_reactions(str(tmp_path / "r.yaml"))["on_stop"]
+    (reaction,) = read_reactions(str(tmp_path / "r.yaml")).lists["on_stop"]
     assert [each.scalar(int) for each in reaction.fields.data["head"].items()] == [254, 239]
 
 

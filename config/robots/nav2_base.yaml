@@ -13,9 +13,9 @@ state:
     fields: [angular_velocity.z]
     names: [gyro]
 action:
-  # What the base receives: the gate's output, if there is a gate.
+  # What the base receives: the gate's output, as in nav2_base.gate.yaml. Without a gate, /cmd_vel.
   # For TwistStamped, as in Kilted, write [twist.linear.x, twist.angular.z].
-  - topic: /cmd_vel
+  - topic: /cmd_vel_gated
     fields: [linear.x, angular.z]
     names: [forward, turn]
     idle: 0  # Nav2 is silent between goals

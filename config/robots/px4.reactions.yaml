@@ -1,34 +1,34 @@
-# For px4.yaml, with the gate's `command_in` set to "". Both commands leave offboard mode.
-# The link may lose a message, so each is sent five times; then a pilot can take over.
+# For px4.yaml, with px4.gate.yaml. Each command is repeated until the vehicle has changed its mode.
+# Hold needs a position estimate: keep PX4's own failsafes on.
+mode:  # in any other mode, a pilot or a failsafe is in control, and the gate sends nothing
+  topic: [/fmu/out/vehicle_status, /fmu/out/vehicle_status_v1, /fmu/out/vehicle_status_v2,
+          /fmu/out/vehicle_status_v3, /fmu/out/vehicle_status_v4]
+  field: nav_state
+  policy: 14  # OFFBOARD
+  held: 4     # AUTO_LOITER, if the gate asked for it
 on_degraded:
-  - topic: /fmu/in/vehicle_command
+  - &command
+    topic: /fmu/in/vehicle_command
     type: px4_msgs/msg/VehicleCommand
-    rate: 10
-    times: 5
+    rate: 2
     message:
+      <<: &address
+        target_system: 1  # MAV_SYS_ID
+        target_component: 1
+        source_system: 1
+        source_component: 1
+        from_external: true
       command: 176  # DO_SET_MODE
       param1: 1     # a mode of PX4's own:
       param2: 4     # AUTO,
       param3: 3     # LOITER, which PX4 calls Hold
-      target_system: 1  # MAV_SYS_ID
-      target_component: 1
-      source_system: 1
-      source_component: 1
-      from_external: true
 on_stop:
-  - topic: /fmu/in/vehicle_command
-    type: px4_msgs/msg/VehicleCommand
-    rate: 10
-    times: 5
+  - <<: *command
     message:
-      command: 21  # NAV_LAND
+      <<: *address
+      command: 21   # NAV_LAND
       param4: .nan  # no heading,
       param5: .nan  # latitude,
       param6: .nan  # longitude
       param7: .nan  # or altitude: land here
-      target_system: 1
-      target_component: 1
-      source_system: 1
-      source_component: 1
-      from_external: true
 on_resume: []  # going back to offboard mode is the pilot's decision

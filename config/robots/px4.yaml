@@ -1,22 +1,25 @@
-# A PX4 multicopter flown offboard over uXRCE-DDS (px4_msgs).
-# These messages have no header, so they are placed by arrival time.
-# Where your PX4 adds a version to a topic's name, such as _v1, add it here too.
-rate: 50
+# A PX4 multicopter flown offboard over uXRCE-DDS (px4_msgs). Every topic here is both bridged and
+# in a default ULog, so flight logs can train the model.
+# Where your PX4 adds a version to a topic's name, add it here: 1.17 has vehicle_local_position_v1.
+rate: 10  # of vehicle_local_position in a default log
 state:
+  - topic: /fmu/out/vehicle_local_position
+    fields: [vx, vy, vz]
+    names: [north, east, down]
   # The attitude includes the heading: record flights that face every way.
-  - topic: /fmu/out/vehicle_odometry
-    fields: [velocity, angular_velocity, q]
-    names: [north, east, down, roll_rate, pitch_rate, yaw_rate, qw, qx, qy, qz]
+  - topic: /fmu/out/vehicle_attitude
+    fields: [q]
+    names: [qw, qx, qy, qz]
     quaternions: [q]
   - topic: /fmu/out/sensor_combined
-    fields: [accelerometer_m_s2]
+    fields: [gyro_rad, accelerometer_m_s2]
 action:
   - topic: /fmu/in/trajectory_setpoint
     fields: [velocity, yawspeed]
     names: [north_speed, east_speed, down_speed, yaw_speed]
     allow_nan: true  # PX4's "not controlled"
     idle: .nan  # no setpoints outside offboard mode
-monitor_when:
+monitor_when:  # bridged since mid-2024: on an older PX4, add it to dds_topics.yaml
   topic: /fmu/out/vehicle_land_detected
   field: landed
   equals: false

@@ -1,4 +1,4 @@
-# A six-joint arm under ros2_control's joint_trajectory_controller, with Universal Robots' names.
+# A six-joint arm under a ros2_control trajectory controller, with a stock UR's names.
 rate: 50
 state:
   # Joints are picked by name: their order does not matter, and a gripper may share the topic.
@@ -13,7 +13,7 @@ state:
       - wrist_3_joint
     fields: [position, velocity, effort]
 action:
-  - topic: /joint_trajectory_controller/controller_state
+  - topic: /scaled_joint_trajectory_controller/controller_state
     joints: *arm
     fields: [reference.positions]
     idle: hold  # silent while the reactions have switched this controller off

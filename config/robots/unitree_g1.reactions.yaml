@@ -1,6 +1,5 @@
 # For unitree_g1.yaml. Pass your velocities through the gate, or they would undo the zero.
-# Damping makes a standing G1 fall, and on_stop also runs while there is no monitor, and when the
-# gate ends: start and end both with the robot hanging or seated.
+# Damping makes a standing G1 fall. Older firmware takes these requests on /api/loco/request.
 on_degraded:
   - topic: /api/sport/request
     type: unitree_api/msg/Request

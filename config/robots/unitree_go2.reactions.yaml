@@ -13,6 +13,5 @@ on_stop:
       level_flag: 255
       motor_cmd: [&damp {mode: 1, kd: 3.0}, *damp, *damp, *damp, *damp, *damp, *damp, *damp,
                   *damp, *damp, *damp, *damp, *damp, *damp, *damp, *damp, *damp, *damp, *damp, *damp]
-      crc: 1766678303  # of this very message. After any change, take it from Unitree's get_crc.
-on_resume:
-  - {service: /policy/enable, type: std_srvs/srv/SetBool, request: {data: true}}
+      crc: unitree
+on_resume: []  # a person stands it up, and enables the policy

@@ -13,6 +13,6 @@ state:
 action:
   - topic: /lowcmd
     fields: ["motor_cmd[0:12].q"]
-    idle: hold  # silent until the reactions enable the policy
+    idle: hold  # silent until a person enables the policy
     names: [FR_hip, FR_thigh, FR_calf, FL_hip, FL_thigh, FL_calf,
             RR_hip, RR_thigh, RR_calf, RL_hip, RL_thigh, RL_calf]

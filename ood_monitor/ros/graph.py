@@ -8,6 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPo
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.ros.onlookers import is_onlooker
 
 # Lets users set the `qos_overrides.<topic>.<publisher|subscription>.<policy>` parameters.
 OVERRIDABLE = QoSOverridingOptions(
@@ -34,6 +35,12 @@ def published_types(node: Node, topic: str) -> list[str]:
     """Return the types, such as `std_msgs/msg/Bool`, published on `topic` after remapping."""
     publishers = node.get_publishers_info_by_topic(topic)  # it remaps by itself
     return sorted({publisher.topic_type for publisher in publishers})
+
+
+def actors(node: Node, topic: str) -> list[Any]:
+    """Return the subscribers that may act on `topic`: not the monitor, a recorder or a viewer."""
+    readers = node.get_subscriptions_info_by_topic(topic)
+    return [r for r in readers if not is_onlooker(r.node_name) and r.node_name != "ood_monitor"]
 
 
 def message_class(type_name: str) -> Any:

@@ -1,70 +1,80 @@
-"""The monitors that a gate has heard, each timed out by itself."""
+"""What monitors say to a gate, and which of them it must keep hearing."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+QUIET = 0.25  # seconds: more than two of the slowest heartbeats
+
+
+class Level(IntEnum):
+    """What the robot is told, mildest first."""
+
+    GO = 0
+    HOLD = 1  # our own software or input is not ready. It ends by itself.
+    DEGRADED = 2  # a stop, which only a person's reset ends
+    CRITICAL = 3  # a stop of a robot that is failing
+
+
+class Heartbeat(NamedTuple):
+    """The fields of a `MonitorStatus` that decide."""
+
+    monitor: str
+    state: str
+    severity: str = ""
+    shadow: bool = False
+    idle: bool = False
+
+    @property
+    def level(self) -> Level:
+        """What it asks for. An unknown state holds, and a stop of unknown severity is critical."""
+        if self.state == "STOPPED":
+            return Level.DEGRADED if self.severity == "degraded" else Level.CRITICAL
+        return Level.GO if self.state in ("NOMINAL", "WARNING", "PAUSED") else Level.HOLD
 
 
 @dataclass
 class _Monitor:
+    beat: Heartbeat
     first: float  # when it, or the monitor that it replaced, was first heard
     last: float
-    shadow: bool = False
-    stop: bool = False  # whether its last heartbeat said stop
-    slow: bool = False  # or asked for less speed
 
 
-class Heartbeats:
-    """A silent monitor counts as missing until one that started after it fell silent replaces it.
+class Monitors:
+    """The monitors that are not in shadow mode, each timed out by itself.
 
-    So a restart is accepted, but a second running monitor cannot hide that the first has died.
+    A silent one counts until one that started after it fell silent takes its place. So a restart
+    is accepted, but a second running monitor cannot hide that the first has died.
     """
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        self._monitors: dict[Hashable, _Monitor] = {}
+        self._monitors: dict[str, _Monitor] = {}
 
     @property
-    def any_heard(self) -> bool:
-        """Whether a monitor has ever been heard."""
-        return bool(self._monitors)
+    def beats(self) -> list[Heartbeat]:
+        """Each monitor's last word."""
+        return [each.beat for each in self._monitors.values()]
 
-    def hear(self, now: float, name: Hashable, *, stop: bool, slow: bool, shadow: bool) -> None:
-        """Take one heartbeat."""
-        monitor = self._monitors.setdefault(name, _Monitor(now, now))
-        monitor.last, monitor.stop, monitor.slow, monitor.shadow = now, stop, slow, shadow
-
-    def overruled(self, name: Hashable) -> bool:
-        """Say whether any monitor that ran at the same time as this one last said stop."""
-        return any(each.stop for each in self._beside(name))
-
-    def slowed(self, name: Hashable) -> bool:
-        """Say whether any monitor that ran at the same time as this one last asked to slow down."""
-        return any(each.slow for each in self._beside(name))
-
-    def missing(self, now: float) -> str:
-        """Return a phrase that says who is silent, or an empty one if nobody is."""
-        monitors = self._monitors
-        silent = [name for name, each in monitors.items() if now - each.last > self._timeout]
-        if not silent:
-            return ""
-        live = [each for name, each in monitors.items() if name not in silent]
-        if not live:
-            return f"no heartbeat from the monitor for {self._timeout:g} s"
+    def hear(self, now: float, beat: Heartbeat) -> Heartbeat:
+        """Take a heartbeat, and return the same monitor's previous one, or else itself."""
+        if beat.shadow:
+            self._monitors.pop(beat.monitor, None)  # if a person has switched it to shadow mode
+            return beat
+        heir = self._monitors.setdefault(beat.monitor, _Monitor(beat, now, now))
+        previous, heir.beat, heir.last = heir.beat, beat, now
         # The latest death first, so that one newcomer can follow a whole series of restarts.
-        for name in sorted(silent, key=lambda name: -monitors[name].last):
-            dead = monitors[name]
-            heirs = [each for each in live if each.first > dead.last]
-            if dead.shadow:  # a shadow monitor never stops the robot, so it needs no successor
-                del monitors[name]
-            elif heirs:
-                min(heirs, key=lambda each: each.first).first = monitors.pop(name).first
-        if len(monitors) == len(live):
-            return ""
-        return (
-            f"no heartbeat from one of several monitors for {self._timeout:g} s. "
-            "Start it again, or restart the gate to go on without it"
-        )
+        for dead in sorted(self._monitors.values(), key=lambda each: -each.last):
+            if dead.last < heir.first:
+                if now - dead.last <= QUIET:  # it may only be late
+                    break
+                heir.first = self._monitors.pop(dead.beat.monitor).first
+        return previous
 
-    def _beside(self, name: Hashable) -> list[_Monitor]:
-        first = self._monitors[name].first
-        return [each for each in self._monitors.values() if each.last >= first]
+    def demands(self, now: float) -> list[tuple[Level, str]]:
+        """Return each level above GO that is asked for, with its reason."""
+        found = [(beat.level, f"the monitor is {beat.state}") for beat in self.beats if beat.level]
+        if any(now - each.last > self._timeout for each in self._monitors.values()):
+            who = "the monitor" if len(self._monitors) == 1 else "one of several monitors"
+            found.append((Level.HOLD, f"no heartbeat from {who} for {self._timeout:g} s"))
+        return found

@@ -62,12 +62,11 @@ on_resume:
     reports = graph.listen(DiagnosticArray, "/diagnostics")
     graph.start("gate", *ros_args(reactions=file))
     wait_for(lambda: reports, "the gate")
-    # The gate reports once a second, so one second of listening could miss it.
-    doctor = graph.start("doctor", "cartpole", "--seconds=4", "--reactions", file)
+    doctor = graph.start("doctor", "cartpole", "--seconds=2", "--reactions", file)
     assert doctor.wait(PATIENCE) == 1
     for finding in (
-        f"ok       {file}: line 3: /hold can be delivered",
-        f"ok       {file}: line 4: /base can be delivered",
+        f"ok       {file}: line 3: /hold is in order",
+        f"ok       {file}: line 4: /base is in order",
         f"PROBLEM  {file}: line 5: Nothing serves /absent",
         f"PROBLEM  {file}: line 6: /legs is read as geometry_msgs/msg/TwistStamped",
         f"PROBLEM  /ood_gate: {file}: line 5: Nothing serves /absent",

@@ -1,14 +1,14 @@
 import math
-import signal
 
 import pytest
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
-from std_srvs.srv import Empty, SetBool, Trigger
 from support.gate import Heartbeat, Repeater, command, is_zero, twist_of, wait_for_speed
 from support.ros import ros_args, wait_for
+
+from ood_monitor.msg import Finding
 
 PATIENT = 30  # a heartbeat timeout that a busy machine does not reach
 
@@ -36,15 +36,17 @@ def test_commands_follow_the_monitor_and_the_last_word_is_zero(graph):
     wait_for_speed(heard, 0.5)
     assert heard[-1].angular.z == -1
 
+    refusals = graph.listen(Finding, "/a/ood_monitor/refused")
     controller.message = command(Twist, 1.0, math.nan)
     wait_for_speed(heard, 0)
     assert all(math.isfinite(each.angular.z) for each in heard)
-    assert "not finite" in gate.output
     controller.message = command(Twist, 1.0)
-    wait_for_speed(heard, 0.5)
+    wait_for_speed(heard, 0, count=10)
+    assert wait_for(lambda: refusals)[0].kind == "command"
+    assert "not finite" in refusals[0].detail
 
-    heartbeat.say("STOPPED")
-    wait_for_speed(heard, 0)
+    heartbeat.say("STOPPED", "degraded")
+    wait_for(lambda: "the monitor is STOPPED" in gate.output)
     heartbeat.say("NOMINAL")
     wait_for_speed(heard, 1)
     assert gate.interrupt() == 0
@@ -78,85 +80,16 @@ def test_a_base_of_another_type_is_reported(graph):
     wait_for(lambda: "No monitor publishes /ood_monitor/status" in gate.output)
 
 
-def test_one_of_two_monitors_keeps_it_closed(graph):
-    heard, first, second = graph.listen(Twist, "/cmd_vel"), Heartbeat(graph), Heartbeat(graph)
-    Repeater(graph, Twist, "/cmd_vel_in").message = command(Twist, 1.0)
-    first.say("NOMINAL")
-    gate = graph.start("gate", *ros_args(ramp_time=0, timeout=PATIENT))
-    wait_for_speed(heard, 1)
-    second.say("STOPPED")
-    wait_for_speed(heard, 0, count=10)
-    wait_for(lambda: "Several monitors" in gate.output)
-
-
 def test_the_input_takes_qos_overrides(graph):
     Repeater(graph, Twist, "/cmd_vel_in")
     policy = "qos_overrides./cmd_vel_in.subscription.reliability"
     graph.start("gate", *ros_args(**{policy: "reliable"}))
     [reader] = wait_for(lambda: graph.node.get_subscriptions_info_by_topic("/cmd_vel_in"))
     assert reader.qos_profile.reliability == ReliabilityPolicy.RELIABLE
-    misspelt = graph.start("gate", *ros_args(**{policy: "sure"}))
-    assert misspelt.wait(60) == 2
-    assert "Traceback" not in misspelt.output
-
-
-def serve(graph, kind, refusals=0):
-    """Offer /halt, and return the list of its requests."""
-    requests = []
-
-    def answer(request, response):
-        requests.append(request)
-        if kind is not Empty:
-            response.success = len(requests) > refusals
-        return response
-
-    graph.node.create_service(kind, "/halt", answer)
-    return requests
-
-
-def service_gate(graph, **options):
-    return graph.start("gate", *ros_args(command_in="''", stop_service="halt", **options))
-
-
-def test_the_service_is_called_until_it_exists_and_accepts_and_again_at_the_next_stop(graph):
-    heartbeat = Heartbeat(graph)
-    heartbeat.say("STOPPED")
-    gate = service_gate(graph, stop_service_data=False, timeout=PATIENT)
-    wait_for(lambda: "STOPPED" in gate.output)
-    requests = serve(graph, SetBool, refusals=2)
-    wait_for(lambda: "accepted" in gate.output)
-    assert len(requests) >= 3
-    assert not any(request.data for request in requests)
-    assert "refused" in gate.output
-    assert not graph.node.count_publishers("/cmd_vel")
-
-    heartbeat.say("NOMINAL")
-    wait_for(lambda: "Open" in gate.output)
-    calls = len(requests)
-    heartbeat.say("STOPPED")
-    wait_for(lambda: len(requests) > calls)
-
-
-def test_the_service_is_called_when_a_real_monitor_freezes(graph):
-    requests = serve(graph, Trigger)
-    gate = service_gate(graph, timeout=2)
-    monitor = graph.start("run", "cartpole")
-    # As on a robot, the gate has found the service before the monitor freezes.
-    wait_for(lambda: "WAITING" in gate.output and graph.node.count_clients("/halt"))
-    assert not requests
-    assert "not called at start-up" in gate.output
-    monitor.send_signal(signal.SIGSTOP)
-    wait_for(lambda: requests)
-
-
-def test_the_service_is_called_when_an_open_gate_shuts_down(graph):
-    requests = serve(graph, Empty)
-    Heartbeat(graph).say("NOMINAL")
-    gate = service_gate(graph, timeout=PATIENT)
-    wait_for(lambda: "Open" in gate.output and graph.node.count_clients("/halt"))
-    assert not requests
-    assert gate.interrupt() == 0
-    assert requests
+    misspelt = {"qos_overrides./cmd_vel.publisher.reliability": "sure", "output_type": "Twist"}
+    gate = graph.start("gate", *ros_args(**misspelt))
+    assert gate.wait(60) == 2
+    assert "Traceback" not in gate.output
 
 
 def test_bad_settings_get_one_message(graph):
@@ -165,7 +98,7 @@ def test_bad_settings_get_one_message(graph):
         "'Twist' or 'TwistStamped'": {"output_type": "Pose"},
         "are both /cmd_vel": {"command_in": "/cmd_vel"},
         "nothing to stop": {"command_in": "''"},
-        "must be ROS names": {"stop_service": "not a name"},
+        "must be ROS names": {"command_out": "not a name"},
     }
     gates = {text: graph.start("gate", *ros_args(**options)) for text, options in cases.items()}
     for text, gate in gates.items():

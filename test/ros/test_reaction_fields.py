@@ -19,7 +19,7 @@ from ood_monitor.ros.reactions.file import read_reactions
 def fields(tmp_path):
     def fields(text):
         (tmp_path / "r.yaml").write_text(f"on_stop:\n- topic: a\n  message:\n    {text}")
-        return read_reactions(str(tmp_path / "r.yaml"))["on_stop"][0].fields
+        return read_reactions(str(tmp_path / "r.yaml")).lists["on_stop"][0].fields
 
     return fields
 

@@ -1,6 +1,7 @@
 """Real ROS processes and a node that watches them, on a DDS domain of the test's own."""
 
 import fcntl
+import itertools
 import os
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 PATIENCE = 60  # seconds; only a failing test waits this long
+_DOMAINS = itertools.count(os.getpid())
 
 
 def wait_for(condition, what="the condition", timeout=PATIENCE):
@@ -62,6 +64,8 @@ class Graph:
         self.folder = folder
         self._claim, domain = _claim_domain()
         os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+        for name in ("FASTDDS", "FASTRTPS"):  # version 3, and earlier ones
+            os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("dds.xml"))
         self.environment = {
             **os.environ,
             "ROS_DOMAIN_ID": str(domain),
@@ -112,6 +116,18 @@ class Graph:
         wait_for(future.done, f"an answer from {name}")
         return future.result()
 
+    def another_node(self, name):
+        """Return a node with parameters, which spins beside `node`."""
+        node = rclpy.create_node(name, context=self.context)
+        self._executor.add_node(node)
+        return node
+
+    def between_callbacks(self, action):
+        """Run `action` in the node's thread, as destroying a subscription or a service must be."""
+        task = self._executor.create_task(action)
+        wait_for(task.done, "the node's thread")
+        return task.result()
+
     def close(self):
         for process in self._processes:
             # A killed process leaves its shared-memory segments behind, so ask first.
@@ -127,8 +143,10 @@ class Graph:
         self._closing.set()
         self._executor.wake()
         self._spinner.join()
+        nodes = self._executor.get_nodes()
         self._executor.shutdown()
-        self.node.destroy_node()
+        for node in nodes:
+            node.destroy_node()
         self.context.shutdown()
         self._claim.close()
 
@@ -138,9 +156,12 @@ class Graph:
 
 
 def _claim_domain():
-    """Lock a domain against other test runs on this machine, until the file is closed."""
-    for offset in range(60):
-        domain = 40 + (os.getpid() + offset) % 60
+    """Lock a domain against other test runs on this machine, until the file is closed.
+
+    Each graph takes the next one: a killed process leaves its domain's shared memory half open.
+    """
+    for _ in range(60):
+        domain = 40 + next(_DOMAINS) % 60
         claim = Path(tempfile.gettempdir(), f"ood_monitor_domain_{domain}.lock").open("w")  # noqa: SIM115
         try:
             fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Publish a simulated robot on /gym/state and /gym/action. It halts on a stop.
 
-    The arm and the G1 obey a gate instead, if there is one: see docs/gate.md.
+    The arm and the G1 obey a gate instead, if there is one: see docs/ros.md.
     """
     from ood_monitor.ros.bridge.node import run_bridge
 

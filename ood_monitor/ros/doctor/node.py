@@ -1,4 +1,4 @@
-"""Looks at the graph for `doctor`. It calls and publishes nothing."""
+"""Looks at the graph for `doctor`. It publishes nothing, and calls only `list_controllers`."""
 
 import os
 import time
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
@@ -17,10 +18,12 @@ from ood_monitor.ros.doctor.wiring import Endpoint, Sighting, Topic
 from ood_monitor.ros.graph import best_effort, message_class, published_types
 from ood_monitor.ros.onlookers import DOCTOR
 from ood_monitor.ros.process import ros_session, spin
-from ood_monitor.ros.reactions.delivery import Delivery
+from ood_monitor.ros.reactions.file import Reactions, read_reactions
 from ood_monitor.ros.reactions.reactor import Reactor
 
 _DISCOVERY = 2.0  # seconds
+_PATIENCE = 10.0  # further seconds for a monitor or a gate that is there, to speak
+_LOOK = 0.1  # seconds between looks at the graph
 _DEPTH = 1000
 
 
@@ -41,7 +44,11 @@ class _Listener:
         self._gates: dict[str, dict[str, str]] = {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         stamp = self.node.get_clock().now().to_msg
-        self._reactions = Reactor(self.node, reactions, stamp).deliveries if reactions else []
+        file = read_reactions(reactions) if reactions else Reactions({})
+        self._parts = Reactor(self.node, file, stamp).parts
+        self._reactions: list[tuple[str, str]] = []
+        self._monitor = self._status.topic_name.rpartition("/")[0]
+        self.node.create_timer(_LOOK, self._connect, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def subscribe(self) -> None:
         """Subscribe to each input that has gained a publisher."""
@@ -56,9 +63,15 @@ class _Listener:
                     keep = partial(self._on_message, key)
                     self.node.create_subscription(kind, key, keep, best_effort(_DEPTH))
 
-    def check_reactions(self) -> list[tuple[str, str]]:
+    def heard_all(self) -> bool:
+        """Say whether the monitor, if any, and each of its gates have spoken."""
+        gates = {each.node for each in self._topic(f"{self._monitor}/refused").publishers}
+        silent = self._last_status is None and self._topic(self._status.topic_name).publishers
+        return gates <= self._gates.keys() and not silent
+
+    def _connect(self) -> None:
         """Connect each reaction as a gate would, and never start it."""
-        return [(each.label, _obstacle(each)) for each in self._reactions]
+        self._reactions = [(each.label, _obstacle(each)) for each in self._parts]
 
     def sighting(self, seconds: float) -> Sighting:
         node, status = self.node, self._status.topic_name
@@ -67,15 +80,13 @@ class _Listener:
             topics={name: self._topic(name) for name, _ in node.get_topic_names_and_types()},
             inputs={key: self._topic(node.resolve_topic_name(key)) for key in self._keys},
             status=self._topic(status),
-            safe_stop=self._topic(
-                node.resolve_topic_name(f"{status.rpartition('/')[0]}/safe_stop")
-            ),
+            safe_stop=self._topic(node.resolve_topic_name(f"{self._monitor}/safe_stop")),
             seconds=seconds,
             messages=self._messages,
             unreadable=self._unreadable,
             last_status=self._last_status,
             gates={node: said for node, said in self._gates.items() if node in listeners},
-            reactions=self.check_reactions(),
+            reactions=self._reactions,
         )
 
     def _on_message(self, key: str, body: Any) -> None:
@@ -96,7 +107,7 @@ class _Listener:
         return Topic(name, *others)
 
 
-def _obstacle(reaction: Delivery) -> str:
+def _obstacle(reaction: Any) -> str:
     try:
         return " ".join(reaction.connect(time.monotonic()))
     except MonitorError as error:
@@ -122,9 +133,9 @@ def look(trained_types: Mapping[str, str], seconds: float, reactions: str = "") 
             if interrupted.is_set():
                 raise KeyboardInterrupt
             listener.subscribe()
-            return time.monotonic() > start + seconds
+            over = time.monotonic() - start - seconds
+            return over > _PATIENCE or (over > 0 and listener.heard_all())
 
         spin(listener.node, lambda: interrupted.is_set() or time.monotonic() > start)
-        listener.check_reactions()  # early, so that what it connects has time to be matched
         spin(listener.node, done)
         return listener.sighting(seconds)

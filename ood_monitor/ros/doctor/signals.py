@@ -13,14 +13,13 @@ from ood_monitor.inputs.pairing import SAME_CLOCK
 from ood_monitor.inputs.stream import ACCEPTED, Stream
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.layout import Layout
-from ood_monitor.ros.doctor.gates import check_gates
+from ood_monitor.ros.doctor.gates import check_command_path, check_gates
 from ood_monitor.ros.doctor.wiring import (
     NOTE,
     OK,
     PROBLEM,
     Finding,
     Sighting,
-    check_command_path,
     check_stop,
     check_topic,
     listed,

@@ -10,7 +10,6 @@ from ood_monitor.ros.onlookers import is_onlooker
 
 OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
 
-_COMMANDS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _STATUS = "ood_monitor/msg/MonitorStatus"
 _LISTED = 12
 
@@ -58,20 +57,7 @@ class Sighting:
     @property
     def monitors(self) -> set[str]:
         """The nodes that publish the status."""
-        return _nodes(self.status.publishers)
-
-    def outputs_of(self, node: str) -> list[Topic]:
-        """Return a gate's commands. Any node that hears the status and sends Twists is one."""
-        if node not in _nodes(self.status.subscribers):
-            return []
-        if node in self.gates:
-            output = self.topics.get(self.gates[node].get("command_out", ""))
-            return [output] if output and node in _nodes(output.publishers) else []
-        return [
-            topic
-            for topic in self.topics.values()
-            if any(each.node == node and each.type_name in _COMMANDS for each in topic.publishers)
-        ]
+        return nodes(self.status.publishers)
 
 
 def listed(names: Iterable[str]) -> str:
@@ -96,7 +82,7 @@ def check_topic(sighting: Sighting, key: str, trained: str, *, needed: bool) -> 
     if key in sighting.unreadable:
         yield Finding(PROBLEM, f"{topic.name}: {sighting.unreadable[key]}")
     readers = [each for each in topic.subscribers if each.node in sighting.monitors]
-    yield from _check_qos(topic, readers)
+    yield from check_qos(topic, readers)
     if types and sighting.monitors and not readers:
         yield Finding(
             PROBLEM,
@@ -120,7 +106,8 @@ def _unpublished(sighting: Sighting, key: str, trained: str, *, needed: bool) ->
     return Finding(PROBLEM if needed else NOTE, f"{name} is missing: it has no publisher. {remedy}")
 
 
-def _check_qos(topic: Topic, subscribers: Iterable[Endpoint]) -> Iterator[Finding]:
+def check_qos(topic: Topic, subscribers: Iterable[Endpoint]) -> Iterator[Finding]:
+    """Check that these subscribers can hear each publisher."""
     for reader in subscribers:
         for writer in topic.publishers:
             if reader.reliable and not writer.reliable:
@@ -136,43 +123,14 @@ def _check_qos(topic: Topic, subscribers: Iterable[Endpoint]) -> Iterator[Findin
             )
 
 
-def check_command_path(sighting: Sighting, key: str) -> Iterator[Finding]:
-    """Check that a command topic is the gate's output, if there is a gate, and only the gate's."""
-    topic = sighting.inputs[key]
-    writers = _nodes(topic.publishers)
-    gates = {node for node in writers if sighting.outputs_of(node)}
-    for node in sorted(_nodes(topic.subscribers) - writers):
-        if sighting.gates.get(node, {}).get("command_in", topic.name) != topic.name:
-            continue  # it only measures the joints there
-        for output in sighting.outputs_of(node)[:1]:
-            yield Finding(
-                PROBLEM,
-                f"The monitor is wired before the gate: {topic.name} is the input of {node}, so "
-                "slowing and ramping would look like faults. Remap the monitor to the gate's "
-                f"output: --ros-args -r {key}:={output.name}",
-            )
-    if gates and len(writers) > 1:
-        yield Finding(
-            PROBLEM,
-            f"{topic.name} has duplicate publishers: {listed(sorted(writers - {min(gates)}))} can "
-            f"move the robot past the gate {min(gates)}. Send their commands to the gate's input.",
-        )
-    elif len(writers) > 1:
-        yield Finding(
-            NOTE,
-            f"{topic.name} has duplicate publishers: {listed(sorted(writers))}. The monitor takes "
-            "the latest command, so only one should publish at a time.",
-        )
-
-
 def check_stop(sighting: Sighting, model_hash: str) -> Iterator[Finding]:
     """Check the running monitor, and that its stop reaches something."""
     yield from _check_monitor(sighting, model_hash)
     stop, status = sighting.safe_stop, sighting.status
     readers = [each for each in stop.subscribers if each.type_name == "std_msgs/msg/Bool"]
-    yield from _check_qos(stop, readers)
-    yield from _check_qos(status, status.subscribers)
-    listeners = _actors([*readers, *status.subscribers])
+    yield from check_qos(stop, readers)
+    yield from check_qos(status, status.subscribers)
+    listeners = actors([*readers, *status.subscribers])
     if listeners:
         yield Finding(OK, f"Listening to the stop: {listed(listeners)}.")
     else:
@@ -180,21 +138,6 @@ def check_stop(sighting: Sighting, model_hash: str) -> Iterator[Finding]:
             NOTE if getattr(sighting.last_status, "shadow", False) else PROBLEM,
             f"Nobody is listening to the stop. Start `ood-monitor gate`, or subscribe the robot's "
             f"own supervisor to {stop.name}, as a std_msgs/msg/Bool.",
-        )
-    for node in listeners:
-        for output in sighting.outputs_of(node):
-            yield from _check_output(sighting, node, output)
-
-
-def _check_output(sighting: Sighting, gate: str, output: Topic) -> Iterator[Finding]:
-    sent = {each.type_name for each in output.publishers if each.node == gate}
-    robot = [each for each in output.subscribers if each.node not in sighting.monitors]
-    yield from _check_qos(output, robot)
-    if not _actors(each for each in robot if each.type_name in sent):
-        yield Finding(
-            PROBLEM,
-            f"No robot reads {output.name}, the output of {gate}, as {listed(sent)}. Set the "
-            "gate's `command_out` and `output_type` to what the robot subscribes to.",
         )
 
 
@@ -224,10 +167,11 @@ def _check_monitor(sighting: Sighting, model_hash: str) -> Iterator[Finding]:
         yield Finding(level, f"The monitor is {status.state}{mode}. {status.detail}".strip())
 
 
-def _nodes(endpoints: Iterable[Endpoint]) -> set[str]:
+def nodes(endpoints: Iterable[Endpoint]) -> set[str]:
+    """Name the endpoints' nodes."""
     return {each.node for each in endpoints}
 
 
-def _actors(endpoints: Iterable[Endpoint]) -> list[str]:
+def actors(endpoints: Iterable[Endpoint]) -> list[str]:
     """Name the nodes, leaving out recorders and viewers."""
-    return sorted(n for n in _nodes(endpoints) if not is_onlooker(n))
+    return sorted(n for n in nodes(endpoints) if not is_onlooker(n))

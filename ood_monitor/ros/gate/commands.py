@@ -2,23 +2,19 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
-
-from geometry_msgs.msg import Twist, TwistStamped
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.ros.gate.joints import Arrays, JointStates
-from ood_monitor.ros.gate.kinds import BadCommandError, Commands, Wiring
+from ood_monitor.ros.gate.kinds import BadCommandError, Commands, Twists, Wiring
 from ood_monitor.ros.gate.trajectories import Trajectories
-from ood_monitor.ros.gate.twists import Twists
 from ood_monitor.ros.graph import OVERRIDABLE, best_effort, message_class, published_types
 from ood_monitor.ros.process import deliver
+from ood_monitor.safety.refusals import RefusedError
 
 _TWISTS = ["geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"]  # either becomes the other
-_KINDS: dict[str, Callable[[Wiring], Commands]] = {
-    _TWISTS[0]: partial(Twists, kind=Twist),
-    _TWISTS[1]: partial(Twists, kind=TwistStamped),
+_KINDS: dict[str, type[Commands]] = {
+    **dict.fromkeys(_TWISTS, Twists),
     "sensor_msgs/msg/JointState": JointStates,
     "std_msgs/msg/Float64MultiArray": Arrays,
     "trajectory_msgs/msg/JointTrajectory": Trajectories,
@@ -29,7 +25,9 @@ _HEAD_START = 1.0  # seconds for the robot's subscriber to appear before the inp
 class CommandPath:
     """Carries commands from `command_in` to `command_out`, through the rules of their kind."""
 
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, allowed: Callable[[], bool]) -> None:
+        self._allowed, self._silent = allowed, wiring.settings.stop_mode == "silence"
+        self.refused = RefusedError("")  # the last command that was
         self._wiring, self._node, settings = wiring, wiring.node, wiring.settings
         self._input, self._output = settings.command_in, settings.command_out
         self.input, self.output = map(self._node.resolve_topic_name, (self._input, self._output))
@@ -47,19 +45,20 @@ class CommandPath:
             if name.endswith(f"/{settings.output_type}"):
                 self._advertise(name)
 
-    def connect(self) -> list[str]:
+    def connect(self, now: float) -> list[str]:
         """Follow the graph, and return what is wrong with it."""
         offered = published_types(self._node, self._input)
         readers = self._node.get_subscriptions_info_by_topic(self._output)
         wanted = sorted({reader.topic_type for reader in readers})
-        choices = wanted + offered if time.monotonic() - self._started > _HEAD_START else wanted
-        if not self._sent and (known := [name for name in choices if name in _KINDS]):
+        choices = wanted + offered if now - self._started > _HEAD_START else wanted
+        if not self._sent and (known := [n for n in choices if n in _KINDS or self._silent]):
             self._advertise(known[0])
-        accepted = _TWISTS if self._sent in _TWISTS else [self._sent]
+        accepted = _TWISTS if self._sent in _TWISTS and not self._silent else [self._sent]
         usable = [name for name in offered if name in accepted]
         if usable and self._heard not in usable:
             self._subscribe(usable[0])
         takes = " or ".join(name.rpartition("/")[2] for name in (self._sent and accepted) or _KINDS)
+        matched = self._publisher.get_subscription_count() if self._sent else 0
         return [
             *(
                 f"{self.input} has a publisher of {name}, which is ignored. Publish {takes} there."
@@ -68,11 +67,11 @@ class CommandPath:
             ),
             *(
                 f"{self.output} has a subscriber of {name}, which hears nothing from the gate. "
-                "Set `output_type` to what the robot needs, or stop it with `reactions`."
+                "Set `output_type` to what the robot needs, or `stop_mode` to silence."
                 for name in wanted
                 if name != self._sent
             ),
-            *(self._commands.problems() if self._commands else ()),
+            *(self._commands.connect(now, matched) if self._commands else ()),
         ]
 
     def tick(self, now: float) -> None:
@@ -86,11 +85,12 @@ class CommandPath:
             deliver(self._publisher)
 
     def _advertise(self, type_name: str) -> None:
-        commands = _KINDS[type_name](self._wiring)
+        kind = message_class(type_name)
+        commands = (Commands if self._silent else _KINDS[type_name])(self._wiring, kind)
         self._publisher = self._node.create_publisher(
-            message_class(type_name), self._output, 10, qos_overriding_options=OVERRIDABLE
+            kind, self._output, 10, qos_overriding_options=OVERRIDABLE
         )
-        self._commands, self._sent = commands, type_name
+        self._commands, self._sent, self._wiring.gate.in_path = commands, type_name, True
 
     def _subscribe(self, type_name: str) -> None:
         if self._subscription is not None:
@@ -108,14 +108,23 @@ class CommandPath:
 
     def _forward(self, command: Any) -> None:
         assert self._commands
+        now, gate, dropped = time.monotonic(), self._wiring.gate, ""
+        gate.advance(now)
         try:
-            self._publish(self._commands.forward(time.monotonic(), command))
+            if self._allowed() and (messages := self._commands.forward(now, command)):
+                gate.commanded = True
+                self._publish(messages)
         except BadCommandError as error:
-            self._wiring.gate.drop()
-            self._node.get_logger().error(
-                f"Dropped a command that {error}.", throttle_duration_sec=5
-            )
+            dropped = f"Dropped a command that {error}."
+        except RefusedError as error:
+            dropped = "" if gate.reason else f"Refused a command: {error}"
+            if dropped and gate.armed:
+                self.refused = error
+                gate.refuse(now, str(error))
+                self.tick(now)
+        if dropped:
+            self._node.get_logger().error(dropped, throttle_duration_sec=5)
 
-    def _publish(self, message: Any) -> None:
-        if message is not None:
+    def _publish(self, messages: list[Any]) -> None:
+        for message in messages:
             self._publisher.publish(message)

@@ -1,172 +1,141 @@
 """Joint commands that apply at once: JointState and Float64MultiArray."""
 
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+from xml.etree import ElementTree
 
+from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, Header
+from std_msgs.msg import Float64MultiArray, Header, String
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.ros.gate.kinds import BadCommandError, Wiring
-from ood_monitor.ros.graph import OVERRIDABLE, best_effort
-from ood_monitor.safety.joints import Joints
+from ood_monitor.ros.gate.kinds import BadCommandError, Commands, Wiring
+from ood_monitor.ros.graph import OVERRIDABLE, actors, best_effort, latched
+from ood_monitor.safety.joints import Joints, Setpoint
+from ood_monitor.safety.refusals import require_finite
+
+_ASKING = 1.0  # seconds between questions to a controller that has not answered
 
 
-class JointCommands:
-    """What all kinds of joint command need: the joints' names, positions and stop mode."""
+class JointCommands(Commands):
+    """What all kinds of joint command need: which joints there are, and where they are."""
 
-    def __init__(self, wiring: Wiring) -> None:
-        self._wiring, self._gate, self._settings = wiring, wiring.gate, wiring.settings
-        self._joints = Joints(wiring.settings.ramp_time)
-        self._listed = [name for name in wiring.settings.joints if name]  # ROS refuses [], not ['']
-        self._names = dict.fromkeys(self._listed)  # grows by each joint that is commanded
-        self._positional = wiring.settings.stop_mode == "hold"  # commands may set positions
-        self._states = wiring.node.create_subscription(
+    def __init__(self, wiring: Wiring, kind: Any) -> None:
+        super().__init__(wiring, kind)
+        node, topic = wiring.node, wiring.settings.joint_states
+        self._joints = Joints(wiring.settings, wiring.gate)
+        self._listed = [name for name in wiring.settings.joints if name]
+        self._clients: dict[str, Any] = {}
+        self._asked = 0.0
+        self._states = node.create_subscription(
             JointState,
-            wiring.settings.joint_states,
+            topic,
             lambda state: self.measure(time.monotonic(), state),
             best_effort(10),
             qos_overriding_options=OVERRIDABLE,
         )
+        node.create_subscription(String, "robot_description", self._read_urdf, latched())
 
     def measure(self, now: float, state: JointState) -> None:
         """Take the measured positions of some joints."""
-        if len(state.name) == len(state.position):
-            self._joints.measure(now, zip(state.name, state.position, strict=True))
+        self._gate.advance(now)
+        if len(state.name) == len(state.position) and not self._gate.catching_up:
+            self._joints.readings.measure(now, dict(zip(state.name, state.position, strict=True)))
 
-    def problems(self) -> list[str]:
+    def connect(self, now: float, readers: int) -> list[str]:  # noqa: ARG002
         """Name the joints that could not be held."""
-        if not (self._positional and (unknown := self._joints.unmeasured(self._names))):
+        if not (unknown := self._joints.unknown(now)):
             return []
         return [
-            f"{self._states.topic_name} has given no position for {unknown}, so the gate passes no "
-            "command to those joints. Check `joint_states` and the joints' names."
+            f"{self._states.topic_name} gives no fresh position for {unknown}, or only zeros, so "
+            "the gate can neither hold nor start them. Check `joint_states` and the joints' names."
         ]
 
-    @property
-    def _holds(self) -> bool:
-        return self._positional and self._settings.stop_mode != "zero"
+    def _ask_controller(self, now: float) -> None:
+        """Read `joints` from the node that takes the commands, as ros2_control's all have it."""
+        if self._listed or now < self._asked + _ASKING:
+            return
+        node, self._asked = self._wiring.node, now
+        for reader in actors(node, self._settings.command_out):
+            name = f"{reader.node_namespace.rstrip('/')}/{reader.node_name}/get_parameters"
+            if name not in self._clients:
+                self._clients[name] = node.create_client(GetParameters, name)
+            if (client := self._clients[name]) and client.service_is_ready():
+                asked = client.call_async(GetParameters.Request(names=["joints"]))
+                asked.add_done_callback(lambda done, name=name: self._learn(name, done.result()))
 
-    def _admit(
-        self, now: float, names: Sequence[str], rows: Sequence[Sequence[float]], *, positional: bool
-    ) -> bool:
-        """Learn a command's joints, and tell whether it may pass. Each row has a value a joint."""
+    def _learn(self, service: str, reply: GetParameters.Response) -> None:
+        self._clients[service] = None
+        self._listed = self._listed or [n for v in reply.values for n in v.string_array_value]
+        self._joints.add(self._listed)
+
+    def _read_urdf(self, urdf: String) -> None:
+        with suppress(ElementTree.ParseError):
+            found = ElementTree.fromstring(urdf.data).iterfind("joint[@type='continuous']")
+            self._joints.continuous.update(joint.get("name", "") for joint in found)
+
+    def _inspect(self, names: Sequence[str], rows: Sequence[Sequence[float]]) -> None:
+        """Check that each row has a finite value for each joint, or is empty."""
         if len(set(names)) < len(names) or not names:
             raise BadCommandError("does not name each of its joints once")
         if sizes := {len(row) for row in rows} - {0, len(names)}:
             raise BadCommandError(f"has {min(sizes)} values for {len(names)} joints")
-        if self._listed and (others := [name for name in names if name not in self._names]):
-            raise BadCommandError(f"moves {others[0]!r}, which is not in `joints`")
-        self._names.update(dict.fromkeys(names))
-        self._positional |= positional
-        if self._wiring.admit(now, [value for row in rows for value in row]) is None:
-            return False
-        if self._positional and (unknown := self._joints.unmeasured(names)):
-            raise BadCommandError(f"moves {unknown[0]!r}, whose position is unknown")
-        return True
+        require_finite(value for row in rows for value in row)
+
+    def _steer(
+        self, now: float, command: Any, names: Sequence[str], *rows: Sequence[float]
+    ) -> dict[str, Setpoint]:
+        """Answer the positions, velocities and efforts of a `command`."""
+        self._inspect(names, rows)
+        joints = self._joints
+        followed = filter(joints.following, names)  # the others are limited in speed
+        present = {name: joints.readings.position(now, name) for name in followed}
+        self._wiring.check.message(command, names, present)
+        wishes = {
+            name: Setpoint(*(row[index] if row else None for row in rows))
+            for index, name in enumerate(names)
+            if name in self._listed or not self._listed
+        }
+        if not wishes:
+            raise BadCommandError("moves none of `joints`")
+        return joints.steer(now, wishes)
 
 
-class _Setpoint(NamedTuple):
-    names: Sequence[str]
-    position: Sequence[float] = ()
-    velocity: Sequence[float] = ()
-    effort: Sequence[float] = ()
-
-
-class _Setpoints(JointCommands, ABC):
-    """Positions are held and blended. Velocities and efforts are zeroed and ramped."""
-
-    def __init__(self, wiring: Wiring) -> None:
-        super().__init__(wiring)
-        self._velocities = self._efforts = False  # whether any command has set them
-        self._blending: dict[str, float] = {}  # the targets that have not been sent in full yet
-        self._forwarded: set[str] = set()  # the joints commanded since the last tick
-        self._closed = True
-
-    def forward(self, now: float, command: Any) -> Any:
-        """Blend or scale a command."""
-        wish = self._read(command)
-        names, position, *rates = wish
-        admitted = self._admit(now, names, wish[1:], positional=bool(position))
-        self._velocities |= bool(wish.velocity)
-        self._efforts |= bool(wish.effort)
-        if not admitted:
-            return None
-        self._forwarded.update(names)
-        if position:
-            position = self._steer(now, dict(zip(names, position, strict=True)))
-            gain = self._joints.progress(now, names)  # follow the blend, not `warning_speed`
-        else:
-            self._joints.release(names)
-            gain = self._gate.gain()
-        velocity, effort = ([gain * value for value in row] for row in rates)
-        return self._write(_Setpoint(names, position, velocity, effort), command)
-
-    def tick(self, now: float) -> Any:
-        """Send the stop command, or go on with a blend for a controller that has fallen silent."""
-        forwarded, self._forwarded = self._forwarded, set()
-        was_closed, self._closed = self._closed, bool(self._gate.reason)
-        if self._gate.holding:
-            self._blending.clear()
-            # The robot may have been moved by hand during the stop.
-            held = self._joints.hold(now, self._names, afresh=was_closed and not self._closed)
-            if self._holds:
-                return self._at_rest(list(held), list(held.values())) if held else None
-            return self._at_rest(list(self._names), []) if self._zeroes else None
-        if targets := {n: at for n, at in self._blending.items() if n not in forwarded}:
-            return self._at_rest(list(targets), self._steer(now, targets))
-        return None
-
-    @property
-    def _zeroes(self) -> bool:
-        """Whether zero velocity is known to be the stop command."""
-        asked = self._settings.stop_mode == "zero" or self._velocities
-        return bool(asked and self._names)
-
-    def _steer(self, now: float, targets: dict[str, float]) -> list[float]:
-        sent = self._joints.steer(now, targets)
-        self._blending.update(targets)
-        if sent == targets:
-            self._blending = {n: at for n, at in self._blending.items() if n not in targets}
-        return list(sent.values())
-
-    def _at_rest(self, names: list[str], position: list[float]) -> Any:
-        zeros = [0.0] * len(names)
-        velocity = zeros if self._velocities or not position else []
-        return self._write(_Setpoint(names, position, velocity, zeros if self._efforts else []))
-
-    @abstractmethod
-    def _read(self, command: Any) -> _Setpoint:
-        """Take a message apart."""
-
-    @abstractmethod
-    def _write(self, setpoint: _Setpoint, command: Any = None) -> Any:
-        """Make a message, in answer to `command` if there is one. None if it cannot be made."""
-
-
-class JointStates(_Setpoints):
+class JointStates(JointCommands):
     """By default, commands that set positions are held, and those that set velocities zeroed."""
 
-    def _read(self, command: JointState) -> _Setpoint:
+    def forward(self, now: float, command: JointState) -> list[Any]:
+        """Pass the joints that can be stopped."""
         if not (command.position or command.velocity or self._settings.stop_mode != "auto"):
             raise BadCommandError("sets no position or velocity, while `stop_mode` is auto")
-        names = command.name or self._listed
-        return _Setpoint(names, command.position, command.velocity, command.effort)
+        rows = command.position, command.velocity, command.effort
+        return self._write(self._steer(now, command, command.name or self._listed, *rows), command)
 
-    def _write(self, setpoint: _Setpoint, command: Any = None) -> JointState:
-        names, position, velocity, effort = map(list, setpoint)
-        header = command.header if command else Header(stamp=self._wiring.stamp())
-        return JointState(
-            header=header, name=names, position=position, velocity=velocity, effort=effort
-        )
+    def tick(self, now: float) -> list[Any]:
+        """Send the stop command, or go on returning to a policy that has fallen silent."""
+        return self._write(self._joints.tick(now))
+
+    def _write(self, setpoints: Mapping[str, Setpoint], command: Any = None) -> list[JointState]:
+        """Make a message for each set of fields, so that no joint is sent an invented value."""
+        messages: dict[tuple[bool, ...], JointState] = {}
+        for name, setpoint in setpoints.items():
+            fields = tuple(value is not None for value in setpoint)
+            if fields not in messages:
+                header = command.header if command else Header(stamp=self._wiring.stamp())
+                messages[fields] = JointState(header=header)
+            messages[fields].name.append(name)
+            for field, value in setpoint._asdict().items():
+                if value is not None:
+                    getattr(messages[fields], field).append(value)
+        return list(messages.values())
 
 
-class Arrays(_Setpoints):
+class Arrays(JointCommands):
     """The message says neither what its numbers mean nor whose they are, so the settings must."""
 
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, kind: Any) -> None:
         settings = wiring.settings
         if settings.stop_mode == "auto":
             raise MonitorError(
@@ -177,21 +146,42 @@ class Arrays(_Setpoints):
             raise MonitorError(
                 "To hold a Float64MultiArray's joints, set `joints` to their names, in its order."
             )
-        super().__init__(wiring)
-        self._layout = Float64MultiArray().layout
+        super().__init__(wiring, kind)
+        self._last = Float64MultiArray()
 
-    def _read(self, command: Float64MultiArray) -> _Setpoint:
-        names = self._listed or [str(index) for index in range(len(command.data))]
+    def connect(self, now: float, readers: int) -> list[str]:
+        """Also learn how many zeros to send, before any command has shown it."""
+        self._ask_controller(now)
+        return super().connect(now, readers)
+
+    def forward(self, now: float, command: Float64MultiArray) -> list[Any]:
+        """Pass positions, or scale velocities."""
         if not command.data:
             raise BadCommandError("is empty")
-        if self._holds:
-            return _Setpoint(names, position=command.data)
-        self._names = dict.fromkeys(names)  # as many zeros as the latest command has values
-        return _Setpoint(names, velocity=command.data)
+        given = [name for name in self._settings.joints if name]
+        names = given or [str(index) for index in range(len(command.data))]
+        if self._settings.stop_mode == "hold":
+            messages = self._write(self._steer(now, command, names, command.data), command)
+        else:
+            self._inspect(names, [command.data])
+            self._wiring.check.message(command)
+            data = [self._gate.gain() * value for value in command.data]
+            scaled = Float64MultiArray(layout=command.layout, data=data)
+            messages = [] if self._gate.reason else [scaled]
+        self._last = command
+        return messages
 
-    def _write(self, setpoint: _Setpoint, command: Any = None) -> Float64MultiArray | None:
-        if len(setpoint.names) < len(self._listed):
-            return None
-        self._layout = command.layout if command else self._layout
-        data = list(setpoint.position or setpoint.velocity)
-        return Float64MultiArray(layout=self._layout, data=data)
+    def tick(self, now: float) -> list[Any]:
+        """Send the stop command, or go on returning to a policy that has fallen silent."""
+        if self._settings.stop_mode == "hold":
+            return self._write(self._joints.tick(now), self._last)
+        zeros = [0.0] * len(self._last.data or self._listed)
+        due = zeros and not self._gate.commanded
+        return [Float64MultiArray(layout=self._last.layout, data=zeros)] if due else []
+
+    def _write(self, setpoints: Mapping[str, Setpoint], like: Float64MultiArray) -> list[Any]:
+        """Make an array, which can leave no joint out: the others keep their last targets."""
+        data = [self._joints.last_target(name) for name in self._listed]
+        if None in data or all(each.position is None for each in setpoints.values()):
+            return []
+        return [Float64MultiArray(layout=like.layout, data=data)]

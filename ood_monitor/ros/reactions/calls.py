@@ -1,86 +1,73 @@
-"""A service that is called until it succeeds."""
+"""A service that is called until it has had its effect."""
 
-import math
-from collections import deque
 from typing import Any
 
 from ood_monitor.ros.graph import service_class
+from ood_monitor.ros.reactions.checks import Check, Controllers, Goals, Line
 from ood_monitor.ros.reactions.delivery import Delivery
 from ood_monitor.ros.reactions.fields import Draft, differences
 from ood_monitor.ros.reactions.file import Value
 
-_RETRY = 0.5  # seconds
-_REMEMBERED = 120  # pending requests kept, since a slow server may answer only the oldest
-
 
 class Call(Delivery):
-    """Success is a reply that has the `expect`ed fields or, by default, reports no failure."""
+    """Success is a reply that has the `expect`ed fields or, by default, reports no failure.
 
-    _client: Any = None
-    _sent = -math.inf
+    Where ROS can show the effect itself, a `Check` decides instead.
+    """
 
-    def cancel(self) -> None:
-        """Also forget the calls that are under way."""
-        super().cancel()
-        self._sent = -math.inf
-        if self._client:
-            self._forget(keep=0)
+    _load = staticmethod(service_class)
+    _line: Line | None = None
 
-    def _resolve(self) -> str:
-        return str(self._node.resolve_service_name(self._given))
+    def start(self, now: float) -> None:
+        """Begin, or begin again."""
+        if self._line:
+            self._line.restart(now)
+            self._check.restart(now)
+        super().start(now)
+
+    def in_flight(self) -> list[tuple[float, Any]]:
+        """Return the requests that have no answer yet."""
+        return [each for each in self._line.pending if not each[1].done()] if self._line else []
 
     def _types(self) -> list[str]:
-        return list(dict(self._node.get_service_names_and_types()).get(self.name, []))
-
-    def _load(self, type_name: str) -> Any:
-        return service_class(type_name)
+        # The graph also lists a service that has only clients, such as ours.
+        if self._line and self._line.client.service_is_ready():
+            return [self._type]
+        listed = dict(self._node.get_service_names_and_types()).get(self.name, [])
+        return [name for name in listed if name != self._type]
 
     def _bind(self, kind: Any) -> None:
-        self._request = Draft(kind.Request, self._fields(kind))
+        self._request = Draft(kind.Request, self._reaction.fields)
         self._expect = self._reaction.expect or _usual_success(kind)
         self._success = Draft(kind.Response, self._expect).message
-        self._pending: deque[Any] = deque()
-        # One client for all reactions on a service, so that their requests arrive in order.
-        same = (c for c in self._node.clients if (c.srv_type, c.srv_name) == (kind, self._given))
-        self._client = next(same, None) or self._node.create_client(kind, self._given)
-
-    def _fields(self, _: Any) -> Value:
-        return self._reaction.fields
+        self._line = Line(self._node, kind, self._given)
+        check = {"SwitchController": Controllers, "CancelGoal": Goals}.get(kind.__name__, Check)
+        self._check = check(self._node, self.name.rpartition("/")[0], self._request.message)
 
     def _obstacle(self) -> str:
-        if self._client and self._client.service_is_ready():
-            return ""
-        if others := [name for name in self._types() if name != self._type]:
-            return f"{self.name} is a {others[0]}, which the gate is not set to call."
-        return f"Nothing serves {self.name}, so the gate cannot call it."
+        if not (types := self._types()):
+            return f"Nothing serves {self.name}, so the gate cannot call it."
+        return "" if types == [self._type] else f"{self.name} is a {types[0]}, not {self._type}."
+
+    def _misfit(self, now: float) -> str:
+        return self._check.misfit(now)
 
     def _attempt(self, now: float) -> None:
-        if self._client is None:
+        if not self._line or (self.done and not self._lasting):
             return
-        for request in [each for each in self._pending if each.done()]:
-            self._pending.remove(request)
-            if not self.done:
-                self._read(request.result())
-        if not self.done and now - self._sent >= _RETRY and self._client.service_is_ready():
-            self._forget(keep=_REMEMBERED)
-            self._pending.append(self._client.call_async(self._request.stamped(self._clock)))
-            self._sent = now
-
-    def _read(self, reply: Any) -> None:
-        logger = self._node.get_logger()
-        wrong = differences(reply, self._success, self._expect)
-        if not wrong:
-            self.done = True
-            logger.info(f"{self.name} accepted the call.")
-            return
-        words = f" ({reply.message!r})" if getattr(reply, "message", "") else ""
-        if not self._refusal:
-            logger.error(f"{self.name} refused the call: {wrong[0]}{words}. Trying again.")
-        self._refusal = f"It refuses: {wrong[0]}{words}."
-
-    def _forget(self, keep: int) -> None:
-        while len(self._pending) > keep:
-            self._client.remove_pending_request(self._pending.popleft())
+        was_done, check = self.done, self._check
+        if (reply := self._line.answer()) is not None:
+            wrong = differences(reply, self._success, self._expect)
+            words = f" ({reply.message!r})" if getattr(reply, "message", "") else ""
+            check.answered(now, f"It refuses: {wrong[0]}{words}." if wrong else "")
+        self._refusal = check.lacking(now)
+        self.done = not self._refusal
+        if self.done and not was_done:
+            self._node.get_logger().info(f"{self.name} has had its effect.")
+        elif not (self.done or check.undecided):
+            request = self._request.stamped(self._clock)
+            # Half a resume could leave a robot with no controller at all.
+            self._line.send(now, check.narrowed(request) if self._lasting else request)
 
 
 def _usual_success(kind: Any) -> Value:

@@ -1,4 +1,4 @@
-"""What calls and messages share: finding their type, and reporting when they do not arrive."""
+"""What calls and messages share: finding their type, and reporting when they do not take effect."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,39 +12,44 @@ from rclpy.node import Node
 from ood_monitor.errors import MonitorError
 from ood_monitor.ros.reactions.file import Reaction
 
-_OVERDUE = 3.0  # seconds before a reaction that has not succeeded is reported
-_REMINDER = 10.0  # seconds between further reports
+OVERDUE = 3.0  # seconds before a reaction that has not succeeded is reported
+
+Clock = Callable[[], Time]
 
 
 class Delivery(ABC):
-    """Carries out one reaction, from `start` until it is `done` or cancelled.
+    """Carries out one reaction, from `start` until it is cancelled.
 
-    If `lasting`, it starts again when its receiver comes back from an absence: a robot that has
-    restarted has forgotten the stop.
+    If `lasting`, it must go on holding. It then starts again when its receiver comes back from an
+    absence, because a robot that has restarted has forgotten the stop.
     """
 
-    def __init__(
-        self, node: Node, reaction: Reaction, clock: Callable[[], Time], *, lasting: bool
-    ) -> None:
+    _load: Callable[[str], Any]  # imports a type
+
+    def __init__(self, node: Node, reaction: Reaction, clock: Clock, *, lasting: bool) -> None:
         self._node, self._reaction, self._clock, self._lasting = node, reaction, clock, lasting
         self._given = reaction.target.text()
+        resolve = getattr(node, f"resolve_{reaction.kind}_name")
         try:
-            self.name = self._resolve()
+            self.name: str = resolve(self._given)
         except (NameValidationException, RuntimeError, ValueError) as error:
             raise reaction.target.error(f"{self._given!r} is not a ROS name.") from error
         self.label = f"{reaction.target.place}: {self.name}"
         self.active = self.done = False
         self.failure = ""  # why it is overdue
-        self._type = ""
-        self._refusal = ""
-        self._report_at = math.inf
+        self._type = self._refusal = ""
+        self._due = math.inf
         if reaction.type_name:
             self._take_type(reaction.type_name.text())
 
     @property
     def finished(self) -> bool:
         """Whether nothing is left to wait for, if the gate wants to exit."""
-        return self.done
+        return self.done or not self.active or self._skipped
+
+    @property
+    def _skipped(self) -> bool:
+        return self._reaction.optional and not self._types()
 
     def connect(self, now: float) -> list[str]:
         """Follow the graph, and return why the reaction cannot be delivered now, if it cannot.
@@ -56,12 +61,13 @@ class Delivery(ABC):
         obstacle = self._obstacle()
         if obstacle and self.active and self.done and self._lasting:
             self.start(now)
-        return [f"{self._reaction.target.place}: {obstacle}"] if obstacle else []
+        problem = "" if obstacle and self._skipped else obstacle or self._misfit(now)
+        return [f"{self._reaction.target.place}: {problem}"] if problem else []
 
     def start(self, now: float) -> None:
-        """Begin."""
+        """Begin, or begin again."""
         self.cancel()
-        self.active, self._report_at = True, now + _OVERDUE
+        self.active, self._due = True, now + OVERDUE
         self.update(now)
 
     def cancel(self) -> None:
@@ -71,18 +77,28 @@ class Delivery(ABC):
 
     def update(self, now: float) -> None:
         """Go on trying. Call it often."""
-        if self.active and not self.done:
-            self._attempt(now)
+        if not self.active:
+            return
+        self._attempt(now)
         if self.done:
-            self.failure = ""
-        elif self.active and now >= self._report_at:
-            self._report_at = now + _REMINDER
-            why = self._obstacle() or self._refusal or "It has not answered."
-            self.failure = f"{self.label} has failed so far. {why}"
-            self._node.get_logger().error(f"{self.failure} Still trying.")
+            self.failure, self._due = "", now + OVERDUE
+        elif now >= self._due:
+            why, self._due = self._obstacle() or self._refusal or "It has not answered.", now + 1
+            failure = "" if self._skipped else f"{self.label} has failed so far. {why}"
+            if failure not in ("", self.failure):
+                self._node.get_logger().error(failure)
+            self.failure = failure
+
+    def in_flight(self) -> list[tuple[float, Any]]:
+        """Return the time and the future of each request that may still take effect."""
+        return []
 
     def flush(self) -> None:  # noqa: B027 - a call that is done has arrived
         """Wait a moment for what was sent to arrive."""
+
+    def _misfit(self, now: float) -> str:  # noqa: ARG002
+        """Say why a receiver that is there could not carry it out."""
+        return ""
 
     def _take_type(self, type_name: str) -> None:
         reaction = self._reaction
@@ -97,16 +113,8 @@ class Delivery(ABC):
         self._type = f"{kind.__module__.rpartition('.')[0].replace('.', '/')}/{kind.__name__}"
 
     @abstractmethod
-    def _resolve(self) -> str:
-        """Return the full name, after remapping."""
-
-    @abstractmethod
     def _types(self) -> list[str]:
         """Return the types that the graph has under that name."""
-
-    @abstractmethod
-    def _load(self, type_name: str) -> Any:
-        """Import a type."""
 
     @abstractmethod
     def _bind(self, kind: Any) -> None:
@@ -118,4 +126,4 @@ class Delivery(ABC):
 
     @abstractmethod
     def _attempt(self, now: float) -> None:
-        """Do whatever is due, and set `done` on success."""
+        """Do whatever is due, and keep `done` true while the reaction holds."""

@@ -4,6 +4,7 @@ rclpy checks fields only on some distributions, and elsewhere aborts on a wrong 
 """
 
 import math
+import zlib
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -18,11 +19,23 @@ _INTEGERS = {"octet": "uint8", "char": "uint8", "wchar": "uint16"}
 
 
 class Draft:
-    """A `message` of type `kind`. As for `ros2 topic pub`, a header can be `auto`, a time `now`."""
+    """A `message` of type `kind`. As for `ros2 topic pub`, a header can be `auto`, a time `now`.
+
+    `crc: unitree` is the checksum without which Unitree's robots ignore a `LowCmd`.
+    """
 
     def __init__(self, kind: Any, fields: Value) -> None:
         self._stamps: list[Time] = []
+        self._signed = False
         self.message = self._message(kind, fields)
+        self.amend()
+
+    def amend(self, **fields: Any) -> None:
+        """Set some fields."""
+        for name, value in fields.items():
+            setattr(self.message, name, value)
+        if self._signed:
+            self.message.crc = _unitree_crc(_packed(self.message)[:-4])
 
     def stamped(self, clock: Callable[[], Time]) -> Any:
         """Return the message, with the present time wherever it asks for it."""
@@ -38,7 +51,10 @@ class Draft:
             return message
         types = dict(zip(kind.get_fields_and_field_types(), kind.SLOT_TYPES, strict=True))
         for name, field in value.entries(types, kind.__name__).items():
-            setattr(message, name, self._field(types[name], field))
+            if name == "crc" and str(field.data).lower() == "unitree":
+                self._signed = True
+            else:
+                setattr(message, name, self._field(types[name], field))
         return message
 
     def _field(self, kind: Any, value: Value) -> Any:
@@ -61,6 +77,28 @@ def differences(reply: Any, wanted: Any, fields: Value) -> list[str]:
     else:
         return [] if np.array_equal(reply, wanted) else [f"`{fields.name}` is {reply!r}"]
     return [each for part in parts for each in differences(*part)]
+
+
+def _packed(message: Any) -> bytes:
+    """Lay a message out as a C struct whose fields are at most four bytes wide."""
+    data = b""
+    for name, kind in zip(message.get_fields_and_field_types(), message.SLOT_TYPES, strict=True):
+        values, item = np.atleast_1d(getattr(message, name)), getattr(kind, "value_type", kind)
+        if isinstance(item, idl.NamespacedType):
+            parts = list(map(_packed, values))
+            width = 4 if len(parts[0]) % 4 == 0 else 1
+        else:
+            array = values.astype("<f4" if item.typename == "float" else item.typename)
+            parts, width = [array.tobytes()], array.itemsize
+        data += bytes(-len(data) % width) + b"".join(parts)
+    return data
+
+
+def _unitree_crc(data: bytes) -> int:
+    """Return the CRC-32/MPEG-2 of 32-bit words. zlib's is that, mirrored and inverted."""
+    bits = np.unpackbits(np.frombuffer(data, "<u4").byteswap().view(np.uint8))
+    mirrored = zlib.crc32(np.packbits(bits, bitorder="little").tobytes()) ^ 0xFFFFFFFF
+    return int(f"{mirrored:032b}"[::-1], 2)
 
 
 def _sized(kind: Any, value: Value, content: Any) -> Any:

@@ -15,16 +15,16 @@ from pydantic import TypeAdapter, ValidationError
 from ood_monitor.errors import MonitorError
 from ood_monitor.robot.plain_yaml import compose
 from ood_monitor.robot.sizes import MAX_DESCRIPTION_BYTES
-
-ON_STOP, ON_DEGRADED, ON_RESUME = "on_stop", "on_degraded", "on_resume"
+from ood_monitor.safety.gate import ON_DEGRADED, ON_RESUME, ON_STOP
 
 MAX_REACTIONS = 32  # in one list
 MAX_RATE = 1000  # messages a second
 
 _KEYS = {
-    "service": ("service", "type", "request", "expect"),
-    "topic": ("topic", "type", "message", "rate", "times"),
+    "service": ("service", "type", "request", "expect", "optional"),
+    "topic": ("topic", "type", "message", "rate", "times", "copy", "optional"),
 }
+_MODE_KEYS = ("topic", "field", "policy", "held")
 _TYPE = re.compile(r"[a-z]\w*/((msg|srv)/)?[A-Z]\w*", re.ASCII)
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number"}
 _Scalar = TypeVar("_Scalar", bool, int, float)
@@ -87,22 +87,39 @@ class Reaction:
     expect: Value | None = None  # the fields of a reply that mean success
     rate: float = 0.0  # messages a second; 0 sends one
     times: float = 1  # messages in all
+    copy: Value | None = None  # for fields of the message, the topics to take them from
+    optional: bool = False  # its receiver need not exist
 
 
-def read_reactions(file: str) -> dict[str, list[Reaction]]:
-    """Return the file's lists by their keys. A key with no value is left out, unlike `[]`."""
+@dataclass(frozen=True)
+class Reactions:
+    """A whole file."""
+
+    lists: dict[str, list[Reaction]]  # a key with no value is left out, unlike `[]`
+    escalate_after: float = math.inf  # seconds
+    mode: dict[str, Value] | None = None  # how the robot tells who is in control
+
+
+def read_reactions(file: str) -> Reactions:
+    """Read a file. Raises MonitorError."""
     try:
         # Path.expanduser raises for an unknown user, as in `~reactions.yaml`.
         with Path(os.path.expanduser(file)).open("rb") as stream:  # noqa: PTH111
             root = _parse(stream.read(MAX_DESCRIPTION_BYTES + 1), file)
     except OSError as error:
         raise MonitorError(f"{file}: the reactions cannot be read: {error.strerror}.") from error
+    keys = (ON_STOP, ON_DEGRADED, ON_RESUME, "escalate_after", "mode")
+    given = {k: v for k, v in root.entries(keys, "a reactions file").items() if v.data is not None}
+    after, mode = given.pop("escalate_after", None), given.pop("mode", None)
+    if after and not after.scalar(float) > 0:
+        raise after.error("`escalate_after` is a number of seconds above 0.")
+    if mode and not mode.entries(_MODE_KEYS, "`mode`").keys() >= set(_MODE_KEYS[:3]):
+        raise mode.error("`mode` needs `topic`, `field` and `policy`.")
     lists = {}
-    for key, value in root.entries((ON_STOP, ON_DEGRADED, ON_RESUME), "a reactions file").items():
+    for key, value in given.items():
         if len(value.items()) > MAX_REACTIONS:
             raise value.error(f"`{key}` holds at most {MAX_REACTIONS} reactions.")
-        if value.data is not None:
-            lists[key] = [_reaction(item) for item in value.items()]
+        lists[key] = [_reaction(item) for item in value.items()]
     if not any(lists.values()):
         raise root.error(f"there is no reaction here. List what to do under `{ON_STOP}`.")
     if lists.get(ON_DEGRADED) and ON_STOP not in lists:
@@ -110,7 +127,8 @@ def read_reactions(file: str) -> dict[str, list[Reaction]]:
             f"a degraded stop has reactions, and a critical one has none. Add `{ON_STOP}`, or "
             f"write `{ON_STOP}: []` if that is meant."
         )
-    return lists
+    seconds = after.scalar(float) if after else math.inf
+    return Reactions(lists, seconds, mode.entries(_MODE_KEYS, "`mode`") if mode else None)
 
 
 def _reaction(item: Value) -> Reaction:
@@ -132,7 +150,9 @@ def _reaction(item: Value) -> Reaction:
         raise given["rate"].error(f"`rate` is from 0.01 to {MAX_RATE} messages a second.")
     if times < 1:
         raise given["times"].error("`times` is at least 1.")
-    return Reaction(kind, given[kind], type_name, fields, given.get("expect"), rate, times)
+    expect, copy = given.get("expect"), given.get("copy")
+    optional = "optional" in given and given["optional"].scalar(bool)
+    return Reaction(kind, given[kind], type_name, fields, expect, rate, times, copy, optional)
 
 
 def _parse(text: str | bytes, source: str) -> Value:

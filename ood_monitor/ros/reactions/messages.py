@@ -1,22 +1,21 @@
 """A message that is published once, some times, or for as long as the stop lasts."""
 
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
-from ood_monitor.ros.graph import OVERRIDABLE, message_class
-from ood_monitor.ros.onlookers import is_onlooker
+from ood_monitor.ros.graph import OVERRIDABLE, actors, best_effort, message_class, published_types
 from ood_monitor.ros.process import deliver
 from ood_monitor.ros.reactions.delivery import Delivery
 from ood_monitor.ros.reactions.fields import Draft
-
-_MONITOR = "ood_monitor"  # it reads the robot's commands, and obeys none
 
 
 class Publication(Delivery):
     """A topic gives no reply, so success is sending while something subscribes that can act."""
 
+    _load = staticmethod(message_class)
     _publisher: Any = None
     _timer: Any = None
     _left = 0.0  # messages still to send
@@ -24,7 +23,7 @@ class Publication(Delivery):
     @property
     def finished(self) -> bool:
         """Whether it has succeeded, and sent as many messages as `times` asks for."""
-        return self.done and not 0 < self._left < float("inf")
+        return super().finished and not (self.done and 0 < self._left < float("inf"))
 
     def start(self, now: float) -> None:
         """Begin. With no receiver in sight, send anyway: the graph may be behind."""
@@ -45,22 +44,15 @@ class Publication(Delivery):
         if self._publisher:
             deliver(self._publisher)
 
-    def _resolve(self) -> str:
-        return str(self._node.resolve_topic_name(self._given))
-
-    def _readers(self) -> list[Any]:
-        readers = self._node.get_subscriptions_info_by_topic(self._given)
-        return [r for r in readers if not is_onlooker(r.node_name) and r.node_name != _MONITOR]
-
     def _types(self) -> list[str]:
-        return sorted({reader.topic_type for reader in self._readers()})
-
-    def _load(self, type_name: str) -> Any:
-        return message_class(type_name)
+        return sorted({reader.topic_type for reader in actors(self._node, self._given)})
 
     def _bind(self, kind: Any) -> None:
         node, rate = self._node, self._reaction.rate
         self._message = Draft(kind, self._reaction.fields)
+        copy, names = self._reaction.copy, kind.get_fields_and_field_types()
+        self._uncopied = dict(copy.entries(names, kind.__name__)) if copy else {}
+        self._sources: dict[str, Any] = {}
         # One publisher for everything on a topic, so that its messages arrive in order.
         same = (p for p in node.publishers if (p.msg_type, p.topic_name) == (kind, self.name))
         self._publisher = next(same, None) or node.create_publisher(
@@ -72,7 +64,7 @@ class Publication(Delivery):
             self._timer.cancel()
 
     def _obstacle(self) -> str:
-        readers = self._readers()
+        readers = actors(self._node, self._given)
         fitting = [reader for reader in readers if reader.topic_type == self._type]
         if readers and not fitting:
             return f"{self.name} is read as {readers[0].topic_type}, and sent as {self._type}."
@@ -82,6 +74,23 @@ class Publication(Delivery):
             return f"Nothing that can act subscribes to {self.name}."
         return ""
 
+    def _misfit(self, _: float) -> str:
+        """Fetch the fields to `copy`, each from one message: their topics may be fast."""
+        for field, source in self._uncopied.items():
+            if field not in self._sources and (types := published_types(self._node, source.text())):
+                if field not in (kind := message_class(types[0])).get_fields_and_field_types():
+                    raise source.error(f"{source.text()} has no `{field}` to copy.")
+                self._sources[field] = self._node.create_subscription(
+                    kind, source.text(), partial(self._copy, field), best_effort(1)
+                )
+        for field in self._sources.keys() - self._uncopied.keys():
+            self._node.destroy_subscription(self._sources.pop(field))
+        return " ".join(f"{v.text()} has given no `{k}` yet." for k, v in self._uncopied.items())
+
+    def _copy(self, field: str, message: Any) -> None:
+        self._message.amend(**{field: getattr(message, field)})
+        self._uncopied.pop(field, None)
+
     def _can_hear(self, reader: Any) -> bool:
         # rclpy's own check takes the graph's infinite deadlines for a mismatch.
         ours, theirs = self._publisher.qos_profile, reader.qos_profile
@@ -89,8 +98,11 @@ class Publication(Delivery):
         forgetful = theirs.durability == DurabilityPolicy.TRANSIENT_LOCAL != ours.durability
         return not (lossy or forgetful)
 
-    def _attempt(self, _: float) -> None:
-        if not self._obstacle():
+    def _attempt(self, now: float) -> None:
+        if self.done or self._obstacle():
+            return
+        self._refusal = self._misfit(now)
+        if not self._refusal:
             self.done, self._left = True, self._reaction.times
             self._send()
             self._node.get_logger().info(f"Published on {self.name}.")
