@@ -6,9 +6,9 @@ import signal
 import pytest
 from support.ros_monitor import PATIENT
 
+from benchmarks.rigs.gate_timing import Driver
+from benchmarks.rigs.player import Player
 from ood_monitor.ros.children import sandbox
-from ood_monitor.ros.rigs.gate_timing import Driver
-from ood_monitor.ros.rigs.player import Player
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

@@ -171,7 +171,9 @@ def test_a_stop_silences_the_policy_and_never_overrides_a_pilot(graph, start):
         on_degraded: [{topic: /say, type: std_msgs/String, message: {data: hold}, rate: 20}]
         on_stop: [{topic: /say, type: std_msgs/String, message: {data: land}, rate: 20}]
         """,
-        command_in="/policy", command_out="/setpoint", stop_mode="silence",
+        command_in="/policy",
+        command_out="/setpoint",
+        stop_mode="silence",
     )
 
     def all_is_quiet():

@@ -6,10 +6,10 @@ import time
 from geometry_msgs.msg import Twist
 from rclpy.serialization import deserialize_message
 
+from benchmarks.rigs.player import Player
 from ood_monitor.errors import MonitorError
 from ood_monitor.ros.children import Child, Sandbox
 from ood_monitor.ros.monitor.inbox import Inbox
-from ood_monitor.ros.rigs.player import Player
 
 _PERIOD = 0.02  # seconds between commands, and between states
 _PATIENCE = 60.0

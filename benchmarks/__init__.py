@@ -1,0 +1,1 @@
+"""The benchmarks, which are not installed with the package."""
