@@ -124,6 +124,8 @@ class WalkLink(Link):
         self._velocity = np.array([command.linear.x, command.linear.y, command.angular.z])
 
     def _damp(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        if request.data:
+            self._node.get_logger().warning("Damped.")
         self._simulation.plant.limp, response.success = request.data, True
         return response
 
