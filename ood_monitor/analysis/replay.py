@@ -20,7 +20,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import describe_counts
 from ood_monitor.inputs.events import Problem
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.offline import advice, allow_clock_steps, batches, between
+from ood_monitor.inputs.offline import advice, batches, between
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.mcap_writer import write_bag
@@ -112,7 +112,7 @@ class _Replay:
         if window := (self.options.start, self.options.end) != (None, None):
             self.notes.append("Only the part between --start and --end was replayed.")
         # A moving robot of which nothing can be scored is a stop, as it would be live.
-        blind = core.inputs.coverage.stops > 0
+        blind = any("coverage" in stop.detail for stop in core.stops)
         if not (core.collector.transitions or self.recorded or blind):
             where = " between --start and --end" if window else ""
             reasons = [f"At {stop.time:.2f} s: {stop.detail}." for stop in core.stops[:1]]
@@ -197,9 +197,7 @@ class _Replay:
             self.notes.append(f"An incident, replayed from a fresh start because {obstacle}.")
             if incident.format < FORMAT and (options.start, options.end) == (None, None):
                 self.recorded = incident.stop
-        core = self._open(options.rule)
-        allow_clock_steps(core.inputs)
-        return core
+        return self._open(options.rule)
 
     def _add_recorded_stop(self, core: BatchSupervisor, live: RecordedStop) -> None:
         """Keep a live stop that the input alone does not explain, such as overdue scoring."""

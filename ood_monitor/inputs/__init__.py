@@ -1,1 +1,1 @@
-"""Messages to transitions: streams, the clock model, alignment and coverage."""
+"""Messages to transitions, on one model of time. Start reading at `intake.py`."""

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 _SENTENCES = {
     "gaps": "Gaps between states, not scored as motion",
     "mistimed": "Transitions not scored because their times were in doubt",
-    "clock_steps": "Times that the recording's clock was set, not counted as silence",
+    "recording_gaps": "Gaps where nothing was recorded or its clock was set, not the robot's fault",
     "backward_jumps": "Jumps back in time, not scored as motion",
     "duplicates": "Duplicate messages, ignored",
     "late": "Messages that came out of order, ignored",
-    "invalid": "Messages with NaN, infinity, a huge value or a wrong length, not scored",
+    "invalid": "Messages with NaN, infinity or a wrong length, not scored",
     "thinned": "States that came faster than the trained rate, skipped",
     "unpaired": "Transitions not scored because a state source had no current value",
     "uncommanded": "Transitions not scored because no command was in force",
     "unready": "Transitions not scored while the input was stale, frozen or invalid",
-    "glitches": "Samples that jumped far away and straight back",
     "ended_early": "Tables that ended a little before the rest of their run",
     "paused": "Transitions not scored because `monitor_when` was false",
 }

@@ -1,7 +1,8 @@
-"""The events that the input hands on: transitions, problems, glitches and changes of its grade."""
+"""The events that the input hands on: transitions, problems and changes of its grade."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from math import nan
 from typing import NamedTuple
 
 Values = Sequence[float]
@@ -21,10 +22,11 @@ class Step(NamedTuple):
     frozen: str = ""  # set if a source has begun to look frozen: the likely reason for any alarm
     erratic: str = ""  # a source whose times cannot be trusted, and so may cause an alarm
     mode: str = ""  # the value of the description's `mode`
+    seconds: float = nan  # how long it really took
 
 
 class Problem(NamedTuple):
-    """Why the input cannot be trusted. It stops the robot."""
+    """Why the input cannot be trusted. It holds the robot until the grade improves."""
 
     cause: str  # "stale" or "invalid"
     detail: str
@@ -35,17 +37,10 @@ class Problem(NamedTuple):
     signals: tuple[str, ...] = ()
 
 
-class Glitch(NamedTuple):
-    """A single absurd sample, which was dropped."""
-
-    time: float
-    signal: str
-
-
 class Grade(Enum):
     """How good the input is."""
 
-    UNREADY = auto()  # a state source is unheard, stale or invalid
+    UNREADY = auto()  # a source is unheard, stale or invalid, or the robot has long moved unscored
     PAUSED = auto()  # `monitor_when` is false
     PATCHY = auto()  # the robot moves, and too little of that is scored
     GOOD = auto()
@@ -60,4 +55,4 @@ class Outlook(NamedTuple):
     kind: str = "unknown"
 
 
-Event = Step | Problem | Glitch | Outlook
+Event = Step | Problem | Outlook

@@ -1,26 +1,23 @@
 """From one message to one source's numbers, with all path parsing done beforehand."""
 
 from collections.abc import Callable, Sequence
-from math import inf, isfinite, nan
+from dataclasses import dataclass
+from math import inf, isfinite
 from operator import attrgetter, itemgetter
 from typing import Any
 
 from ood_monitor.inputs.events import Values
-from ood_monitor.robot.field_paths import compile_path
+from ood_monitor.robot.field_paths import compile_path, is_array
 from ood_monitor.robot.layout import Selection, SourceLayout
 from ood_monitor.robot.schema import Condition
 
 Read = Callable[[Any], Values | None]  # None: the message is not a sample of this source
 
-# The selected joints that a message holds, and their indices in it. The indices are None if it
-# holds exactly the selected joints, in order.
-_Order = tuple[list[int], list[int] | None]
-
-_MAX_ORDERS = 64
+_JOINT_FIELDS = ("name", "joint_names", "names")
 
 
-class WrongLengthError(ValueError):
-    """An array does not have the expected length."""
+class BadValueError(ValueError):
+    """A message holds an array of the wrong length, or a value that is not finite."""
 
 
 def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
@@ -41,7 +38,7 @@ def read_selections(selections: Sequence[Selection], tabular: bool) -> Read:
             elif len(value) == length:
                 values += _floats(value)
             else:
-                raise WrongLengthError(f"`{path}` has {len(value)} values, not {length}")
+                raise BadValueError(f"`{path}` has {len(value)} values, not {length}")
         return values
 
     return read
@@ -86,72 +83,77 @@ def as_number(word: str) -> float | None:
         return None
 
 
-class JointReader:
-    """Reads joints by name, in any order, merging messages that each hold some of them.
+def stamp_path(body: Any) -> str:
+    """Find where a message keeps its stamp, if it has one."""
+    for path, holder in (("header.stamp", getattr(body, "header", None)), ("stamp", body)):
+        if hasattr(getattr(holder, "stamp", None), "nanosec"):
+            return path
+    return ""
 
-    Values run field by field, and within a field joint by joint.
-    """
+
+def stamp_of(body: Any) -> Any:
+    """Give the stamp of a message of any type, or None."""
+    return attrgetter(path)(body) if (path := stamp_path(body)) else None
+
+
+def joint_field(body: Any) -> str:
+    """Find the field that lists a message's joints, if it has one."""
+    return next((name for name in _JOINT_FIELDS if is_array(getattr(body, name, None))), "")
+
+
+@dataclass
+class JointsState:
+    """The newest values, field by field and then joint by joint, and when each joint came."""
+
+    values: Values
+    heard: list[float]
+    spoke: float = -inf  # arrival of the topic's last message, whichever joints it held
+
+
+class JointReader(JointsState):
+    """Reads joints by name, in any order, merging messages that each hold some of them."""
 
     def __init__(self, layout: SourceLayout, every_message: bool, may_be_nan: bool) -> None:
+        super().__init__([0.0] * layout.width, [-inf] * len(layout.joints))
         self.joints = layout.joints
-        self.values: Values = [0.0] * layout.width
-        self.heard = [-inf] * len(self.joints)  # when each joint last came
+        self.names: list[str] = []  # in the last message
         self._every_message = every_message  # else only those with the first joint are samples
         self._may_be_nan = may_be_nan
-        self._hold = 2 * (layout.joint_hold or inf)
-        self._names = attrgetter(layout.joint_field)
+        self._hold, self._field = 2 * (layout.joint_hold or inf), layout.joint_field
         self._fields = [(compile_path(s.path), s.path) for s in layout.selections]
-        self._orders: dict[tuple[str, ...], _Order] = {}
-        self.names: list[str] = []  # in the last message
-        self.spoke = -inf  # its arrival
-        self._order: _Order = [], None
+        self._slots: list[int] = []  # which of `joints` the last message held
+        self._places: list[int] | None = None  # and where; None if it held just those, in order
 
     def read(self, body: Any, now: float) -> Values | None:
         """Take in a message; return all joints' values if it is a sample."""
-        names, self.spoke = self._names(body), now
+        names, self.spoke = getattr(body, self._field or joint_field(body) or "name"), now
         if names != self.names:
-            self._learn(list(names))
-        slots, places = self._order
+            self.names, place = list(names), {name: i for i, name in enumerate(names)}
+            self._slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
+            same = tuple(names) == self.joints
+            self._places = None if same else [place[self.joints[slot]] for slot in self._slots]
+        slots, places, count = self._slots, self._places, len(self.joints)
         if not slots:
             return None
         found: list[float] = []
         for getter, path in self._fields:
-            array = getter(body)
-            if len(array) != len(names):
-                self._merge(slots, [nan] * (len(slots) * len(self._fields)), now)
-                raise WrongLengthError(f"`{path}` has {len(array)} values for {len(names)} joints")
-            numbers = _floats(array)
+            numbers = _floats(getter(body))
+            if len(numbers) != len(names):
+                raise BadValueError(f"`{path}` has {len(numbers)} values for {len(names)} joints")
             found += numbers if places is None else [numbers[place] for place in places]
-        if len(slots) == len(self.joints):
-            self.values, self.heard = found, [now] * len(slots)
+        if len(slots) == count:
+            self.values, self.heard = found, [now] * count
             return found
-        self._merge(slots, found, now)
-        # A bad value is reported at once, whichever message brought it.
+        self.values = values = list(self.values)  # earlier samples keep the old list
+        for i, value in enumerate(found):
+            field, joint = divmod(i, len(slots))
+            values[field * count + slots[joint]], self.heard[slots[joint]] = value, now
         if not (self._may_be_nan or isfinite(sum(found))):
-            return self.values
+            return values  # so that it is reported at once, whichever message brought it
         current = now - min(self.heard) < self._hold
-        return self.values if current and (self._every_message or slots[0] == 0) else None
+        return values if current and (self._every_message or slots[0] == 0) else None
 
     def missing(self, seconds: float) -> list[str]:
         """List the joints that the topic's messages have left out for the last `seconds`."""
         ages = zip(self.joints, self.heard, strict=True)
         return [joint for joint, heard in ages if heard < self.spoke - seconds]
-
-    def _learn(self, names: list[str]) -> None:
-        key = tuple(names)
-        if key not in self._orders:
-            if len(self._orders) >= _MAX_ORDERS:
-                self._orders.clear()
-            place = {name: i for i, name in enumerate(names)}
-            slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
-            places = [place[self.joints[slot]] for slot in slots]
-            self._orders[key] = slots, None if key == self.joints else places
-        self.names, self._order = names, self._orders[key]
-
-    def _merge(self, slots: list[int], found: list[float], now: float) -> None:
-        values = list(self.values)  # earlier samples keep the old list
-        for i, value in enumerate(found):
-            field, joint = divmod(i, len(slots))
-            values[field * len(self.joints) + slots[joint]] = value
-            self.heard[slots[joint]] = now
-        self.values = values

@@ -3,96 +3,77 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from ood_monitor.inputs.events import Problem
+from ood_monitor.inputs.events import Problem, Step
 from ood_monitor.inputs.stillness import Stillness
 from ood_monitor.inputs.stream import Stream
 from ood_monitor.robot.layout import FreezeLimits, Layout
 
+_FROZEN = "{} repeats one frozen sample while the robot should be moving"
+
+
+def stale(stream: Stream, since: float) -> Problem:
+    """Return the problem of a source, or of some of its joints, that has been silent `since`."""
+    part, signals = stream.silent_part()
+    detail = f"nothing new from {part} for {stream.timeout:.3g} s"
+    return Problem("stale", detail, since + stream.timeout, since, stream.index, "timing", signals)
+
+
+def unheard(streams: Sequence[Stream]) -> str:
+    """Name those sources that are needed and have not come. They are awaited, and not stale."""
+    missing = (s for s in streams if s.oldest() == -inf and not isinstance(s.idle, tuple))
+    return ", ".join(dict.fromkeys(stream.silent_part()[0] for stream in missing))
+
 
 class Health:
-    """The checks of single sources. A source that has never been heard is awaited, not stale."""
+    """The checks of single sources. Nothing can go wrong by itself before `expiry`."""
 
-    def __init__(self, layout: Layout, states: Sequence[Stream], streams: Sequence[Stream]) -> None:
+    def __init__(self, layout: Layout, streams: Sequence[Stream]) -> None:
+        self.expiry, self._streams = inf, streams
         self.watchers = [
-            Stillness(layout, i)
-            for i, stream in enumerate(states)
-            if stream.layout.freeze != FreezeLimits() and stream.feed.idle is None
+            Stillness(layout, stream.index)
+            for stream in streams
+            if stream.layout.freeze != FreezeLimits() and stream.idle is None
         ]
-        self.excused = [-inf] * len(streams)  # a command's silence counts from then at the earliest
-        self.started = False  # the input has been ready
-        self._states, self._streams = states, streams
 
-    def excuse(self, until: float, culprit: int | None) -> None:
-        """Let commands stay silent until then, except for the source `culprit`."""
-        for i, stream in enumerate(self._streams):
-            if stream.is_command and i != culprit:
-                self.excused[i] = max(self.excused[i], until)
+    def watch(self, step: Step) -> Step:
+        """Look for a frozen source, and mark the step if one has begun to look so."""
+        for watcher in self.watchers:
+            if watcher.watch(step) and watcher.suspect:
+                step = step._replace(frozen=_FROZEN.format(self._streams[watcher.source].label))
+            if watcher.frozen:
+                self.expiry = -inf
+        return step
 
-    def unheard(self, commands: bool) -> list[str]:
-        """Name the states, or the commands, that are needed and have never come."""
-        streams = [s for s in self._streams if s.is_command] if commands else self._states
-        missing = (s for s in streams if s.oldest() == -inf and not isinstance(s.feed.idle, tuple))
-        return list(dict.fromkeys(stream.silent_part()[0] for stream in missing))
+    def problem(self, now: float, await_commands: bool) -> Problem | None:
+        """Find the earliest thing that is wrong now. Silent commands may be awaited instead."""
+        problems = [*self._silent_or_invalid(now, await_commands), *self._frozen(now)]
+        expiries = (stream.oldest() + stream.timeout for stream in self._streams)
+        self.expiry = min((time for time in expiries if time >= now), default=inf)
+        return min(problems, key=lambda problem: problem.time, default=None)
 
-    def next_expiry(self, now: float) -> float:
-        """Say when the next source turns stale if nothing more comes."""
-        expiries = map(self._expiry, range(len(self._streams)))
-        return min((time for time in expiries if time >= now), default=inf)
-
-    def problem(self, now: float) -> Problem | None:
-        """Find the earliest thing that is wrong now."""
-        self._let_commands_lapse(now)
-        self._thaw(now)
-        return min(self._problems(now), key=lambda problem: problem.time, default=None)
-
-    def suspicion(self) -> str:
-        """Name a source that has begun to look frozen, if there is one."""
-        return next((self.frozen_detail(each) for each in self.watchers if each.suspect), "")
-
-    def frozen_detail(self, watcher: Stillness) -> str:
-        """Return the sentence that reports a watcher's source as frozen."""
-        label = self._streams[watcher.source].label
-        return f"{label} repeats one frozen sample while the robot should be moving"
-
-    def _expiry(self, source: int) -> float:
-        stream = self._streams[source]
-        heard = stream.oldest()
-        if heard == -inf or stream.feed.idle is not None:
-            return inf
-        return max(heard, self.excused[source]) + stream.timeout
-
-    def _let_commands_lapse(self, now: float) -> None:
-        # A controller may send nothing until the monitor says go. So an invalid command expires,
-        # and so does one from before the start, or each would wait for the other.
-        for i, stream in enumerate(self._streams):
+    def _silent_or_invalid(self, now: float, await_commands: bool) -> Iterator[Problem]:
+        # A controller may send nothing until the monitor says go, and each would wait for the
+        # other. So an invalid command expires, and a silent one can be forgotten.
+        for stream in self._streams:
             if stream.is_command and now > stream.rejected + stream.timeout:
                 stream.fault = ""
-            if stream.is_command and not self.started and now > self._expiry(i):
-                stream.forget()
-
-    def _thaw(self, now: float) -> None:
-        # With no commands there are no steps, and a watcher would not see its source recover.
-        for watcher in self.watchers:
-            stream = self._streams[watcher.source]
-            if watcher.sample and stream.samples and now > watcher.seen + stream.timeout:
-                newest = list(stream.samples[-1].values)
-                if newest != watcher.sample or not any(newest):
-                    watcher.thaw()
-
-    def _problems(self, now: float) -> Iterator[Problem]:
-        for i, stream in enumerate(self._streams):
-            expiry = self._expiry(i)
             if stream.fault:
                 named = tuple(name for name in stream.names if f"`{name}`" in stream.fault)
-                yield Problem("invalid", stream.fault, now, now, i, "unknown", named)
-            elif now > expiry:
-                part, signals = stream.silent_part()
-                detail = f"nothing new from {part} for {stream.timeout:.3g} s"
-                yield Problem(
-                    "stale", detail, expiry, expiry - stream.timeout, i, "timing", signals
-                )
+                yield Problem("invalid", stream.fault, now, now, stream.index, "unknown", named)
+            elif now > stream.oldest() + stream.timeout > -inf and stream.idle is None:
+                if stream.is_command and await_commands:
+                    stream.postpone(-inf)
+                else:
+                    yield stale(stream, stream.oldest())
+
+    def _frozen(self, now: float) -> Iterator[Problem]:
         for watcher in self.watchers:
+            stream = self._streams[watcher.source]
+            # With no commands there are no steps, and the watcher would not see a recovery.
+            at_rest = now > watcher.seen + stream.timeout and not any(stream.values)
+            if at_rest or list(stream.values) != watcher.sample:
+                watcher.thaw()
             if watcher.frozen:
-                since, i = now - max(watcher.moving, watcher.commanded), watcher.source
-                signals = tuple(self._streams[i].names)
-                yield Problem("stale", self.frozen_detail(watcher), now, since, i, "stuck", signals)
+                since = now - max(watcher.moving, watcher.commanded)
+                detail = _FROZEN.format(stream.label)
+                yield Problem("stale", detail, now, since, stream.index, "stuck", stream.names)

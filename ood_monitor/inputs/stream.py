@@ -1,117 +1,126 @@
-"""One source as it runs: its checked samples, in order, and how fresh they are."""
+"""One source as it runs: its checked samples, in order and on its clock, and how fresh they are."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from math import hypot, inf, isfinite, isnan
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import cycle
+from math import inf, isfinite, isinf, isnan
 from operator import attrgetter
 from typing import Any
 
 from ood_monitor.errors import MonitorError, printable
+from ood_monitor.inputs import fields
+from ood_monitor.inputs.clock import Clock, Sample
 from ood_monitor.inputs.events import Values
-from ood_monitor.inputs.fields import JointReader, WrongLengthError, read_condition, read_selections
+from ood_monitor.inputs.trajectory import read_points
 from ood_monitor.robot.description import Description
-from ood_monitor.robot.field_paths import type_name
-from ood_monitor.robot.layout import Layout, SourceLayout
-from ood_monitor.robot.schema import Condition, Source
-from ood_monitor.robot.sizes import MAX_MAGNITUDE
+from ood_monitor.robot.field_paths import Getter, type_name
+from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.schema import Condition
 
 NO_STAMP = -inf
 
-# What `Stream.take` did with a message. JUMPED is a sample too, but on a new clock.
-SKIPPED, ACCEPTED, JUMPED, REJECTED = range(4)
+# What `Stream.take` did with a message. The last three are also the names of counts.
+ACCEPTED, JUMPED, OTHERS = "accepted", "backward_jumps", "others"
+INVALID, LATE, DUPLICATE = "invalid", "late", "duplicates"
 
 _MAX_SAMPLES = 8192
 _LATE_IN_A_ROW = 3  # this many late messages with rising stamps mean that the clock has gone back
 
 
-@dataclass(slots=True)
-class Sample:
-    """One message's values. A `Clock` fills in the fields from `time` on."""
+@dataclass
+class StreamState:
+    """What a stream remembers."""
 
-    stamp: float
-    arrival: float
-    values: Values
-    nanos: int = 0  # the stamp as it was sent; 0 if there is none
-    time: float = 0.0  # when it was measured, on the clock of its stamps or else of its arrival
-    after_loss: bool = False
-    sure: bool = True
-    due: float = 0.0  # for the lead: when it would have arrived on an idle computer
+    clock: Clock
+    samples: list[Sample] = field(default_factory=list)
+    values: Values = ()  # of the last sample
+    heard: float = -inf  # its arrival
+    stamp: float = NO_STAMP  # its stamp, if that can order messages
+    stepped: float = -inf  # when its clock began, or last leapt while the messages went on
+    late: tuple[float, ...] = ()  # stamps of the late messages since the last sample
+    fault: str = ""  # why the last message was invalid
+    rejected: float = -inf  # its arrival
 
 
-class Stream:
-    """Checks one source's messages, and keeps the samples that alignment may still need."""
+class Stream(StreamState):
+    """Checks the messages of `description.feeds[index]`, and keeps the samples still needed."""
 
-    def __init__(
-        self,
-        feed: Source | Condition,
-        layout: SourceLayout,
-        names: Sequence[str],
-        nullable: Sequence[int],
-        is_command: bool,
-        oddities: set[str],
-    ) -> None:
-        self.feed, self.layout, self.names, self.is_command = feed, layout, names, is_command
+    def __init__(self, description: Description, layout: Layout, index: int) -> None:
+        self.index = index
+        self.feed = feed = description.feeds[index]
+        self.layout = source = layout.sources[index]
+        super().__init__(Clock(1 / source.rate, source.is_steady))
+        self.first = sum(each.width for each in layout.sources[:index])  # in states, then actions
+        self.is_condition = isinstance(feed, Condition)
+        self.is_command = index >= len(description.state) and not self.is_condition
+        shares_clock = feed.clock == "stamp" or (feed.clock == "auto" and source.by_stamp)
+        self.by_stamp = shares_clock or index == layout.pace.lead
+        self.idle = feed.idle or ("hold" if source.trajectory else None)
+        self.timeout = feed.timeout or source.timeout
         table = f"the table {feed.file or ''}".strip()
         self.label = printable(
             feed.topic or (f"`{feed.cells[0]}` in {table}" if feed.sparse else table)
         )
-        self.timeout = layout.timeout
-        self.samples: list[Sample] = []
-        self.heard = -inf  # arrival of the last sample
-        self.stamp = NO_STAMP  # its stamp, if that can order messages
-        self.gap = 0.0  # from the stamp before that
-        self.fault = ""  # why the last message was invalid
-        self.rejected = -inf  # its arrival
-        self.glitched = -inf  # arrival of the last huge value
-        self.glitch = ""  # its signal
-        self.late: Sequence[float] = ()  # stamps of the late messages since the last sample
-        self.joints = JointReader(layout, is_command, bool(nullable)) if layout.joints else None
-        self._nullable, self._oddities = frozenset(nullable), oddities
-        self._tabular = feed.topic is None
-        self._read = (
-            read_condition(feed)
-            if isinstance(feed, Condition)
-            else read_selections(layout.selections, self._tabular)
-        )
-        self._time: Callable[[Any], Any] | None = (
-            attrgetter(layout.stamp_path) if layout.stamp_path else None
-        )
-        self._ordered = layout.stamped and (self._tabular or feed.clock != "arrival")
+        names = (*layout.state_names, *layout.action_names, source.selections[0].path)
+        self.names = names[self.first : self.first + source.width]
+        self._nullable = {i - self.first for i in layout.nullable} & set(range(source.width))
+        self._period, self._tabular = 1 / source.rate, feed.topic is None
+        self._ordered = source.stamped and (self._tabular or feed.clock != "arrival")
+        self._stamp: Getter | None = attrgetter(source.stamp_path) if source.stamp_path else None
+        if not (self._tabular or source.message_type):  # the model was trained without this topic
+            self._stamp = fields.stamp_of
+        self._scale = () if isinstance(feed, Condition) or source.trajectory else feed.scale
+        self.joints = None
+        if isinstance(feed, Condition):
+            self._read = fields.read_condition(feed)
+        elif source.trajectory:
+            self._read = lambda body: read_points(body, source)
+        elif source.joints:
+            self.joints = fields.JointReader(source, self.is_command, bool(self._nullable))
+        else:
+            self._read = fields.read_selections(source.selections, self._tabular)
 
-    def take(self, body: Any, arrival: float, now: float) -> int:
-        """Take in a message. `now` is its `arrival` on a clock that never jumps."""
-        stamp, nanos = NO_STAMP, 0
+    def take(self, body: Any, arrival: float, now: float) -> str:
+        """Take in a message. `now` is its `arrival` on a clock that never goes back."""
+        stamp, nanos = arrival if self._tabular and self._ordered else NO_STAMP, 0
         try:
             values = self.joints.read(body, now) if self.joints else self._read(body)
             if values is None:
-                return SKIPPED
-            if not hypot(*values) < MAX_MAGNITUDE and not self._acceptable(values, now):
-                return self._reject(now)
-            if self._time:
-                time = self._time(body)
-                nanos = time.sec * 1_000_000_000 + time.nanosec
-                if self._ordered:
-                    stamp = time.sec + time.nanosec * 1e-9 or self._zero_stamp()
-            elif self._tabular and self._ordered:
-                stamp = arrival
+                return OTHERS
+            if not (isfinite(sum(values)) or self.layout.trajectory):
+                self._check(values)
+            if self._stamp and (sent := self._stamp(body)):
+                nanos = sent.sec * 1_000_000_000 + sent.nanosec
+                # Zero means "not set", except in the first message with `clock: stamp`.
+                if self._ordered and (nanos or (self.feed.clock == "stamp" and not self.values)):
+                    stamp = nanos * 1e-9
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            self.fault = f"{self.label}: {self._misfit(body, error)}"
-            return self._reject(now)
-        advances = stamp > self.stamp > NO_STAMP and not self.late
-        outcome = ACCEPTED if advances else self._judge_order(stamp, now, values)
-        if outcome:
-            if len(self.samples) >= _MAX_SAMPLES:
-                del self.samples[: _MAX_SAMPLES // 2]
-            self.samples.append(Sample(stamp, now, values, nanos))
-            self.gap, self.heard, self.stamp = stamp - self.stamp, now, stamp
-            self.fault, self.late = "", ()
+            self.fault, self.rejected = f"{self.label}: {self._misfit(body, error)}", now
+            return INVALID
+        if self._scale:
+            values = [value * factor for value, factor in zip(values, cycle(self._scale))]
+        gap, outcome, samples = stamp - self.stamp, ACCEPTED, self.samples
+        if self.late or not 0.75 < gap / self._period < 1.25:
+            outcome = self._order(stamp, now, values)
+            if outcome in (LATE, DUPLICATE):
+                return outcome
+            self._follow_step(outcome == JUMPED or self.heard == -inf, gap, now)
+        if len(samples) >= _MAX_SAMPLES:
+            del samples[: _MAX_SAMPLES // 2]
+        raw = stamp if self.by_stamp and stamp != NO_STAMP else now
+        samples.append(Sample(values, now, nanos, raw, raw))
+        self.clock.read(samples)
+        self.values, self.heard, self.stamp, self.fault, self.late = values, now, stamp, "", ()
         return outcome
 
-    def forget(self) -> None:
-        """Become a source that has not been heard yet."""
-        self.samples, self.heard, self.stamp = [], -inf, NO_STAMP
+    def postpone(self, seconds: float) -> None:
+        """Leave `seconds` out of this source's silence; -inf makes it one never heard."""
+        self.heard += seconds
         if self.joints:
-            self.joints.heard = [-inf] * len(self.joints.heard)
+            self.joints.heard = [heard + seconds for heard in self.joints.heard]
+        if seconds == -inf:
+            self.samples, self.values, self.stamp = [], (), NO_STAMP
+            self.clock.late = 0
 
     def oldest(self) -> float:
         """Say when the least fresh part was last heard; -inf for never."""
@@ -121,96 +130,71 @@ class Stream:
         """Name the silent part and its signals: the missing joints, or else the whole source."""
         missing = self.joints.missing(self.timeout / 2) if self.joints else []
         if not (self.joints and missing):
-            return self.label, tuple(self.names)
+            return self.label, self.names
         joints = self.joints.joints
-        signals = (name for i, name in enumerate(self.names) if joints[i % len(joints)] in missing)
+        signals = (name for name, joint in zip(self.names, cycle(joints)) if joint in missing)
         part = f"joint {', '.join(f'`{joint}`' for joint in missing)} on {self.label}"
         if len(missing) == len(joints) and self.joints.names:
             part += f" (its joints are {', '.join(self.joints.names[:12])})"
         return printable(part), tuple(signals)
 
+    def _follow_step(self, afresh: bool, gap: float, now: float) -> None:
+        if afresh:
+            self.clock.settle(self.samples)
+            self.clock.time = -inf
+        elif self.stamp == NO_STAMP or not (self.clock.steady and self.by_stamp):
+            return
+        # A leap in the stamps of punctual messages is their clock's: a delay would show in both.
+        if afresh or (
+            self.heard - self.stamp - self.clock.age < self._period / 4
+            and 2 * abs(now - self.heard - self._period) < abs(gap - self._period)
+        ):
+            self.stepped = now
+            self.clock.forget_ages()
+
+    def _check(self, values: Values) -> None:
+        for i, (name, value) in enumerate(zip(self.names, values, strict=True)):
+            if isinf(value) or (isnan(value) and i not in self._nullable):
+                raise fields.BadValueError(f"`{name}` is {value:g}")
+
     def _misfit(self, body: Any, error: Exception) -> str:
-        if isinstance(error, WrongLengthError):
+        if isinstance(error, fields.BadValueError):
             return str(error)
         found, trained = type_name(body), self.layout.message_type
-        field = error.name if isinstance(error, AttributeError) else None
-        reason = f"no field `{field}`" if field else error
+        reason = f"no field `{error.name}`" if isinstance(error, AttributeError) else error
         types = f" (it is a {found}, and was a {trained})" if trained not in ("", found) else ""
         return f"not the trained layout: {reason}{types}"
 
-    def _zero_stamp(self) -> float:
-        # A zero stamp means "not set", except in the first message of a source with `clock: stamp`.
-        return 0.0 if self.feed.clock == "stamp" and self.heard == -inf else NO_STAMP
-
-    def _judge_order(self, stamp: float, now: float, values: Values) -> int:
-        """Decide about a message whose stamp does not simply advance."""
+    def _order(self, stamp: float, now: float, values: Values) -> str:
+        """Decide about a message whose stamp is not simply a period after the last."""
         if self.heard == -inf:
             return ACCEPTED
         if (stamp == NO_STAMP) != (self.stamp == NO_STAMP):
             return JUMPED
         if stamp < self.stamp:
             self.late = (*self.late, stamp) if self.late and stamp > self.late[-1] else (stamp,)
-            if self.stamp - stamp > self.timeout or len(self.late) >= _LATE_IN_A_ROW:
-                return JUMPED
-            self._oddities.add("late")
-            return SKIPPED
-        if self.late and (now - self.heard) > (stamp - self.stamp) + 0.5 / self.layout.rate:
+            stays = self.stamp - stamp > self.timeout or len(self.late) >= _LATE_IN_A_ROW
+            return JUMPED if stays else LATE
+        if self.late and now - self.heard > stamp - self.stamp + self._period / 2:
             return JUMPED  # the skipped messages were not late: the clock had stepped back
         repeated = stamp == self.stamp and (stamp != NO_STAMP or now == self.heard)
-        if repeated and self.samples and list(values) == list(self.samples[-1].values):
-            self._oddities.add("duplicates")
+        if repeated and list(values) == list(self.values):
             if self.is_command:  # it is still being sent
                 self.heard, self.fault = now, ""
-            return SKIPPED
+            return DUPLICATE
         return ACCEPTED
-
-    def _acceptable(self, values: Values, now: float) -> bool:
-        bad = [
-            (name, value)
-            for i, (name, value) in enumerate(zip(self.names, values, strict=True))
-            if not (abs(value) < MAX_MAGNITUDE or (isnan(value) and i in self._nullable))
-        ]
-        if not bad:
-            return True
-        name, value = next((pair for pair in bad if not isfinite(pair[1])), bad[0])
-        # One finite glitch is dropped, and never stops the robot.
-        if not isfinite(value) or now - self.glitched <= self.timeout:
-            self.fault = f"{self.label}: `{name}` is {value:g}"
-        self.glitched, self.glitch = now, name
-        return False
-
-    def _reject(self, now: float) -> int:
-        self.rejected = now
-        self._oddities.add("invalid")
-        return REJECTED
 
 
 def open_streams(
-    description: Description, layout: Layout, timeouts: Mapping[str, float], oddities: set[str]
+    description: Description, layout: Layout, timeouts: Mapping[str, float]
 ) -> list[Stream]:
-    """Make a stream for each of `description.feeds`. `timeouts` overrides those of topics.
-
-    The streams add to `oddities` the names under which a message is to be counted.
-    """
+    """Make a stream for each of `description.feeds`. `timeouts` overrides those of topics."""
     if unknown := sorted(set(timeouts) - set(description.topics)):
         raise MonitorError(
             f"a timeout is set for {unknown[0]}, which the model does not read. "
             f"It reads: {', '.join(description.topics)}."
         )
-    when = description.monitor_when
-    names = (*layout.state_names, *layout.action_names, str(when and (when.field or when.column)))
-    states = len(layout.state_names)
-    nullable = {*layout.state_encoding.nullable}
-    nullable.update(states + i for i in layout.action_encoding.nullable)
-    streams: list[Stream] = []
-    first = 0
-    for feed, source in zip(description.feeds, layout.sources, strict=True):
-        columns = range(first, first + source.width)
-        is_command = isinstance(feed, Source) and len(streams) >= len(description.state)
-        own_names = [names[i] for i in columns]
-        own_nullable = [i - first for i in columns if i in nullable]
-        stream = Stream(feed, source, own_names, own_nullable, is_command, oddities)
-        stream.timeout = timeouts.get(feed.key) or feed.timeout or source.timeout
-        streams.append(stream)
-        first += source.width
+    streams = [Stream(description, layout, i) for i in range(len(layout.sources))]
+    for stream in streams:
+        stream.timeout = timeouts.get(stream.feed.key, stream.timeout)
     return streams

@@ -54,6 +54,7 @@ class SourceLayout(_Stored):
     freeze: FreezeLimits = FreezeLimits()
     steady: bool | None = None  # it measures at a fixed pace; None in format 1
     cut: float | None = None  # seconds after a frame up to which its samples count; see `pairing`
+    trajectory: bool = False  # its messages are `JointTrajectory`, read as a moving setpoint
 
     @property
     def is_steady(self) -> bool:
@@ -93,6 +94,23 @@ class Layout(_Stored):
     # is the least speed (for other signals, the least change) that implies motion.
     velocities: tuple[bool, ...] = ()
     material: tuple[float, ...] = ()
+    full_speed: float = 1.0  # what the driver's slider reads when it slows nothing
+
+    @property
+    def nullable(self) -> list[int]:
+        """The columns of states + actions in which NaN is a value."""
+        commands = (len(self.state_names) + i for i in self.action_encoding.nullable)
+        return [*self.state_encoding.nullable, *commands]
+
+    def position_of(self, joint: str) -> int | None:
+        """Find the state that is a joint's measured `position`."""
+        columns = [
+            (selection.path, name)
+            for source in self.sources
+            for selection in source.selections
+            for name in source.joints or [""] * (selection.length or 1)
+        ][: len(self.state_names)]
+        return columns.index(("position", joint)) if ("position", joint) in columns else None
 
     @cached_property
     def _encoders(self) -> tuple[Encoder, Encoder]:

@@ -5,16 +5,14 @@ batches.
 """
 
 from collections.abc import Callable, Iterable
-from math import inf
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from ood_monitor.inputs import saved
+from ood_monitor.inputs.coverage import Scales
 from ood_monitor.inputs.events import Event, Grade, Outlook, Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.motion import Scales, rough_scales
 from ood_monitor.model.arrays import unpack
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.schema import Seconds
@@ -24,8 +22,6 @@ from ood_monitor.scoring.detectors import regime
 from ood_monitor.scoring.finding import CRITICAL, Finding
 from ood_monitor.scoring.monitor import Monitor as Scorer
 from ood_monitor.scoring.verdict import Verdict
-
-_IDLE = 1.0  # seconds without a command
 
 
 class Settings(BaseModel):
@@ -60,18 +56,14 @@ class Supervisor(Guard):
         self.settings = settings or Settings()
         super().__init__(scorer, self.settings.shadow)
         model, timeouts = scorer.model, self.settings.timeouts
-        self.inputs = Inputs(model.description, model.layout, timeouts, scorer.lags, _scales(model))
+        self.inputs = Inputs(model.description, model.layout, timeouts, _scales(model))
         self.inputs.check = self.limits.sample if self.limits.bounds else None
-        self._command_topics = {source.key for source in model.description.action}
-        self._commanded = -inf
         self._judged: list[Judged] = []
         self._doubt = ""  # the bad input that was blamed for an alarm, while it lasts
         self.look(self.inputs.outlook)
 
     def receive(self, message: Message) -> None:
         """Take in the next message, in order of arrival."""
-        if message.topic in self._command_topics:
-            self._commanded = message.arrival
         self._run(self.inputs.receive, message)
 
     def tick(self, now: float, lag: float = 0.0, halted_clock: str = "") -> None:
@@ -111,13 +103,12 @@ class Supervisor(Guard):
     @property
     def idle(self) -> bool:
         """Whether nothing is commanding the robot."""
-        silent = self._command_topics and self.inputs.now - self._commanded > _IDLE
-        return bool(silent) or self._outlook.grade is Grade.PAUSED
+        return self.inputs.idle or self._outlook.grade is Grade.PAUSED
 
     @property
     def deadline(self) -> float:
         """The arrival time after which the input next needs a `tick`."""
-        return min(self.inputs.deadline, self.inputs.aligner.due)
+        return self.inputs.deadline
 
     def take_judged(self) -> list[Judged]:
         """Hand over the verdicts since the last call."""
@@ -126,13 +117,13 @@ class Supervisor(Guard):
 
     def snapshot(self) -> dict[str, Any]:
         """Copy the running state, ready for `json.dumps`."""
-        inputs, limits = saved.snapshot(self.inputs), self.limits.snapshot()
+        inputs, limits = self.inputs.snapshot(), self.limits.snapshot()
         return dict(Saved(inputs=inputs, scorer=self.scorer.snapshot(), limits=limits))
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Continue from a snapshot taken with the same model and settings."""
         state = Saved.model_validate(snapshot)
-        saved.restore(self.inputs, state.inputs)
+        self.inputs.restore(state.inputs)
         self.scorer.restore(state.scorer)
         self.limits.restore(state.limits)
 
@@ -174,7 +165,9 @@ class Supervisor(Guard):
 
     def _score(self, step: Step) -> None:
         self._lead_up_to(step)
-        if verdict := self.weigh(step.state, step.action, step.next_state, None, step.arrival):
+        if verdict := self.weigh(
+            step.state, step.action, step.next_state, step.seconds, step.arrival
+        ):
             self._judged.append(Judged(step, verdict))
             self.judge(verdict.finding, step.arrival, step)
 
@@ -194,9 +187,9 @@ def _erratic(step: Step) -> str:
     )
 
 
-def _scales(model: Model) -> Scales:
+def _scales(model: Model) -> Scales | None:
     if regime.FILE not in model.files:
-        return rough_scales(model.layout)
+        return None
     arrays, states = unpack(model.files[regime.FILE]), len(model.layout.state_features)
     spread = arrays["scale"][-states:]
-    return Scales(spread, spread * arrays["roughness"][-states:])
+    return spread, spread * (3 * arrays["roughness"][-states:]).clip(0.1)

@@ -21,7 +21,6 @@ from support.signals import (
     vector,
 )
 
-from ood_monitor.inputs import saved
 from ood_monitor.inputs.events import Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
@@ -83,7 +82,7 @@ def test_stamp_jitter_between_state_sources_neither_repeats_nor_skips_a_sample()
 
 def test_commands_that_lose_their_stamps_are_placed_by_arrival():
     steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, 0), "/cmd"))
-    assert [list(step.action) for step in steps] == [action for _, action, _ in CLEAN[:-1]]
+    assert [list(step.action) for step in steps] == [action for _, action, _ in CLEAN]
     assert not problems
 
 
@@ -122,7 +121,7 @@ def test_a_model_trained_on_two_clocks_pairs_as_it_did_once_there_is_one():
 
 def test_zero_stamps_everywhere_carry_on():
     steps, problems, _ = feed(edit(RUN, lambda m: restamp(m, 0)))
-    assert (len(steps), problems) == (len(CLEAN) - 1, [])
+    assert (len(steps), problems) == (len(CLEAN), [])
 
 
 def test_a_gap_is_counted_and_not_scored():
@@ -258,7 +257,7 @@ def test_a_snapshot_resumes_to_the_same_steps(cut):
     whole, resumed = Inputs(*robot()), Inputs(*robot())
     for message in messages[:cut]:
         whole.receive(message)
-    saved.restore(resumed, json.loads(json.dumps(saved.snapshot(whole))))
+    resumed.restore(json.loads(json.dumps(whole.snapshot())))
     whole.events.clear()
     for message in messages[cut:]:
         whole.receive(message)
@@ -284,7 +283,7 @@ def test_right_stamps_are_kept_when_messages_only_come_later(topic, latency):
 def test_a_source_may_take_up_another_pace(rate, topic):
     other = [each for each in drive(4, rate=rate) if topic in (None, each.topic)]
     messages = sorted(edit(RUN, drop, topic) + other, key=lambda each: each.arrival)
-    steps, problems, _ = feed(messages, lags=(1, 5))
+    steps, problems, _ = feed(messages)
     assert not problems
     assert len(steps) > 0.85 * 4 * (50 if topic else rate)
     assert not steps[-1].erratic

@@ -6,9 +6,9 @@ from support.signals import EPOCH, YAML, drive, edit, feed, joints, survey, twis
 from ood_monitor.inputs.messages import Message
 
 
-def test_a_tenth_lost_is_no_stop_for_a_robot_whose_commands_act_late():
+def test_a_tenth_lost_is_no_stop():
     messages = timing.loss(drive(25), np.random.default_rng(0))
-    assert not feed(messages, lags=range(6))[1]
+    assert not feed(messages)[1]
 
 
 def cruise(speed, seconds, commanded):

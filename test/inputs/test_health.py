@@ -21,7 +21,6 @@ from support.signals import (
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.stillness import is_velocity
 
 RUN = drive(5)
 
@@ -46,7 +45,6 @@ def shortened(message):
         ("/joints", with_joints(left=0, right=0), "stale", 1.0, "frozen"),
         ("/joints", with_joints(left=1, right=np.nan), "invalid", 0, "`right.velocity` is nan"),
         ("/joints", with_joints(left=-np.inf, right=1), "invalid", 0, "`left.velocity` is -inf"),
-        ("/joints", with_joints(left=1e300, right=1), "invalid", 0.02, "is 1e+300"),
         ("/joints", shortened, "invalid", 0, "`velocity` has 1 values for 2 joints"),
         ("/cmd", lambda m: m._replace(body=twist(stamp_of(m), np.nan)), "invalid", 0, "/cmd"),
         ("/body", lambda m: m._replace(body=vector(1)), "invalid", 0, "no field `twist` (it is a"),
@@ -61,9 +59,10 @@ def test_each_outage_is_one_problem_and_scoring_resumes(topic, change, cause, de
     assert next(step for step in steps if step.arrival > EPOCH + 3.1).start
 
 
-def test_one_huge_but_finite_value_is_dropped_without_a_stop():
-    steps, problems, counts = feed(edit(RUN, with_joints(left=1e300, right=1), "/joints", 1, 1.01))
-    assert (problems, counts["invalid"], len(steps)) == ([], 1, 247)
+def test_a_huge_but_finite_value_is_left_to_the_scorer():
+    huge = with_joints(left=1e308, right=1e308)
+    steps, problems, counts = feed(edit(RUN, huge, "/joints", 1, 1.01))
+    assert (problems, counts, steps[49].next_state[0]) == ([], {}, 1e308)
 
 
 def test_an_allowed_nan_is_a_value():
@@ -127,17 +126,3 @@ def test_a_sensor_that_sticks_by_nature_is_never_called_frozen():
     coarse = np.repeat([0, 1], 250)
     description, found = survey(SERVO, servo(coarse, SWEEP))
     assert not feed(servo([1] * 500, SWEEP), (description, found.layout))[1]
-
-
-def test_velocities_are_told_by_name():
-    moving = [
-        "velL",
-        "wz",
-        "state.vx",
-        "twist.linear.x",
-        "angular_velocity.z",
-        "m[0].dq",
-        "dof_vel_1",
-    ]
-    still = ["linear_acceleration.z", "position", "level", "wheel_travel", "az", "pm.vbatMV"]
-    assert [name for name in moving + still if is_velocity(name)] == moving

@@ -49,7 +49,6 @@ def test_slices_indices_and_whole_messages():
         *("motor_state[-1].q", "motor_state[-1].dq"),
     )
     assert layout.state_encoding.quaternions[0].wxyz == (4, 5, 6, 7)
-    assert layout.velocities[:4] == (False, False, False, True)
 
 
 def test_a_ros_quaternion_ends_with_w():
@@ -104,7 +103,7 @@ def test_timeouts_cover_ordinary_gaps_but_not_dropouts():
     messages = edit(edit(drive(12), drop, "/body", 1, 1.38), drop, "/joints", 4, 8)
     _, found = survey(YAML.replace("/cmd, ", "/cmd, timeout: 3, "), messages)
     assert [source.timeout for source in found.layout.sources] == [0.5, 0.8, 3]
-    assert any("would stop (stale)" in note for note in found.runs["0"].notes)
+    assert any("would hold (stale)" in note for note in found.runs["0"].notes)
 
 
 @pytest.mark.parametrize(("rate", "noted"), [(10, False), (25, False), (20, True), (49, False)])

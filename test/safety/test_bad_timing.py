@@ -16,7 +16,7 @@ from support.signals import (
     with_joints,
 )
 
-from ood_monitor.inputs.offline import allow_clock_steps
+from ood_monitor.inputs.offline import unbroken
 from ood_monitor.safety.supervisor import Supervisor
 from ood_monitor.scoring.monitor import Monitor as Scorer
 
@@ -33,15 +33,19 @@ def troubled(messages, troubles, seed):
     return messages
 
 
+def _place(messages, message):
+    return next(i for i, each in enumerate(messages) if each.body is message.body)
+
+
 def run(messages):
-    """Return the supervisor, and the time of its stop."""
+    """Return the supervisor, and the time of its stop in a run of 8 s, by counting states."""
     pytest.importorskip("torch")
     supervisor = Supervisor(Scorer(robot_model()))
-    allow_clock_steps(supervisor.inputs)
-    for message in messages:
+    for message in unbroken(supervisor.inputs, messages):
         supervisor.receive(message)
         if supervisor.status.state == "STOPPED":
-            return supervisor, supervisor.inputs.now - EPOCH
+            later = sum(each.topic == "/joints" for each in messages[_place(messages, message) :])
+            return supervisor, 8 - later / 50
     return supervisor, None
 
 
@@ -63,7 +67,7 @@ def test_a_healthy_robot_runs_on_and_a_weak_one_is_found(seed):
     ]
     supervisor, time = run(troubled(WEAK, troubles, seed))
     finding = supervisor.machine.finding
-    assert 5.7 < time < 7, finding.known  # a clock's step moves the times a little
+    assert 6 < time < 7, finding.known
     assert finding.cause in ("ood", "drift")
     assert finding.explanation.kind != "timing"
 

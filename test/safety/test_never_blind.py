@@ -77,11 +77,6 @@ BLINDING = {
         "timing",
     ),
     "`episode` changes with every message": (lambda t: {"episode": t.k}, "`episode`", "unknown"),
-    "Episodes are too short for the model to judge": (
-        lambda t: {"episode": t.k // 4},
-        "`episode`",
-        "unknown",
-    ),
     "`no_transition` stays true": (lambda t: {"no_transition": True}, "`no_transition`", "unknown"),
 }
 

@@ -9,7 +9,7 @@ from ood_monitor.inputs.events import Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.learning.layout import learn_layout
 from ood_monitor.inputs.messages import Message
-from ood_monitor.inputs.offline import allow_clock_steps, batches
+from ood_monitor.inputs.offline import batches
 from ood_monitor.recordings.mcap_writer import BagWriter, write_bag
 from ood_monitor.robot.description import parse_description
 
@@ -118,7 +118,7 @@ def robot(text=YAML):
 
 def feed(messages, setup=None, **options):
     """Give the steps, the problems and the counts."""
-    inputs = allow_clock_steps(Inputs(*(setup or robot()), **options))
+    inputs = Inputs(*(setup or robot()), **options)
     events = [event for batch in batches(inputs, messages) for event in batch]
     return only(Step, events), only(Problem, events), +inputs.counts
 

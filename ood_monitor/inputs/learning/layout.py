@@ -1,29 +1,27 @@
 """From a description and nominal recordings to a layout, and to the transitions that it gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import floor, isfinite
-from typing import Any
 
 import numpy as np
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import CHECK_TIMES
-from ood_monitor.inputs.events import Step
-from ood_monitor.inputs.learning.naming import Signal, find_encoding, list_signals, unique_names
-from ood_monitor.inputs.learning.selection import look_up
-from ood_monitor.inputs.learning.source import SourceTally
-from ood_monitor.inputs.learning.timing import (
-    fixed_place,
-    is_multiple,
-    longest_burst,
-    longest_step,
-    read_clock,
+from ood_monitor.inputs.learning.motion import with_motion
+from ood_monitor.inputs.learning.naming import (
+    Signal,
+    find_encoding,
+    is_velocity,
+    list_signals,
+    unique_names,
 )
+from ood_monitor.inputs.learning.selection import look_up
+from ood_monitor.inputs.learning.source import SourceSurvey
+from ood_monitor.inputs.learning.timing import fixed_place, longest_burst, longest_step, placed
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import Aligned, align
 from ood_monitor.inputs.pairing import SAME_CLOCK, plain_cut
-from ood_monitor.inputs.stillness import is_velocity, learn_limits, material_sizes
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.layout import Layout, Pace, SourceLayout
 from ood_monitor.robot.sizes import MAX_RATE, MAX_SIGNALS
@@ -32,6 +30,7 @@ from ood_monitor.robot.transitions import Transitions
 Opener = Callable[[], Iterable[Message]]
 
 _TOLERANCE = 0.1  # rates this close count as equal
+_MOST_SPEED = 2.0  # a slider that reads more is in percent
 
 
 @dataclass(frozen=True)
@@ -49,51 +48,66 @@ def learn_layout(
     origins: Mapping[str, Callable[[], float]] | None = None,
 ) -> Survey:
     """Read each recording twice: for its shapes and timing, then for its transitions."""
-    tallies = _tally(description, recordings.values())
-    sources = [tally.layout() for tally in tallies]
-    pace = _choose_pace(description, tallies, sources)
-    lead = tallies[pace.lead]
-    sources = [_with_clock(c, source, lead) for c, source in zip(tallies, sources, strict=True)]
-    for i, (tally, source) in enumerate(zip(tallies, sources, strict=True)):
-        if tally is not lead and source.steady and sources[pace.lead].steady:
-            cut = _fixed_cut(tally, source, lead, sources[pace.lead].rate, pace.stride)
+    surveys, top_speed = _survey(description, recordings.values())
+    sources = [survey.layout() for survey in surveys]
+    pace = _choose_pace(description, surveys, sources)
+    lead, rate = surveys[pace.lead], sources[pace.lead].rate
+    for i, survey in enumerate(surveys):
+        sources[i] = source = _with_clock(survey, sources[i], lead)
+        if survey is not lead:
+            cut = _fixed_cut(survey, source, lead, rate, pace.stride)
             sources[i] = source.model_copy(update={"cut": cut})
     layout = _name_signals(description, sources, pace)
-    runs = {
-        name: align(description, layout, messages(), (origins or {}).get(name))
-        for name, messages in recordings.items()
-    }
-    if layout.discrete:
-        _check_discrete(layout, runs.values())
-    parts = [part for run in runs.values() for part in (run.transitions, run.paused)]
-    return Survey(_with_freeze_limits(description, layout, parts), runs, _notes(layout))
+    if top_speed > _MOST_SPEED:
+        layout = layout.model_copy(update={"full_speed": 100.0})
+    # A slider slows the commands that are velocities, and the first transitions may show more.
+    for _ in range(2 if description.speed_scale else 1):
+        runs = {
+            name: align(description, layout, messages(), (origins or {}).get(name))
+            for name, messages in recordings.items()
+        }
+        parts = [part for run in runs.values() for part in (run.transitions, run.paused)]
+        layout = with_motion(layout, len(description.state), joined := Transitions.join(parts))
+    if layout.discrete and len(odd := joined.actions[joined.actions != np.round(joined.actions)]):
+        raise MonitorError(
+            f"`{layout.action_names[0]}` is `discrete`, but it takes the value {odd[0]:g}. "
+            "Remove `discrete`."
+        )
+    return Survey(layout, runs, _notes(layout))
 
 
-def _tally(description: Description, recordings: Iterable[Opener]) -> list[SourceTally]:
+def _survey(
+    description: Description, recordings: Iterable[Opener]
+) -> tuple[list[SourceSurvey], float]:
+    """Give a survey of each source, and the highest reading of the speed slider."""
+    slider, top_speed = description.speed_scale, 0.0
     commands = range(len(description.state), len(description.state) + len(description.action))
-    tallies = [SourceTally(feed, i in commands) for i, feed in enumerate(description.feeds)]
-    routes = {key: [c for c in tallies if c.feed.key == key] for key in description.topics}
+    surveys = [SourceSurvey(feed, i in commands) for i, feed in enumerate(description.feeds)]
+    routes = {key: [c for c in surveys if c.feed.key == key] for key in description.topics}
     for messages in recordings:
         marks = [] if description.tabular else [description.episode, description.no_transition]
-        for tally in tallies:
-            tally.begin()
+        for survey in surveys:
+            survey.begin()
         for topic, arrival, body in messages():
             while marks and topic == description.state[0].key:
                 if mark := marks.pop():
                     look_up(topic, body, mark)
-            for tally in routes.get(topic, ()):
-                tally.add(arrival, body)
-    return tallies
+            for survey in routes.get(topic, ()):
+                survey.add(arrival, body)
+            if slider and topic == slider.key:
+                speed = look_up(topic, body, slider.field) if slider.field else body[slider.column]
+                top_speed = max(top_speed, float(speed))
+    return surveys, top_speed
 
 
 def _choose_pace(
-    description: Description, tallies: Sequence[SourceTally], sources: Sequence[SourceLayout]
+    description: Description, surveys: Sequence[SourceSurvey], sources: Sequence[SourceLayout]
 ) -> Pace:
     lead, wanted = 0, description.rate or sources[0].rate
     if sources[0].rate < (1 - _TOLERANCE) * wanted:
         steady = [i for i, source in enumerate(description.state) if source.idle is None]
         lead = max(steady, key=lambda i: sources[i].rate)
-    source, tally = sources[lead], tallies[lead]
+    source, survey = sources[lead], surveys[lead]
     if source.rate < (1 - _TOLERANCE) * wanted:
         raise MonitorError(
             f"`rate` is {wanted:g}, but the fastest state source, {source.topic}, gives only "
@@ -108,13 +122,12 @@ def _choose_pace(
     stride = max(1.0, source.rate / wanted)
     if abs(stride - round(stride)) <= _TOLERANCE * stride / (1 if stride < 1.5 else 2):
         stride = round(stride)
-    period, runs = 1 / source.rate, tally.gaps(tally.timed_by_stamp)
-    arrival_gaps = np.concatenate(tally.gaps(by_stamp=False))
+    period, runs = 1 / source.rate, survey.gaps(survey.timed_by_stamp)
+    arrival_gaps = np.concatenate(survey.gaps(by_stamp=False))
     if source.steady:  # use the times as the clock model will correct them
-        times = (read_clock(run, period) for run in tally.times(tally.timed_by_stamp))
-        runs = [np.diff([reading.time for reading in run]).clip(0) for run in times]
+        runs = [np.diff(placed(run, period)) for run in survey.times(survey.timed_by_stamp)]
     gap = longest_step(np.concatenate(runs), period, source.timeout)
-    timely = (arrival_gaps <= source.timeout).any() and tally.timed_by_stamp
+    timely = (arrival_gaps <= source.timeout).any() and survey.timed_by_stamp
     return Pace(
         lead=lead,
         stride=stride,
@@ -124,38 +137,36 @@ def _choose_pace(
     )
 
 
-def _with_clock(tally: SourceTally, source: SourceLayout, lead: SourceTally) -> SourceLayout:
-    skew = tally.skew_from(lead)
-    known = isfinite(skew) and tally.timed_by_stamp and lead.timed_by_stamp
-    forced = tally.feed.clock == "stamp"
+def _with_clock(survey: SourceSurvey, source: SourceLayout, lead: SourceSurvey) -> SourceLayout:
+    skew = survey.skew_from(lead)
+    known = isfinite(skew) and survey.timed_by_stamp and lead.timed_by_stamp
+    forced = survey.feed.clock == "stamp"
     if forced and not isfinite(skew):
         raise MonitorError(
             f"{source.topic} has `clock: stamp`, but it or {lead.feed.key} has no stamps. "
             "Remove `clock`."
         )
-    by_stamp = forced or not tally.feed.topic or (known and abs(skew) < SAME_CLOCK)
+    by_stamp = forced or not survey.feed.topic or (known and abs(skew) < SAME_CLOCK)
     return source.model_copy(update={"skew": skew if known else 0.0, "by_stamp": by_stamp})
 
 
 def _fixed_cut(
-    tally: SourceTally, source: SourceLayout, lead: SourceTally, lead_rate: float, stride: float
+    survey: SourceSurvey, source: SourceLayout, lead: SourceSurvey, lead_rate: float, stride: float
 ) -> float | None:
     """Give a cut midway between samples that pairs as `plain_cut`; None with no fixed place."""
     grid = min(1 / source.rate, 1 / lead_rate)
-    by_stamp = source.by_stamp and tally.timed_by_stamp and lead.timed_by_stamp
-    if by_stamp != source.by_stamp or not is_multiple(source.rate, lead_rate):
+    by_stamp = source.by_stamp and survey.timed_by_stamp and lead.timed_by_stamp
+    ratio = max(source.rate, lead_rate) / min(source.rate, lead_rate)
+    if by_stamp != source.by_stamp or source.trajectory or abs(ratio / round(ratio) - 1) > 0.01:
         return None
-    place = fixed_place(tally.times(by_stamp), lead.times(by_stamp), grid)
-    if place is None:
-        # Delays can hide the place in the raw times, so try the clock model's times.
-        own, leads = (
-            [[reading.time for reading in read_clock(run, 1 / rate)] for run in c.times(by_stamp)]
-            for c, rate in ((tally, source.rate), (lead, lead_rate))
-        )
-        place = fixed_place(own, leads, grid)
+    own, leads = survey.times(by_stamp), lead.times(by_stamp)
+    place = fixed_place(own, leads, grid)
+    if place is None and source.steady:  # delays can hide the place in the raw times
+        own = [placed(run, 1 / source.rate) for run in own]
+        place = fixed_place(own, [placed(run, 1 / lead_rate) for run in leads], grid)
     if place is None:
         return None
-    plain = plain_cut(source, tally.is_command, stride / lead_rate)
+    plain = plain_cut(source, survey.is_command, stride / lead_rate)
     return place + floor((plain - place) / grid) * grid + grid / 2
 
 
@@ -180,53 +191,9 @@ def _name_signals(description: Description, sources: Sequence[SourceLayout], pac
         sources=tuple(sources),
         pace=pace,
         state_encoding=find_encoding(states),
-        action_encoding=find_encoding(actions),
-        velocities=tuple(
-            [_is_velocity(signal) for signal in states]
-            + [_is_velocity(signal) or _rests_at_zero(signal) for signal in actions]
-        ),
+        action_encoding=find_encoding(actions, commands=True),
+        velocities=tuple(is_velocity(s, i >= len(states)) for i, s in enumerate(states + actions)),
     )
-
-
-def _is_velocity(signal: Signal) -> bool:
-    own_name = signal.name if signal.source.names else ""
-    return is_velocity(signal.path) or is_velocity(own_name)
-
-
-def _rests_at_zero(signal: Signal) -> bool:
-    idle = signal.source.idle
-    return isinstance(idle, tuple) and not any(idle)
-
-
-def _check_discrete(layout: Layout, runs: Iterable[Aligned]) -> None:
-    for run in runs:
-        actions = run.transitions.actions
-        if len(odd := actions[actions != np.round(actions)]):
-            raise MonitorError(
-                f"`{layout.action_names[0]}` is `discrete`, but it takes the value {odd[0]:g}. "
-                "Remove `discrete`."
-            )
-
-
-def _with_freeze_limits(
-    description: Description, layout: Layout, parts: Sequence[Transitions]
-) -> Layout:
-    values = np.concatenate([np.hstack([part.states, part.actions]) for part in parts])
-    layout = layout.model_copy(update={"material": material_sizes(values, layout.velocities)})
-    sources, first = list(layout.sources), 0
-    for i in range(len(description.state)):
-        columns = slice(first, first := first + sources[i].width)
-        limits = learn_limits(layout, i, (_repeats(part, columns) for part in parts))
-        sources[i] = sources[i].model_copy(update={"freeze": limits})
-    return layout.model_copy(update={"sources": tuple(sources)})
-
-
-def _repeats(run: Transitions, columns: slice) -> Iterator[Step]:
-    """Yield the steps in which `columns` repeat, and each one that ends a repeat."""
-    same = (run.states[:, columns] == run.next_states[:, columns]).all(axis=1)
-    for row in np.flatnonzero(same | np.roll(same, 1)):
-        parts: list[Any] = [x[row].tolist() for x in (run.states, run.actions, run.next_states)]
-        yield Step(parts[0], parts[1], parts[2], 0.0, 0, False, True)
 
 
 def _notes(layout: Layout) -> list[str]:
@@ -245,6 +212,6 @@ def _notes(layout: Layout) -> list[str]:
     notes += [
         f"The times of {s.topic} often repeat, so its messages are taken in order of arrival."
         for s in layout.sources
-        if not s.stamped
+        if not (s.stamped or s.trajectory)
     ]
     return list(dict.fromkeys(notes))

@@ -1,4 +1,4 @@
-"""The signals that sources give: their names, and which are angles, quaternions or may be NaN."""
+"""The signals that sources give: their names, and which are velocities, angles, and so on."""
 
 import re
 from collections import Counter
@@ -14,6 +14,15 @@ from ood_monitor.robot.layout import SourceLayout
 from ood_monitor.robot.schema import Source
 
 _SLICE = re.compile(r"\[\s*(-?\d*)\s*:[^\]]*\]")
+# The velocities of standard messages, by their definitions.
+_VELOCITIES = {
+    "sensor_msgs/msg/JointState": ("velocity",),
+    "sensor_msgs/msg/Imu": ("angular_velocity",),
+    "nav_msgs/msg/Odometry": ("twist.twist",),
+    "geometry_msgs/msg/Twist": ("linear", "angular"),
+    "geometry_msgs/msg/TwistStamped": ("twist",),
+    "trajectory_msgs/msg/JointTrajectory": ("velocities",),
+}
 
 
 class Signal(NamedTuple):
@@ -24,21 +33,27 @@ class Signal(NamedTuple):
     path: str  # of its field or column, with its index if that is an array
     field: str  # that path as it was selected
     joint: str
+    message_type: str
+
+    def is_named(self, entry: str) -> bool:
+        """Say whether a description's entry means this: by name, joint, field or start of path."""
+        whole = entry in (self.name, self.path, self.field, self.joint)
+        return whole or self.path.startswith((f"{entry}.", f"{entry}["))
 
 
 def list_signals(source: Source, layout: SourceLayout, is_command: bool) -> list[Signal]:
     """Name a source's signals, and check the keys that must give one entry for each."""
-    signals = []
+    signals, kind = [], layout.message_type
     for selection in layout.selections:
         field = selection.path
         short = is_command and len(layout.selections) == 1
         signals += [
-            Signal(source, joint if short else f"{joint}.{field}", field, field, joint)
+            Signal(source, joint if short else f"{joint}.{field}", field, field, joint, kind)
             for joint in layout.joints
         ]
         if not layout.joints:
             paths = _elements(field, selection.length)
-            signals += [Signal(source, path, path, field, "") for path in paths]
+            signals += [Signal(source, path, path, field, "", kind) for path in paths]
     _check_counts(source, signals)
     if source.names:
         return [s._replace(name=name) for s, name in zip(signals, source.names, strict=True)]
@@ -56,8 +71,9 @@ def _elements(path: str, length: int | None) -> list[str]:
 
 def _check_counts(source: Source, signals: list[Signal]) -> None:
     given = {"names": len(source.names) or len(signals)}
-    if isinstance(source.idle, tuple) and len(source.idle) != 1:
-        given["idle"] = len(source.idle)
+    for key, numbers in (("idle", source.idle), ("scale", source.scale)):
+        if isinstance(numbers, tuple) and len(numbers) > 1:
+            given[key] = len(numbers)
     if source.discrete:
         given["discrete"] = 1
     for key, count in given.items():
@@ -77,7 +93,15 @@ def unique_names(signals: Sequence[Signal]) -> list[str]:
     ]
 
 
-def find_encoding(signals: Sequence[Signal]) -> Encoding:
+def is_velocity(signal: Signal, is_command: bool) -> bool:
+    """Say whether a signal is zero at rest, by the description or by its message's definition."""
+    source = signal.source
+    idles_at_zero = is_command and isinstance(source.idle, tuple) and not any(source.idle)
+    entries = (*source.velocities, *_VELOCITIES.get(signal.message_type, ()))
+    return idles_at_zero or any(map(signal.is_named, entries))
+
+
+def find_encoding(signals: Sequence[Signal], commands: bool = False) -> Encoding:
     """Resolve `angles`, `quaternions` and `allow_nan` to indices into `signals`."""
     angles: set[int] = set()
     nullable: set[int] = set()
@@ -86,7 +110,10 @@ def find_encoding(signals: Sequence[Signal]) -> Encoding:
         own = {i: signal for i, signal in enumerate(signals) if signal.source == source}
         angles.update(_matching(own, source.angles, "angles"))
         quaternions += [_quaternion(own, entries) for entries in source.quaternions]
-        if source.allow_nan is True:
+        _matching(own, source.velocities, "velocities")
+        # PX4 defines NaN in a setpoint as "not commanded".
+        px4 = commands and any(each.message_type.startswith("px4_msgs/") for each in own.values())
+        if source.allow_nan is True or px4:
             nullable.update(own)
         elif source.allow_nan:
             nullable.update(_matching(own, source.allow_nan, "allow_nan"))
@@ -109,12 +136,7 @@ def find_encoding(signals: Sequence[Signal]) -> Encoding:
 def _matching(own: dict[int, Signal], entries: Sequence[str], key: str) -> list[int]:
     matches = []
     for entry in entries:
-        found = [
-            i
-            for i, s in own.items()
-            if entry in (s.name, s.path, s.field, s.joint)
-            or s.path.startswith((f"{entry}.", f"{entry}["))
-        ]
+        found = [i for i, signal in own.items() if signal.is_named(entry)]
         if not found:
             raise MonitorError(
                 f"{next(iter(own.values())).source.key}: `{key}` lists `{entry}`, which is not "

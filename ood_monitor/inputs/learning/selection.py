@@ -3,7 +3,8 @@
 from typing import Any
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.inputs.fields import as_number
+from ood_monitor.inputs.fields import as_number, joint_field
+from ood_monitor.inputs.trajectory import FIELDS
 from ood_monitor.robot.field_paths import (
     compile_path,
     field_names,
@@ -15,7 +16,6 @@ from ood_monitor.robot.field_paths import (
 from ood_monitor.robot.layout import Selection
 from ood_monitor.robot.schema import Condition, Source
 
-_JOINT_FIELDS = ("name", "joint_names", "names")
 _LISTED = 60
 
 
@@ -41,20 +41,16 @@ def _unusable(topic: str, body: Any, problem: str) -> MonitorError:
     )
 
 
-def stamp_path(body: Any) -> str:
-    """Find where a message keeps its stamp, if it has one."""
-    for path, holder in (("header.stamp", getattr(body, "header", None)), ("stamp", body)):
-        if hasattr(getattr(holder, "stamp", None), "nanosec"):
-            return path
-    return ""
+def joint_names(topic: str, body: Any) -> Any:
+    """List a message's joints."""
+    if not (name := joint_field(body)):
+        raise _unusable(topic, body, "it names no joints, so remove `joints` and select by index")
+    return getattr(body, name)
 
 
-def joint_field(topic: str, body: Any) -> str:
-    """Find the field that lists a message's joints."""
-    for name in _JOINT_FIELDS:
-        if is_array(getattr(body, name, None)):
-            return name
-    raise _unusable(topic, body, "it names no joints, so remove `joints` and select by index")
+def is_trajectory(feed: Source | Condition) -> bool:
+    """Say whether a source selects fields of a `JointTrajectory`'s points."""
+    return isinstance(feed, Source) and bool(feed.joints) and set(feed.fields) <= set(FIELDS[:2])
 
 
 def select(feed: Source | Condition, body: Any) -> tuple[Selection, ...]:
@@ -65,10 +61,14 @@ def select(feed: Source | Condition, body: Any) -> tuple[Selection, ...]:
         return (Selection(path=feed.field or feed.column or ""),)
     if feed.columns:
         return tuple(Selection(path=column) for column in feed.columns)
+    if is_trajectory(feed) and hasattr(body, "points"):
+        for path in feed.fields:
+            _measure(feed.key, body, f"points[0].{path}")
+        return tuple(Selection(path=path) for path in feed.fields)
     paths = [leaf for path in feed.fields for leaf in _leaves(feed.key, body, path)]
     if not feed.joints:
         return tuple(_measure(feed.key, body, path) for path in paths)
-    joints = len(getattr(body, joint_field(feed.key, body)))
+    joints = len(joint_names(feed.key, body))
     for path in paths:
         if (length := _measure(feed.key, body, path).length) != joints:
             raise _unusable(

@@ -11,8 +11,9 @@ import numpy as np
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import CHECK_TIMES
-from ood_monitor.inputs.learning.selection import joint_field, listing, select, stamp_path
-from ood_monitor.inputs.learning.timing import is_steady, longest_hold, timeout_for, usual_period
+from ood_monitor.inputs.fields import joint_field, stamp_path
+from ood_monitor.inputs.learning.selection import is_trajectory, joint_names, listing, select
+from ood_monitor.inputs.learning.timing import is_steady, timeout_for, usual_longest, usual_period
 from ood_monitor.robot.field_paths import type_name
 from ood_monitor.robot.layout import Selection, SourceLayout
 from ood_monitor.robot.schema import Condition, Source
@@ -27,7 +28,7 @@ class UnheardError(MonitorError):
     """A source has no message in any recording."""
 
 
-class SourceTally:
+class SourceSurvey:
     """One source over all training recordings."""
 
     def __init__(self, feed: Source | Condition, is_command: bool) -> None:
@@ -59,7 +60,11 @@ class SourceTally:
         if self.joints and not self._has_joints(arrival, body):
             return
         if self._examined < _EXAMINED:
-            self._examine(body)
+            self._examined += 1
+            try:
+                self._shapes[select(self.feed, body)] += 1
+            except MonitorError as error:
+                self._error = self._error or error
         time = self._stamp(body) if self._stamp else None
         stamp = (time.sec + time.nanosec * 1e-9 or nan) if time else nan
         stamp = stamp if self.feed.topic else arrival
@@ -70,15 +75,8 @@ class SourceTally:
         stamps.append(stamp)
         self._last = body
 
-    def _examine(self, body: Any) -> None:
-        self._examined += 1
-        try:
-            self._shapes[select(self.feed, body)] += 1
-        except MonitorError as error:
-            self._error = self._error or error
-
     def _has_joints(self, arrival: float, body: Any) -> bool:
-        names = getattr(body, joint_field(self.feed.key, body))
+        names = joint_names(self.feed.key, body)
         if len(self._named) < _MAX_JOINT_NAMES:
             self._named.update(dict.fromkeys(names))
         present = set(names).intersection(self.joints)
@@ -87,14 +85,19 @@ class SourceTally:
         self._joint_heard.update(dict.fromkeys(present, arrival))
         return bool(present) if self.is_command else self.joints[0] in present
 
+    @property
+    def trajectory(self) -> bool:
+        """Whether its messages are trajectories."""
+        return self.is_command and is_trajectory(self.feed) and hasattr(self._example, "points")
+
     @cached_property
     def stamped(self) -> bool:
-        """Whether the stamps are fine enough to tell messages apart."""
+        """Whether the stamps tell messages apart. A trajectory's say when it starts instead."""
         steps = np.concatenate([np.diff(stamps) for _, stamps in self.runs])
         coarse = np.mean(steps == 0) > 0.2 if len(steps) else False
-        return self.is_command or not (coarse and np.mean(self._repeats) < 0.5)
+        return not (self.trajectory if self.is_command else coarse and np.mean(self._repeats) < 0.5)
 
-    @property
+    @cached_property
     def timed_by_stamp(self) -> bool:
         """Whether its messages were ordered by their stamps."""
         advancing = sum(np.sum(np.diff(stamps) > 0) for _, stamps in self.runs)
@@ -122,7 +125,7 @@ class SourceTally:
         selections = self._selections()
         arrival_gaps = np.concatenate(self.gaps(by_stamp=False))
         gaps = np.concatenate(self.gaps(by_stamp=self.timed_by_stamp))
-        may_idle = self.feed.idle is not None
+        may_idle = self.feed.idle is not None or self.trajectory
         if not (gaps.any() or may_idle):
             on_change = "If it is sent only on change, give it `idle: hold`."
             raise MonitorError(
@@ -132,14 +135,14 @@ class SourceTally:
         period = usual_period(gaps, may_idle) if gaps.any() else 1.0
         every_gap = np.concatenate([gaps, arrival_gaps, self._joint_gaps])
         timeout = self.feed.timeout or timeout_for(every_gap, period, may_idle)
-        hold = longest_hold(gaps, period, timeout)
+        hold = max(1.25 * period, 1.1 * usual_longest(gaps, timeout))
         joint_hold = max([hold, *(gap for gap in self._joint_gaps if gap <= timeout)])
         return SourceLayout(
             topic=self.feed.key,
             message_type=type_name(self._example) if self.feed.topic else "",
             selections=selections,
             joints=self.joints,
-            joint_field=joint_field(self.feed.key, self._example) if self.joints else "",
+            joint_field=joint_field(self._example) if self.joints else "",
             width=sum(len(self.joints) or s.length or 1 for s in selections),
             rate=float(f"{1 / period:.4g}"),
             timeout=timeout,
@@ -147,6 +150,7 @@ class SourceTally:
             joint_hold=joint_hold if self.joints and not may_idle else None,
             stamp_path=stamp_path(self._example),
             stamped=self.stamped,
+            trajectory=self.trajectory,
             steady=is_steady(self.times(self.timed_by_stamp), period),
             spacing=0.8 * float(np.quantile(gaps, 0.001)) if len(gaps) else 0.0,
         )
@@ -163,7 +167,7 @@ class SourceTally:
             raise self._error
         return self._shapes.most_common(1)[0][0]
 
-    def skew_from(self, lead: "SourceTally") -> float:
+    def skew_from(self, lead: "SourceSurvey") -> float:
         """Give the median of how far its stamps run ahead of the lead's; NaN without stamps."""
         skews = [np.empty(0)]
         for (arrivals, stamps), (lead_arrivals, lead_stamps) in zip(
