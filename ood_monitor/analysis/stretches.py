@@ -73,6 +73,7 @@ def label(stop: Stop) -> str:
     if not (stop.cause or stop.signals):  # a warning that blames no signal is about the input
         return "patchy input"
     signal = stop.signals[0] if stop.signals else "motion"
+    signal = signal.removeprefix("observation.state.").removeprefix("action.")  # LeRobot's
     return _FAILURES.get(stop.cause) or _KINDS.get(stop.kind, "unusual {}").format(signal)
 
 

@@ -141,11 +141,12 @@ class Session:
         ]
 
     def frames(self, index: int) -> dict[str, list[tuple[float, str]]]:
-        """Give each camera's frames across an item. One of them is at its stop."""
+        """Give each camera's frames across an item. Most lead up to its stop."""
         item = self.items[index]
         times = np.linspace(*item.window, 2 * _FRAMES + 1)[1::2]
         if item.stretch:
-            times[np.abs(times - item.stretch.first.time).argmin()] = item.stretch.first.time
+            (start, end), stop = item.window, item.stretch.first.time
+            times = np.unique(np.r_[np.linspace(start, stop, 4), np.linspace(stop, end, 3)])
         if item.recording.kind == "arrays":
             return {}
         from ood_monitor.review.cameras import frames  # needs the `formats` extra
