@@ -97,9 +97,9 @@ class Outcome:
         """
         bad = [*(fault.mark.span for fault in self.faults), *doubts]
         after = _AFTERMATH if self.result.episode is None else math.inf
-        near = _within(times, ((start - lead, end + after) for start, end in bad))
-        fine = _within(times, (x.span for x in self.marks if x.mark == "fine" and not x.whole))
-        return ~((near & ~fine) | _within(times, (*bad, *self.skips)))
+        near = within(times, ((start - lead, end + after) for start, end in bad))
+        fine = within(times, (x.span for x in self.marks if x.mark == "fine" and not x.whole))
+        return ~((near & ~fine) | within(times, (*bad, *self.skips)))
 
 
 @dataclass(frozen=True)
@@ -186,7 +186,8 @@ def median_delay(faults: Iterable[Fault]) -> float | None:
     return median(delays) if delays else None
 
 
-def _within(times: Floats, spans: Iterable[Span]) -> Flags:
+def within(times: Floats, spans: Iterable[Span]) -> Flags:
+    """Say which times lie in any of the spans."""
     inside = np.zeros(len(times), bool)
     for start, end in spans:
         inside |= (times >= start) & (times <= end)

@@ -41,7 +41,7 @@ def test_a_mistake_writes_nothing(folder, words, message):
 
 def test_a_skipped_stretch_is_left_out_and_the_model_names_no_folder(folder):
     outcome = cli("calibrate", "model", folder / "run.npz", "-o", "new", "--skip", "run.npz:5-15")
-    assert "run.npz: skipped 5.0 to 15.0 s" in outcome.out
+    assert "Learned from 19.9 s" in outcome.out
     assert Model.load("new").manifest.calibration.transitions == 399
     assert str(folder) not in (folder / "new/manifest.json").read_text()
 
@@ -51,6 +51,6 @@ def test_a_description_may_change_its_limits_and_nothing_else(folder):
     Path("limits.yaml").write_text(text + "limits: [{signal: speed, max: 9}]\n")
     Path("other.yaml").write_text(text.replace("tilt", "lean"))
     words = "calibrate", "model", "run.npz", "-o", "new", "--config"
-    assert "`state` is not as in the model's" in refusal(*words, "other.yaml")
+    assert "not watch the same signals" in refusal(*words, "other.yaml")
     assert cli(*words, "limits.yaml").status == 0
     assert Model.load("new").description.limits[0].max == 9

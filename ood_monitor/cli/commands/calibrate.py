@@ -1,71 +1,49 @@
 """`ood-monitor calibrate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ood_monitor.cli import nominal
-from ood_monitor.errors import MonitorError
-
-if TYPE_CHECKING:
-    from ood_monitor.model.folder import Model
+from ood_monitor.errors import MonitorError, printable
 
 
 def command(
     model: Annotated[str, typer.Argument(help="A model folder, or a shipped model's name.")],
-    recordings: nominal.Recordings,
-    output: nominal.Output,
+    recordings: Annotated[
+        list[Path] | None, typer.Argument(help="Shadow recordings; DATASET@0-79 chooses episodes.")
+    ] = None,
+    marks: nominal.Marks = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The model folder to write.", show_default="MODEL"),
+    ] = None,
     false_stops_per_hour: Annotated[
         float | None, typer.Option(help=nominal.BUDGET_HELP, show_default="the model's")
     ] = None,
+    config: Annotated[Path | None, typer.Option(help="A robot.yaml, for its `limits`.")] = None,
     start: nominal.Start = None,
     end: nominal.End = None,
     skip: nominal.Skips = None,
-    include_unusual: nominal.IncludeUnusual = False,
     msg_path: nominal.MsgPaths = None,
-    config: Annotated[
-        Path | None, typer.Option(help="The model's robot.yaml with other `limits`.")
-    ] = None,
 ) -> None:
-    """Set new thresholds from nominal recordings that training did not use, with no refit."""
-    from ood_monitor.model.folder import Model
-    from ood_monitor.safety.limits import check_limits
+    """Add shadow recordings to the evidence behind a model's limit, without learning a fault."""
+    from ood_monitor.analysis.replay import Options
+    from ood_monitor.evaluation.learn import learn
+    from ood_monitor.evaluation.outcomes import Marked, check_budget
+    from ood_monitor.model.folder import SHIPPED, Model, find_model
+    from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.terminal import show_progress
-    from ood_monitor.training.calibration import calibrate, check_budget
 
-    old = Model.load(model)
-    old = _with_limits(old, config) if config else old
-    nominal.check_output(output)
-    if false_stops_per_hour is not None:
-        check_budget(false_stops_per_hour)
+    old, folder = Model.load(model), output or find_model(model).resolve()
+    if not output and folder.parent == SHIPPED.resolve():
+        raise MonitorError(f"{model} is a shipped model. Give a folder for the result with -o.")
+    nominal.check_output(folder)
+    budget = check_budget(false_stops_per_hour, old)
+    found = find_recordings(recordings or (), old.description)
+    data = Marked.read(found, Options(start, end, msg_paths=msg_path or ()), marks, skip)
     with show_progress() as report:
-        data = nominal.read(
-            recordings,
-            old.description,
-            skip,
-            layout=old.layout,
-            start=start,
-            end=end,
-            msg_paths=msg_path or (),
-            report=report,
-        )
-        broken = check_limits(old.description.limits, old.layout, list(data.runs.values()))
-        notes = [*data.notes, *broken]
-        new = calibrate(old, data.runs, false_stops_per_hour, report, notes, include_unusual)
-    nominal.deliver(new, output)
-
-
-def _with_limits(model: "Model", config: Path) -> "Model":
-    from ood_monitor.model.folder import DESCRIPTION
-    from ood_monitor.robot.description import dump_description, load_description
-
-    limited = model.description.model_copy(
-        update={"limits": (new := load_description(config)).limits}
-    )
-    if changed := [name for name, value in new if value != getattr(limited, name)]:
-        raise MonitorError(
-            f"{config}: `{changed[0]}` is not as in the model's {DESCRIPTION}. Only `limits` can "
-            "change without training again."
-        )
-    return model.with_files({DESCRIPTION: dump_description(limited).encode()})
+        new, lines = learn(old, data, budget, config, report)
+    nominal.deliver(new, folder)
+    typer.echo("\n".join(map(printable, ["", *lines, *nominal.unused_marks(marks)])))
