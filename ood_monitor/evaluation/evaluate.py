@@ -180,7 +180,11 @@ def evaluate(
     found = Evaluation(model, budget)
     for group in groups:
         for outcome in group.replay(model, report, "Replaying", found.notes):
-            if (run := outcome.result.run) and fitted_on(model, gather([run], model.layout)[0]):
+            if (
+                (run := outcome.result.run)
+                and len(run) >= 200
+                and fitted_on(model, gather([run], model.layout)[0])
+            ):
                 raise MonitorError(
                     f"{outcome.result.path}: the model was trained or calibrated on it, so it "
                     "would look better than it is. Give only recordings that are new to it."

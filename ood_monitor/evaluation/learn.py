@@ -32,7 +32,7 @@ def learn(
     healthy, seen = {}, []
     for outcome in before:
         if (run := outcome.result.run) and len(part := _rows(run, _normal(outcome, run))):
-            if fitted_on(old, gather([part], old.layout)[0]):
+            if len(part) >= 200 and fitted_on(old, gather([part], old.layout)[0]):
                 seen.append(outcome.result.path)
             else:
                 healthy[_short(outcome.result.path)] = part

@@ -123,7 +123,7 @@ def _edited(text: bytes, old: list[Mark], new: list[Mark]) -> bytes:
 def _line(mark: Mark) -> bytes:
     fields = mark.model_dump(exclude_defaults=True)
     style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": math.inf}
-    return yaml.safe_dump([fields], default_flow_style=None, **style).encode()
+    return str(yaml.safe_dump([fields], default_flow_style=None, **style)).encode()
 
 
 class Names:

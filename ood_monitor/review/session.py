@@ -76,7 +76,7 @@ class Session:
         """Give each item's mark, as the file has it now."""
         assigned = self._names.assign(read_marks(self.file) if self.file.exists() else [])
         found = (_mark(item, assigned[item.result.path]) for item in self.items)
-        return [mark and mark.model_dump(include={"mark", "note"}) for mark in found]
+        return [{"mark": mark.mark, "note": mark.note} if mark else None for mark in found]
 
     def save(self, index: int, fields: dict[str, str]) -> None:
         """Change an item's `mark` or `note`. An empty `mark` removes it."""
