@@ -18,7 +18,7 @@ from ood_monitor.robot.layout import Layout
 
 _CONDITION_WAIT = 5.0  # seconds to wait for the first message of `monitor_when`
 _LONGEST_LOSS = 0.5  # seconds; after a longer one, a new episode begins
-_ERRATIC = 0.1  # periods of jitter with which a loss cannot be told from a delay
+_ERRATIC = 0.1  # a clock's jitter with which a loss cannot be told from a delay
 
 
 @dataclass
@@ -70,6 +70,10 @@ class Aligner(AlignerState):
                 self._blame("mistimed")
         elif jumped:
             del stream.samples[:-1]  # their times are on the old clock
+        framed = stream is self.lead and pacer.framed == pacer.time
+        if framed or stream.stepped == now:
+            for follower in self.followers:
+                follower.compare_clocks()
         if len(pacer.frames) > self.done or self.lead.samples:
             self.release(now)
 
@@ -80,9 +84,6 @@ class Aligner(AlignerState):
             self.lead.clock.settle(self.lead.samples)
             pacer.advance()
         self.due = pacer.due
-        if len(frames) > self.done:
-            for follower in self.followers:
-                follower.compare_clocks()
         while len(frames) > self.done:
             frame = frames[self.done]
             previous = frames[0] if self.done and frames[0].state and not frame.obstacle else None

@@ -19,9 +19,9 @@ WINDOW = 0.25  # seconds; the least age is that of the last two such windows
 _LATE = 0.7  # periods above the line: a later sample may follow a lost one
 _CATCHING_UP = 0.75  # periods: a shorter gap is part of a burst
 _SLOWER = 1.07, 6  # periods and gaps: so many longer ones in a row mean a slower source
-_PULL = 0.05  # share of a sample's lateness by which it lifts the line
+_PULL = 0.05, 0.2  # share of its lateness by which a sample lifts the line: with jitter, without
 _LEARNING = 0.03  # share of a gap that goes into the period and the jitter
-_PRECISE = 0.03  # periods of jitter under which a loss can be located
+_PRECISE = 0.02  # jitter under which a loss can be located
 
 
 @dataclass(slots=True)
@@ -46,7 +46,7 @@ class Clock:
     raw: float = -inf  # of the last sample
     late: int = 0  # samples that are not yet placed
     slow: int = 0  # long gaps in a row
-    jitter: float = 0.0  # usual distance from the line, in periods
+    jitter: float = 0.0  # share of the samples that were catching up after a delay
     ages: tuple[float, float] = inf, inf  # the least, in the last window and in this one
     since: float = -inf  # when this window began
     pace: float = 1.0  # of our seconds for each of its own: not 1 for a simulator off real time
@@ -72,6 +72,7 @@ class Clock:
             self.ages = before, sample.arrival - raw
         gap, self.raw = raw - self.raw, raw
         self.slow = self.slow + 1 if gap > _SLOWER[0] * self.period else 0
+        self.jitter += _LEARNING * ((gap < _CATCHING_UP * self.period) - self.jitter)
         self._place(samples, len(samples))
         if self.late > 2 and gap > _CATCHING_UP * self.period:
             waited = raw - samples[-min(self.late, len(samples))].raw
@@ -93,13 +94,11 @@ class Clock:
         if lateness == inf or not self.steady:
             self.time = sample.raw
         elif lateness < _LATE * period:
-            time = sample.raw - (1 - _PULL) ** count * lateness if lateness > 0 else sample.raw
+            delay = (1 - (_PULL[0] if self.jitter > _PRECISE else _PULL[1])) ** count * lateness
+            time = sample.raw - delay if delay > 0 else sample.raw
             gap = (time - self.time) / count
             self.time = sample.time = time
             self.period += _LEARNING * (gap - period if gap > 0.8 * period else -0.2 * period)
-            self.jitter += _LEARNING * (
-                (1 if count > 1 or gap < period / 2 else abs(lateness) / period) - self.jitter
-            )
             if count > 1:
                 self.late = 0
                 for back in range(1, min(count, end)):

@@ -72,7 +72,8 @@ class Coverage(CoverageState):
         self._window = max(_FEW + 2, round(_WINDOW / max(self._step, self.interval)))
         sizes = dict(zip(layout.state_names, layout.material, strict=False))
         material = np.array([sizes.get(name, 0.5) for name in layout.state_features])
-        spread, self._motion = scales or (2 * material, 0.2 * material)
+        spread, motion = scales or (2 * material, 0.2 * material)
+        self._motion: Floats = motion
         speeds = {
             n for n, speed in zip(layout.state_names, layout.velocities, strict=False) if speed
         }

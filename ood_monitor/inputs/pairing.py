@@ -44,9 +44,9 @@ class FollowerState:
     offset: float | None = 0.0  # seconds by which its stamps run ahead; None while in doubt
     compared: float = inf  # when that was last judged
     latency: float = _FIRST_LATENCY  # extra age that is believed, while stamps keep their place
-    # For a trajectory: its points, the time along it, and the lead's time at that moment.
+    # For a trajectory: its points, and the time along it, the lead's time and the speed at one moment.
     points: Values = ()
-    progress: tuple[float, float] = 0.0, 0.0
+    progress: tuple[float, float, float] = 0.0, 0.0, 0.0
 
 
 class Follower(FollowerState):
@@ -81,7 +81,7 @@ class Follower(FollowerState):
     def compare_clocks(self) -> None:
         """Judge the `offset` from the newest messages."""
         stream, lead = self.stream, self._frames.lead
-        if not self._checked or stream.stamp == NO_STAMP:
+        if not (self._checked and lead.values) or stream.stamp == NO_STAMP:
             return
         now, stepped = max(stream.heard, lead.heard), max(stream.stepped, lead.stepped)
         if stepped > self.compared:
@@ -162,7 +162,8 @@ class TrajectoryFollower(Follower):
         """Give the setpoint at a frame, if there is one."""
         samples, sample, near = self.stream.samples, frame.sample, self._frames.step / 2
         points = np.reshape(self.points, (-1, 1 + 3 * len(self._measured)))
-        time = self.progress[0] + max(sample.time - self.progress[1], 0.0) * frame.speed
+        time, then, speed = self.progress
+        time += max(sample.time - then, 0.0) * speed
         while samples and samples[0].arrival < frame.due + near:
             new = samples.pop(0)
             measured = [np.nan if i is None else (frame.state or ())[i] for i in self._measured]
@@ -176,7 +177,7 @@ class TrajectoryFollower(Follower):
             time = 0.0 if -near < time < 0 else time * frame.speed
             points = trajectory.replace(new.values, time, present)
             self.points = points.ravel().tolist()
-        self.progress = time, sample.time
+        self.progress = time, sample.time, frame.speed
         if not len(points):
             return self._idle
         values = trajectory.setpoint(points, time)[self._rows] * self._scale

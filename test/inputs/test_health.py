@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support.signals import (
     edit,
     feed,
     joints,
+    only,
     restamp,
     robot,
     stamp_of,
@@ -20,6 +22,8 @@ from support.signals import (
 )
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.events import Outlook
+from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
 
 RUN = drive(5)
@@ -126,3 +130,35 @@ def test_a_sensor_that_sticks_by_nature_is_never_called_frozen():
     coarse = np.repeat([0, 1], 250)
     description, found = survey(SERVO, servo(coarse, SWEEP))
     assert not feed(servo([1] * 500, SWEEP), (description, found.layout))[1]
+
+
+def grades(messages):
+    """Give each change of grade, with its time."""
+    inputs = Inputs(*robot())
+    for message in messages:
+        inputs.receive(message)
+    changes = groupby(only(Outlook, inputs.events), lambda outlook: outlook.grade.name)
+    return [(grade, round(next(group).time - EPOCH, 1)) for grade, group in changes][1:]
+
+
+def at_rest(message):
+    t = stamp_of(message)
+    bodies = {"/joints": joints(t, left=0, right=0), "/body": twist(t)}
+    return message._replace(body=bodies[message.topic]) if message.topic in bodies else None
+
+
+def test_silent_commands_hold_a_robot_until_it_rests():
+    assert grades(edit(RUN, drop, "/cmd", 1)) == [("GOOD", 0), ("UNREADY", 1.5)]
+    *_, (grade, time) = grades(edit(edit(RUN, drop, "/cmd", 1), at_rest, start=3))
+    assert (grade, time) == ("GOOD", pytest.approx(3.9, abs=0.2))
+
+
+def test_a_hold_for_lost_states_ends_although_the_policy_waits_for_go():
+    lossy = edit(drive(8), lambda m: m if stamp_of(m) * 50 % 5 < 0.5 else None, "/joints", 0, 3)
+    found = grades(edit(lossy, at_rest, start=3))
+    assert [grade for grade, _ in found] == ["GOOD", "PATCHY", "UNREADY", "GOOD"]
+
+
+def test_a_hold_for_a_command_that_never_came_outlasts_rest():
+    found = grades(edit(edit(drive(20), drop, "/cmd"), at_rest, start=3))
+    assert [grade for grade, _ in found] == ["GOOD", "PATCHY", "UNREADY"]

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from support.signals import YAML, drive, drop, edit, make, robot, survey, twist, vector
+from support.signals import YAML, drive, drop, edit, feed, make, robot, survey, twist, vector
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.messages import Message
@@ -145,3 +145,33 @@ def test_rclpy_messages_read_like_those_of_rosbags():
     )
     assert state == [0, 0, 0, 1, 0, 0]
     assert layout.sources[0].message_type == "sensor_msgs/msg/Imu"
+
+
+def test_velocities_come_from_the_description_the_definition_or_the_data_and_never_a_name():
+    assert robot()[1].velocities == (True,) * 5
+    waves = [(np.sin(t), np.cos(t), np.sin(7 * t)) for t in np.arange(500) / 50]
+    rows = [
+        Message("table", i / 50, {"x": x, "y": v, "vel": other, "said": other, "u": v, "dq": x})
+        for i, (x, v, other) in enumerate(waves)
+    ]
+    text = "{time_column: t, state: {columns: [x, y, vel, said], velocities: said}, "
+    layout = survey(text + "action: {columns: [u, dq]}}", rows)[1].layout
+    assert layout.velocities == (False, True, False, True, True, False)
+
+
+@dataclass
+class Setpoint:
+    velocity: np.ndarray
+    __msgtype__ = "px4_msgs/msg/TrajectorySetpoint"
+
+
+def test_nan_in_a_px4_setpoint_means_not_commanded():
+    def run(value):
+        setpoints = [Message("/b", i / 10, Setpoint(np.array([value]))) for i in range(20)]
+        return sorted(setpoints + repeated(vector(1)), key=lambda message: message.arrival)
+
+    text = "{state: {topic: /a, fields: data}, action: {topic: /b, fields: velocity}}"
+    description, found = survey(text, run(0.0))
+    steps, problems, _ = feed(run(np.nan), (description, found.layout))
+    assert (len(steps), problems) == (19, [])
+    assert found.layout.encode_actions(np.array(steps[0].action)).tolist() == [0, 1]

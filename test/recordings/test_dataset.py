@@ -37,7 +37,9 @@ def test_a_gym_bag_and_an_npz_give_the_same_with_no_description(tmp_path):
     assert (arrays.description, arrays.layout) == (bag.description, bag.layout)
     assert bag.layout.state_names == ("x", "v")
     for found in (*arrays.runs.values(), *bag.runs.values()):
-        np.testing.assert_equal(vars(replace(found, times=run.times, seconds=run.seconds)), vars(run))
+        np.testing.assert_equal(
+            vars(replace(found, times=run.times, seconds=run.seconds)), vars(run)
+        )
 
 
 def test_what_is_left_out_is_noted_and_breaks_the_run(tmp_path):

@@ -62,8 +62,7 @@ def select(feed: Source | Condition, body: Any) -> tuple[Selection, ...]:
     if feed.columns:
         return tuple(Selection(path=column) for column in feed.columns)
     if is_trajectory(feed) and hasattr(body, "points"):
-        for path in feed.fields:
-            _measure(feed.key, body, f"points[0].{path}")
+        _measure(feed.key, body, f"points[0].{feed.fields[0]}")
         return tuple(Selection(path=path) for path in feed.fields)
     paths = [leaf for path in feed.fields for leaf in _leaves(feed.key, body, path)]
     if not feed.joints:

@@ -42,11 +42,10 @@ def layout_for_topics(layout: Layout, description: Description) -> Layout:
 
 
 def _source(feed: Source | Condition, step: float) -> SourceLayout:
-    if isinstance(feed, Condition):
-        paths, joints, length = (feed.field or "",), (), None
-    else:  # one field with several names is an array
-        paths, joints = feed.fields, feed.joints
-        length = len(feed.names) if len(feed.names) > len(paths) == 1 and not joints else None
+    paths = feed.fields if isinstance(feed, Source) else (feed.field or "",)
+    joints, names = (feed.joints, feed.names) if isinstance(feed, Source) else ((), ())
+    # One field with several names is an array.
+    length = len(names) if len(names) > len(paths) == 1 and not joints else None
     return SourceLayout(
         topic=feed.key,
         selections=tuple(Selection(path=path, length=length) for path in paths),
