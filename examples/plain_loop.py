@@ -46,8 +46,10 @@ guard = ood_monitor.Recorder(monitor)
 state = np.zeros(2)
 for step in range(20 * RATE):
     action = policy(state, step)
-    next_state = robot(state, action, strength=1.0 if step < 10 * RATE else 0.6)
-    verdict = guard.step(state, action, next_state)
+    verdict = guard.check(state, action)
+    if not verdict.stop:
+        next_state = robot(state, action, strength=1.0 if step < 10 * RATE else 0.4)
+        verdict = guard.step(state, action, next_state)
     if verdict.stop:
         print(f"Stopped at {step / RATE:.2f} s: {verdict.detail}")
         guard.save("incident.npz")

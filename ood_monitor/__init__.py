@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from ood_monitor import wrappers as wrappers
     from ood_monitor.api import train
     from ood_monitor.errors import MonitorError
+    from ood_monitor.monitor import Monitor
     from ood_monitor.recorder import Recorder
-    from ood_monitor.scoring.monitor import Monitor
     from ood_monitor.scoring.verdict import Verdict
 
 # ONNX Runtime reads this when it is imported, and would otherwise start an uploader.
@@ -19,7 +19,7 @@ __all__ = ["Monitor", "MonitorError", "Recorder", "Verdict", "train"]
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Monitor": "scoring.monitor",
+    "Monitor": "monitor",
     "MonitorError": "errors",
     "Recorder": "recorder",
     "Verdict": "scoring.verdict",

@@ -1,5 +1,6 @@
 """`ood_monitor.train`: the `train` command, for arrays as well as recordings."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from os import PathLike
@@ -11,10 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.loop import as_floats
+from ood_monitor.monitor import Monitor
 from ood_monitor.recordings.dataset import dataset_of, load_dataset
 from ood_monitor.recordings.npz import Arrays, as_arrays
 from ood_monitor.robot.description import load_description
-from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.training.settings import Settings
 from ood_monitor.training.stretches import Stretch, leave_out, without_folders
 
@@ -47,7 +49,9 @@ def train(
     check_settings(settings)
     description = load_description(Path(config)) if config else None
     stretches = [Stretch.parse(text) for text in _several(skip)]
-    given = _several(episodes)
+    given = (
+        _several(episodes) if isinstance(episodes, str | PathLike) else list(map(_own, episodes))
+    )
     if not given:
         raise MonitorError("train: give at least one episode, as (states, actions).")
     if all(isinstance(each, str | PathLike) for each in given):
@@ -66,7 +70,17 @@ def train(
         }
         data = leave_out(dataset_of(arrays, description, start, end), stretches)
     model = fit_model(data.runs, data.description, data.layout, settings, notes=data.notes)
+    for note in model.manifest.notes:
+        if note.startswith("Warning"):  # such as that the model is blind; the command prints all
+            warnings.warn(note.removeprefix("Warning: "), stacklevel=2)
     return Monitor(model)
+
+
+def _own(episode: Any) -> Any:
+    """Copy an episode's arrays at once: a generator may fill the same buffers with the next."""
+    if isinstance(episode, tuple | list):
+        return [part.copy() if isinstance(part, np.ndarray) else part for part in episode]
+    return episode
 
 
 def _several(given: Any) -> list[Any]:
@@ -114,8 +128,18 @@ def _arrays(name: str, episode: Any, rate: float, names: dict[str, Sequence[str]
     return as_arrays(name, arrays, rate)
 
 
-def _steps(values: ArrayLike) -> NDArray[Any]:
-    array = np.asarray(values)
+def _one_buffer(rows: list[Any]) -> bool:
+    return hasattr(rows[0], "__len__") and all(row is rows[0] for row in rows)
+
+
+def _steps(values: Any) -> NDArray[Any]:
+    if isinstance(values, list) and len(values) > 2 and _one_buffer(values):
+        raise ValueError("every row is the same array: append a copy of it at each step")
+    first = values[0] if isinstance(values, list | tuple) and values else values
+    if hasattr(first, "detach"):  # tensors, of which whole numbers are a discrete choice
+        array = as_floats(values).astype(float if first.is_floating_point() else int)
+    else:
+        array = np.asarray(values)
     if array.dtype.kind not in "fiub" or not array.ndim:
         raise ValueError(f"not {array.dtype} of shape {array.shape}")
     return array.reshape(len(array), int(np.prod(array.shape[1:])))

@@ -1,82 +1,165 @@
-"""A Gymnasium wrapper that judges every step."""
+"""Gymnasium wrappers that judge every step."""
 
+import weakref
 from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium.vector.utils import iterate
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
+from ood_monitor.monitor import Monitor
 from ood_monitor.recorder import Recorder
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.verdict import Verdict
+from ood_monitor.spaces import Flattener
 
-__all__ = ["MonitorWrapper"]
+__all__ = ["MonitorWrapper", "VectorMonitorWrapper"]
+
+AnyMonitor = Monitor | Recorder | Model | str | Path
+
+_FOLLOWERS: "weakref.WeakSet[_Follower]" = weakref.WeakSet()  # of the open environments
+
+
+class _Origin(str):
+    """A model in an environment's spec: JSON shows its folder, and `gymnasium.make` needs none."""
+
+    model: Model
+    options: dict[str, Any]
+
+
+class _Follower:
+    """Follows one environment. A monitor that follows another already is copied."""
+
+    def __init__(self, given: AnyMonitor, observations: Any, actions: Any) -> None:
+        if isinstance(given, _Origin):
+            given = Monitor(given.model, **given.options)
+        elif not isinstance(given, Monitor | Recorder):
+            given = Monitor(given) if isinstance(given, Model) else Monitor.load(given)
+        core = given.monitor if isinstance(given, Recorder) else given
+        self.origin = _Origin(core.model.origin)
+        self.origin.model, self.origin.options = core.model, {"shadow": core.shadow}
+        if any(other.core is core for other in _FOLLOWERS):
+            core = Monitor(core.model, shadow=core.shadow)
+            given = Recorder(core, given.seconds) if isinstance(given, Recorder) else core
+        self.monitor, self.core, layout = given, core, core.model.layout
+        self._states = Flattener(observations, layout.state_names, "observations")
+        self._actions = Flattener(actions, layout.action_names, "actions")
+        self._state: Any = None
+        self._ended = False
+        self._seeds: set[int] = set()
+        _FOLLOWERS.add(self)
+
+    def begin(self, observation: Any, seed: int | None = None) -> Verdict:
+        if seed in self._seeds and not self.core.verdict.cause:
+            self.core.reset()  # the same episode again is no new evidence
+        self._seeds.update({seed} if seed is not None else ())
+        self.core.new_episode()
+        self._state, self._ended = self._states(observation), False
+        return self.core.verdict
+
+    def command(self, action: Any) -> Any:
+        """Copy an action, before the environment can change it."""
+        return self._actions(action)
+
+    def step(self, command: Any, observation: Any, ended: bool, final: Any = None) -> Verdict:
+        """Judge a step. If it also reset the environment, `final` is the episode's last state."""
+        if self._ended and not ended:  # this step was an automatic reset
+            return self.begin(observation)
+        state, self._state = self._state, self._states(observation if final is None else final)
+        verdict, self._ended = self.core.step(state, command, self._state), ended
+        if final is not None:
+            self.begin(observation)
+        return verdict
 
 
 class MonitorWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     """Puts each step's `Verdict` in `info["ood"]`. With `truncate`, a stop ends the episode.
 
-    `reset()` begins an episode, and keeps the evidence and any stop. With a seed it clears those
-    too, so that a seed always gives the same verdicts.
+    `reset()` begins an episode and keeps any stop; `monitor.reset()` clears it. Given a vector
+    environment, this makes a `VectorMonitorWrapper`.
     """
 
+    def __new__(cls, env: Any = None, *arguments: Any, **options: Any) -> Any:
+        """Choose the wrapper that fits `env`."""
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            return VectorMonitorWrapper(env, *arguments, **options)
+        return super().__new__(cls)
+
     def __init__(
-        self,
-        env: gymnasium.Env[Any, Any],
-        monitor: Monitor | Recorder | Model | str | Path,
-        truncate: bool = False,
+        self, env: gymnasium.Env[Any, Any], monitor: AnyMonitor, truncate: bool = False
     ) -> None:
-        if not isinstance(monitor, Monitor | Recorder):
-            monitor = Monitor(monitor) if isinstance(monitor, Model) else Monitor.load(monitor)
-        model = (monitor.monitor if isinstance(monitor, Recorder) else monitor).model
-        # An environment that is made again from its spec gets a monitor of its own.
-        gymnasium.utils.RecordConstructorArgs.__init__(self, monitor=model, truncate=truncate)
+        self._follower = _Follower(monitor, env.observation_space, env.action_space)
+        self.monitor, self._truncate = self._follower.monitor, truncate
+        origin = self._follower.origin
+        gymnasium.utils.RecordConstructorArgs.__init__(self, monitor=origin, truncate=truncate)
         gymnasium.Wrapper.__init__(self, env)
-        self.monitor, self._truncate = monitor, truncate
-        self._state: Any = None
-        self._acts = bool(model.layout.action_names)
-        found = _size(env.observation_space), _size(env.action_space) * self._acts
-        wanted = len(model.layout.state_names), len(model.layout.action_names)
-        if found != wanted:
-            raise MonitorError(
-                f"The environment's states and actions have {found} values, but the model takes "
-                f"{wanted}. Use a model of this environment."
-            )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Begin an episode."""
         observation, info = self.env.reset(seed=seed, options=options)
-        if seed is None:
-            self.monitor.new_episode()
-        else:
-            self.monitor.reset()
-        self._state = _flat(self.observation_space, observation)
-        return observation, info
+        return observation, {**info, "ood": self._follower.begin(observation, seed)}
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         """Step the environment, and judge the transition."""
-        command = _flat(self.action_space, action) if self._acts else ()
+        command = self._follower.command(action)
         observation, reward, terminated, truncated, info = self.env.step(action)
-        state, self._state = self._state, _flat(self.observation_space, observation)
-        verdict = self.monitor.step(state, command, self._state)
+        ended = bool(terminated or truncated)
+        final = info.get("final_obs", info.get("final_observation")) if ended else None
+        verdict = self._follower.step(command, observation, ended, final)
         truncated = truncated or (self._truncate and verdict.stop)
         return observation, reward, terminated, truncated, {**info, "ood": verdict}
 
-
-def _flat(space: spaces.Space[Any], value: Any) -> Any:
-    """Copy a value into one row. Unlike `spaces.flatten`, a discrete choice stays one number."""
-    if isinstance(space, spaces.Dict):
-        return np.concatenate([_flat(part, value[key]) for key, part in space.items()])
-    if isinstance(space, spaces.Tuple):
-        return np.concatenate(list(map(_flat, space, value)))
-    return np.array(value, dtype=float).ravel()
+    def close(self) -> None:
+        """Close the environment, and let its monitor follow another."""
+        _FOLLOWERS.discard(self._follower)
+        self.env.close()
 
 
-def _size(space: spaces.Space[Any]) -> int:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        return sum(map(_size, space.values() if isinstance(space, spaces.Dict) else space))
-    return int(np.prod(space.shape or ()))
+class VectorMonitorWrapper(gymnasium.vector.VectorWrapper):
+    """Puts a `Verdict` for each environment in `info["ood"]`, from one of `monitors` each."""
+
+    def __init__(self, env: Any, monitor: AnyMonitor, truncate: bool = False) -> None:
+        super().__init__(env)
+        if truncate:
+            raise MonitorError(
+                "A wrapper cannot end one episode of a vector environment. For `truncate`, wrap "
+                "each environment in it instead."
+            )
+        spaces = env.single_observation_space, env.single_action_space
+        first = _Follower(monitor, *spaces)
+        self._followers = [
+            first,
+            *(_Follower(first.monitor, *spaces) for _ in range(env.num_envs - 1)),
+        ]
+        self.monitors = [follower.monitor for follower in self._followers]
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode in each environment, or in those of the option `reset_mask`."""
+        chosen = (options or {}).get("reset_mask", [True] * self.num_envs)
+        observations, info = self.env.reset(seed=seed, options=options)
+        each = zip(
+            self._followers, iterate(self.observation_space, observations), chosen, strict=True
+        )
+        verdicts = [one.begin(seen) if begun else one.core.verdict for one, seen, begun in each]
+        return observations, self._with(info, verdicts)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Step the environments, and judge each one's transition."""
+        sent = zip(self._followers, iterate(self.action_space, actions), strict=True)
+        commands = [follower.command(action) for follower, action in sent]
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        seen = iterate(self.observation_space, observations)
+        finals = info.get("final_obs", [None] * self.num_envs)
+        steps = zip(self._followers, commands, seen, terminated | truncated, finals, strict=True)
+        verdicts = [follower.step(*step) for follower, *step in steps]
+        return observations, rewards, terminated, truncated, self._with(info, verdicts)
+
+    def _with(self, info: dict[str, Any], verdicts: list[Verdict]) -> dict[str, Any]:
+        array = np.fromiter(verdicts, dtype=object)
+        return {**info, "ood": array, "_ood": np.ones(len(array), dtype=bool)}

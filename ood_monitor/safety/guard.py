@@ -102,6 +102,13 @@ class Guard:
         self.machine.on(Trigger.STOP, finding)
         self._decide(now)
 
+    def clear(self, now: float) -> None:
+        """Do a person's reset: forget the evidence and the trouble, and release the latch."""
+        self.scorer.reset()
+        self.limits.restart()
+        self._held_until = -inf
+        self.rearm(now)
+
     def rearm(self, now: float) -> None:
         """Release the latch. The robot is still held if there is reason to."""
         self._warning = None

@@ -6,10 +6,11 @@ it ends in good order. So an unlocked marker from this boot means that a monitor
 earlier boot means only that the robot was switched off, which is no fault.
 """
 
-import fcntl
 import json
+import logging
 import os
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime, timezone
@@ -69,12 +70,25 @@ class Latch:
         """Make the files agree, soon."""
         self._writer.submit(self._write)
 
+    def later(self, write: Callable[[], None]) -> None:
+        """Do another write, in turn with ours. Its failure is logged."""
+
+        def attempt() -> None:
+            try:
+                write()
+            except Exception as error:  # the thread would swallow it
+                logging.getLogger(__name__).error("%s", error)
+
+        self._writer.submit(attempt)
+
     def flush(self) -> None:
         """Wait for the disk."""
         self._writer.submit(self._write).result()
 
     def begin(self) -> None:
         """Mark this monitor as running. If an earlier one died, that is a stop."""
+        import fcntl  # Windows has none, and there only Python's `Monitor` runs
+
         for path in self.folder.glob(f"{_MARKER}*"):
             with suppress(OSError), path.open(errors="replace") as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # refused while its monitor lives
@@ -113,11 +127,12 @@ class Latch:
                 with (self.folder / "resets.jsonl").open("a", encoding="utf-8") as file:
                     _store(file, self._resets[0])
                 del self._resets[0]
-            folder = os.open(self.folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            if os.name == "posix":
+                folder = os.open(self.folder, os.O_RDONLY)
+                try:
+                    os.fsync(folder)
+                finally:
+                    os.close(folder)
             self.problem = ""
         except OSError as error:
             self.problem = f"Cannot update {self.path} or its log of resets ({error.strerror})."

@@ -103,8 +103,6 @@ class Limits:
         """Take transitions. Return each breach, and its row."""
         breaches = []
         for row in range(len(run) if self.bounds else 0):
-            if run.starts[row]:
-                self.restart()
             state, action = run.next_states[row].tolist(), run.actions[row].tolist()
             if problem := self.transition(state, action, float(run.times[row])):
                 breaches.append((row, problem))

@@ -95,9 +95,7 @@ class Supervisor(Guard):
             return True, "not stopped, so nothing was cleared"
         if self.limits.breach:
             return False, f"refused: {self.limits.breach} Bring it back within its limit first."
-        self.scorer.reset()
-        self.limits.restart()
-        self.rearm(now)
+        self.clear(now)
         return True, "the stop is cleared"
 
     @property

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support.plants import CART, cart, signals
 
+from ood_monitor.robot.description import dump_description
+
 
 def tiny_model(runs, description, layout, **changes):
     """A model that trains in seconds: no search, few gradient steps, two detectors."""
@@ -13,6 +15,12 @@ def tiny_model(runs, description, layout, **changes):
 
     settings = Settings(detectors=("dynamics", "regime"), effort=0.15, edsvm_trials=1)
     return fit_model(list(runs), description, layout, replace(settings, **changes))
+
+
+def limited(model, *entries):
+    """`model`, with these hard limits in its description."""
+    text = dump_description(model.description) + f"limits: [{', '.join(entries)}]\n"
+    return model.with_files({"robot.yaml": text.encode()})
 
 
 def cart_model(steps=2000, delay=0, **changes):

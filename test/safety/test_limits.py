@@ -1,9 +1,12 @@
 import json
+from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from support.models import steps_of
+from support.models import limited, steps_of
 from support.plants import cart
+from support.signals import YAML, drive, edit, robot, robot_model, stamp_of, twist, with_joints
 
 from ood_monitor import Monitor, MonitorError
 from ood_monitor.proposal.limits import propose_limits
@@ -11,7 +14,9 @@ from ood_monitor.robot.description import dump_description, parse_description
 from ood_monitor.robot.encoding import Encoding
 from ood_monitor.robot.layout import gym_layout
 from ood_monitor.robot.limits import Limit
-from ood_monitor.scoring.guard import Guard, check_limits
+from ood_monitor.safety.limits import Limits, check_limits
+from ood_monitor.safety.supervisor import Supervisor
+from ood_monitor.scoring.monitor import Monitor as Scorer
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 
@@ -19,25 +24,25 @@ RUN = cart(300, 3)
 SPEED = RUN.next_states[:, 0]
 
 
-def limited(model, *entries):
-    text = dump_description(model.description) + f"limits: [{', '.join(entries)}]\n"
-    return model.with_files({"robot.yaml": text.encode()})
-
-
 def first_stop(model, run=RUN):
-    """The row and verdict of the first stop, on which `step` and `replay` must agree."""
-    verdicts, alarm = steps_of(Monitor(model), run), Monitor(model).replay(run, 40).alarms[0]
+    """The row and verdict of the first stop, on which `step` and `scan` must agree."""
+    verdicts = steps_of(Monitor(model), run)
+    at, breach = Limits(model.description.limits, model.layout).scan(run)[0]
     row = [each.stop for each in verdicts].index(True)
     stop = verdicts[row]
-    assert (alarm.row, alarm.detail, alarm.signals) == (row, stop.detail, stop.signals)
+    assert (at, breach.detail, breach.signals) == (row, stop.detail, stop.signals)
     assert (stop.cause, stop.kind, stop.severity) == ("limit", "limit", "critical")
     return row, stop
 
 
+def twice(passed):
+    return (passed[1:] & passed[:-1]).argmax() + 1
+
+
 def test_a_bound_stops_a_robot_that_the_model_finds_normal(stored):
-    assert not Monitor(stored).replay(RUN).alarms
+    assert not steps_of(Monitor(stored), RUN)[-1].stop
     row, stop = first_stop(limited(stored, "{signal: speed, max: 1}"))
-    assert row == (SPEED > 1).argmax()
+    assert row == twice(SPEED > 1)
     assert stop.detail == f"state `speed`: is {SPEED[row]:.6g}, above its limit of 1."
     assert stop.signals == ("speed",)
 
@@ -53,29 +58,65 @@ def test_a_command_and_the_distance_from_one_can_be_bounded(stored):
     assert row == (RUN.actions[:, 0] > 1.5).argmax()
     assert stop.detail.startswith("command `left`")
     row, stop = first_stop(limited(stored, "{signal: speed, command: right, within: 2}"))
-    assert row == (np.abs(SPEED - RUN.actions[:, 1]) > 2).argmax()
+    assert row == twice(np.abs(SPEED - RUN.actions[:, 1]) > 2)
     assert "command `right`; its limit is 2" in stop.detail
 
 
-def test_limits_hold_while_the_evidence_is_held(stored):
-    monitor = Monitor(limited(stored, "{signal: speed, max: 1}"))
-    monitor.hold(len(RUN))
-    assert steps_of(monitor, RUN)[-1].cause == "limit"
+def spike(start, end):
+    """The left wheel reports 9 for that time."""
+    return edit(drive(3, seed=1), with_joints(left=9.0, right=1.0), "/joints", start, end)
 
 
-def test_a_lasting_breach_is_repeated_only_after_settling_in_any_pieces(stored):
-    monitor = Monitor(limited(stored, "{signal: speed, max: -99}"))
-    pieces = (monitor.replay(RUN[at : at + 30], settle=49) for at in range(0, 120, 30))
-    rows = [30 * at + alarm.row for at, trace in enumerate(pieces) for alarm in trace.alarms]
-    assert rows == [0, 50, 100]
+def supervised(messages, text=YAML):
+    """A supervisor with a limit on the left wheel, after `messages`. Nothing is scored."""
+    description, layout = robot(text + "limits: [{signal: left.velocity, max: 5}]")
+    model = robot_model().with_files({"robot.yaml": dump_description(description).encode()})
+    model = replace(model, manifest=model.manifest.model_copy(update={"layout": layout}))
+    supervisor = Supervisor(Scorer(model))
+    supervisor.weigh = Mock(return_value=None)
+    for message in messages:
+        supervisor.receive(message)
+    return supervisor
+
+
+@pytest.mark.parametrize("silent", [None, "/cmd", "/body"])
+def test_every_sample_is_checked_whether_or_not_it_is_scored(silent):
+    messages = [message for message in spike(1, 1.03) if message.topic != silent]
+    supervisor = supervised(messages)
+    assert supervisor.weigh.called == (silent is None)
+    assert supervisor.status[:2] == ("STOPPED", "limit")
+
+
+def test_a_limit_holds_while_monitoring_is_paused():
+    when = "monitor_when: {topic: /cmd, field: twist.linear.x, above: 0.6}\n"
+    slow = edit(spike(1, 1.03), lambda m: m._replace(body=twist(stamp_of(m))), "/cmd")
+    assert supervised(slow[:100], YAML + when).status.state == "PAUSED"
+    assert supervised(slow, YAML + when).status.cause == "limit"
+
+
+def test_one_glitch_breaks_no_limit(stored):
+    assert not supervised(spike(1, 1.01)).stopped
+    run = cart(100, 3)
+    run.next_states[50, 0] = 99
+    assert not steps_of(Monitor(limited(stored, "{signal: speed, max: 50}")), run)[-1].stop
+
+
+def test_a_reset_is_refused_until_the_robot_is_back_within_its_limit():
+    messages = spike(1, 2)
+    supervisor = supervised(messages[:250])
+    assert "above its limit of 5" in supervisor.reset(supervisor.inputs.now)[1]
+    for message in messages[250:]:
+        supervisor.receive(message)
+    assert supervisor.reset(supervisor.inputs.now)[0]
 
 
 def test_a_snapshot_keeps_the_time_already_spent_past_a_bound(stored):
-    model = limited(stored, "{signal: speed, max: -99, seconds: 1}")
-    first, second = Monitor(model), Monitor(model)
-    steps_of(first, RUN[:15])
+    first, second = (
+        Limits([Limit(signal="speed", max=-99, seconds=1)], stored.layout) for _ in "12"
+    )
+    assert not first.scan(RUN[:15])
     second.restore(json.loads(json.dumps(first.snapshot())))
-    assert [each.stop for each in steps_of(second, RUN[15:30])].index(True) == 5
+    assert [row for row, _ in second.scan(RUN[15:])] == [5]
 
 
 @pytest.mark.parametrize(("degrees", "turn"), [((), 2 * np.pi), ((0,), 360)])
@@ -84,9 +125,13 @@ def test_distance_wraps_for_an_angle_and_a_missing_value_passes_nothing(degrees,
     layout = gym_layout(["yaw"], ["goal"], False, 10).model_copy(
         update={"state_encoding": encoding}
     )
-    guard = Guard([Limit(signal="yaw", command="goal", within=0.1 * turn)], layout)
+    [bound] = Limits([Limit(signal="yaw", command="goal", within=0.1 * turn)], layout).bounds
     yaw, goal = turn * np.array([[0.49, 0.3, np.nan], [-0.49, -0.49, 0]])[..., None]
-    assert guard.update(yaw, goal).tolist() == [False, True, False]
+    assert [bound.passed(bound.gap(*pair)) for pair in zip(yaw, goal, strict=True)] == [
+        False,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +155,10 @@ def test_a_mistake_is_explained(stored, entry, message):
 def test_training_data_that_breaks_a_limit_is_noted(stored):
     limits = [Limit(signal="speed", max=1), Limit(signal="turn", max=99)]
     [note] = check_limits(limits, stored.layout, [RUN])
-    assert f"`speed` {(np.diff(SPEED > 1, prepend=0) == 1).sum()} time(s)" in note
+    assert (
+        f"`speed` {(np.diff((SPEED[1:] > 1) & (SPEED[:-1] > 1), prepend=0) == 1).sum()} time(s)"
+        in note
+    )
 
 
 def test_proposed_limits_pass_a_healthy_arm_and_catch_a_jammed_one(stored):
