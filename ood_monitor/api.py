@@ -70,7 +70,7 @@ def train(
         }
         data = leave_out(dataset_of(arrays, description, start, end), stretches)
     model = fit_model(data.runs, data.description, data.layout, settings, notes=data.notes)
-    for note in model.manifest.notes:
+    for note in (*model.manifest.training.notes, *model.manifest.calibration.notes):
         if note.startswith("Warning"):  # such as that the model is blind; the command prints all
             warnings.warn(note.removeprefix("Warning: "), stacklevel=2)
     return Monitor(model)
@@ -129,7 +129,9 @@ def _arrays(name: str, episode: Any, rate: float, names: dict[str, Sequence[str]
 
 
 def _one_buffer(rows: list[Any]) -> bool:
-    return hasattr(rows[0], "__len__") and all(row is rows[0] for row in rows)
+    return (isinstance(rows[0], list) or bool(getattr(rows[0], "ndim", 0))) and all(
+        row is rows[0] for row in rows
+    )
 
 
 def _steps(values: Any) -> NDArray[Any]:

@@ -27,3 +27,18 @@ def stored():
 def stored_2():
     """The model of format 2, on the same cart."""
     return Model.load(ROOT / "test/data/format-2/model")
+
+
+@pytest.fixture(scope="session")
+def picker(tmp_path_factory):
+    """A model folder, trained on a LeRobot data set of the simulated arm that picks up a cube."""
+    for library in ("torch", "mujoco", "pyarrow"):
+        pytest.importorskip(library)
+    import ood_monitor
+    from ood_monitor.sim import pick
+
+    folder = tmp_path_factory.mktemp("picker")
+    pick.write(folder / "demos", [pick.demo(seed, seed % 3) for seed in range(12)])
+    quick = {"effort": 0.15, "edsvm_trials": 1, "edsvm_rows": 300}
+    ood_monitor.train(folder / "demos", **quick).save(folder / "model")
+    return folder / "model"

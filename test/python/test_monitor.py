@@ -67,7 +67,7 @@ def test_check_refuses_and_says_why(stored, action, words):
     assert words in verdict.detail
     assert not monitor.check([0, 0, 0], [0.1, 0.1]).stop
     monitor.halt(verdict)
-    assert monitor.step(*rows(RUN)[0]).cause == "command"
+    assert monitor.step([0] * 3, [0] * 2, [0] * 3).cause == "command"
 
 
 def test_check_changes_no_later_verdict(stored):

@@ -126,7 +126,7 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
         if monitor.model.description.tabular:
             raise MonitorError(
                 f"{self.settings.model}: this model reads table columns, not topics. "
-                "Train one on a bag to run it live."
+                "Give it topics with `ood-monitor connect`."
             )
         self._outbox.introduce(monitor.model.hash, monitor.detectors, monitor.model.layout.rate)
         self._loaded = monitor
