@@ -52,7 +52,13 @@ class Monitor:
         self._states = Signals("state", layout.state_names, layout.state_encoding.nullable)
         self._actions = Signals("command", layout.action_names, layout.action_encoding.nullable)
         self._clock = Clock(layout.rate, self.timeout)
-        motion = dict(zip(layout.state_features, _scales(model)[1], strict=True))
+        motion = dict(
+            zip(
+                layout.state_features,
+                (_scales(model) or [np.ones(len(layout.state_features))] * 2)[1],
+                strict=True,
+            )
+        )
         self._motion = np.array([motion.get(name, math.inf) for name in layout.state_names])
         self._reading: Floats | None = None  # the last state that was given
         self._good: Floats | None = None  # the last one that was no dropout
