@@ -97,12 +97,10 @@ class Coverage(CoverageState):
 
     def is_low(self, obstacle: str) -> bool:
         """Say whether the debt is worth a warning, and note when it reaches its limit."""
-        if (
-            obstacle == "unheard"
-            and self.resting
-            and self.blind not in ("", obstacle, "uncommanded")
-        ):
-            self.debt = 0.0  # the commands await the end of this hold, so nothing else can end it
+        # If the robot or its policy only awaits the end of this hold, nothing else can end it.
+        waits = self.resting and obstacle in ("unheard", "halted")
+        if waits and self.blind not in ("", obstacle, "uncommanded"):
+            self.debt = 0.0
         if self.debt >= self.limit:
             self.blind = self.blind or obstacle
         elif self.debt <= self.limit / 2:

@@ -121,7 +121,7 @@ class JointReader(JointsState):
         self._may_be_nan = may_be_nan
         self._hold, self._field = 2 * (layout.joint_hold or inf), layout.joint_field
         self._fields = [(compile_path(s.path), s.path) for s in layout.selections]
-        self._slots: list[int] = []  # which of `joints` the last message held
+        self.slots: list[int] = []  # which of `joints` the last message held
         self._places: list[int] | None = None  # and where; None if it held just those, in order
 
     def read(self, body: Any, now: float) -> Values | None:
@@ -129,10 +129,10 @@ class JointReader(JointsState):
         names, self.spoke = getattr(body, self._field or joint_field(body) or "name"), now
         if names != self.names:
             self.names, place = list(names), {name: i for i, name in enumerate(names)}
-            self._slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
+            self.slots = [slot for slot, joint in enumerate(self.joints) if joint in place]
             same = tuple(names) == self.joints
-            self._places = None if same else [place[self.joints[slot]] for slot in self._slots]
-        slots, places, count = self._slots, self._places, len(self.joints)
+            self._places = None if same else [place[self.joints[slot]] for slot in self.slots]
+        slots, places, count = self.slots, self._places, len(self.joints)
         if not slots:
             return None
         found: list[float] = []

@@ -16,7 +16,7 @@ from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.stream import ACCEPTED, INVALID, JUMPED, OTHERS, Stream, open_streams
 from ood_monitor.robot.description import Description
 from ood_monitor.robot.field_paths import compile_path
-from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.layout import MOST_SPEED, Layout
 
 _FALSE = ("False", "false", "0", "0.0", "nan", "", "None")
 
@@ -82,9 +82,12 @@ class Inputs(InputsState):
         if topic == self._mode[0] and (mode := str(self._mode[1](body))) != "nan":
             aligner.pacer.mode = mode
         if topic == self._slider[0] and 0 <= (speed := float(self._slider[1](body))) < inf:
-            aligner.pacer.speed = speed / self._layout.full_speed
+            aligner.pacer.speed = speed / (100 if speed > MOST_SPEED else self._layout.full_speed)
         for stream in self._routes.get(topic, ()):
             outcome = stream.take(body, arrival, self.now)
+            if self.check and outcome in (ACCEPTED, JUMPED, OTHERS):
+                for first, values in stream.news():
+                    self._check(first, values)
             if outcome in (ACCEPTED, JUMPED):
                 self._accept(stream, body, outcome == JUMPED)
             elif outcome != OTHERS and odd != INVALID:
@@ -149,8 +152,6 @@ class Inputs(InputsState):
 
     def _accept(self, stream: Stream, body: Any, jumped: bool) -> None:
         now, aligner = self.now, self.aligner
-        if self.check and not (stream.is_condition or stream.layout.trajectory):
-            self._check(stream, stream.values)
         if stream is self._marked:
             episode, flag = (str(get(body)) for get in self._marks)
             self.halted = flag not in _FALSE
@@ -170,8 +171,8 @@ class Inputs(InputsState):
         if self.health.expiry > now + stream.timeout:
             self.health.expiry = now + stream.timeout
 
-    def _check(self, stream: Stream, values: Values) -> None:
-        if self.check and (problem := self.check(stream.first, values, self.now)):
+    def _check(self, first: int, values: Values) -> None:
+        if self.check and (problem := self.check(first, values, self.now)):
             self.events.append(problem)
 
     def _pass_on(self) -> None:
@@ -179,7 +180,7 @@ class Inputs(InputsState):
         for step in map(self.health.watch, steps):
             for stream in self._trajectories:
                 first = stream.first - len(step.state)
-                self._check(stream, step.action[first : first + stream.layout.width])
+                self._check(stream.first, step.action[first : first + stream.layout.width])
             if not self.ready:
                 self.counts["unready"] += 1
                 self.aligner.lost = None

@@ -44,7 +44,7 @@ class FollowerState:
     offset: float | None = 0.0  # seconds by which its stamps run ahead; None while in doubt
     compared: float = inf  # when that was last judged
     latency: float = _FIRST_LATENCY  # extra age that is believed, while stamps keep their place
-    # For a trajectory: its points, and the time along it, the lead's time and the speed at one moment.
+    # For a trajectory: its points, and at one moment the time along it, the lead's, and the speed.
     points: Values = ()
     progress: tuple[float, float, float] = 0.0, 0.0, 0.0
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import cycle
 from math import inf, isfinite, isinf, isnan
-from operator import attrgetter
+from operator import attrgetter, mul
 from typing import Any
 
 from ood_monitor.errors import MonitorError, printable
@@ -98,7 +98,7 @@ class Stream(StreamState):
             self.fault, self.rejected = f"{self.label}: {self._misfit(body, error)}", now
             return INVALID
         if self._scale:
-            values = [value * factor for value, factor in zip(values, cycle(self._scale))]
+            values = self._scaled(values)
         gap, outcome, samples = stamp - self.stamp, ACCEPTED, self.samples
         if self.late or not 0.75 < gap / self._period < 1.25:
             outcome = self._order(stamp, now, values)
@@ -112,6 +112,14 @@ class Stream(StreamState):
         self.clock.read(samples)
         self.values, self.heard, self.stamp, self.fault, self.late = values, now, stamp, "", ()
         return outcome
+
+    def news(self) -> list[tuple[int, Values]]:
+        """Give the signals that the last message brought, in runs, each with its first column."""
+        if self.joints and len(self.joints.slots) < len(self.joints.joints):
+            values, count = self.joints.values, len(self.joints.joints)
+            columns = (i for slot in self.joints.slots for i in range(slot, len(values), count))
+            return [(self.first + i, self._scaled(values)[i : i + 1]) for i in columns]
+        return [] if self.is_condition or self.layout.trajectory else [(self.first, self.values)]
 
     def postpone(self, seconds: float) -> None:
         """Leave `seconds` out of this source's silence; -inf makes it one never heard."""
@@ -137,6 +145,9 @@ class Stream(StreamState):
         if len(missing) == len(joints) and self.joints.names:
             part += f" (its joints are {', '.join(self.joints.names[:12])})"
         return printable(part), tuple(signals)
+
+    def _scaled(self, values: Values) -> Values:
+        return list(map(mul, values, cycle(self._scale))) if self._scale else values
 
     def _follow_step(self, afresh: bool, gap: float, now: float) -> None:
         if afresh:

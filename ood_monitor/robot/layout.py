@@ -11,6 +11,8 @@ from ood_monitor.robot.encoding import Encoder, Encoding
 from ood_monitor.robot.schema import Shown
 from ood_monitor.robot.transitions import Floats
 
+MOST_SPEED = 2.0  # a speed slider that reads more is in percent
+
 _GYM_TYPE = "ood_monitor/msg/GymVector"
 
 

@@ -89,6 +89,14 @@ def test_every_sample_is_checked_though_few_are_scored():
     assert inputs.coverage.scored == pytest.approx(0.98)
 
 
+def test_joints_that_come_apart_are_each_checked_once():
+    inputs, seen = Inputs(*robot()), []
+    inputs.check = lambda first, values, _: seen.append((first, list(values)))
+    for k, one in enumerate([{"right": 9}, {"left": 1}, {"head": 5}, {"left": 2}]):
+        inputs.receive(Message("/joints", EPOCH + k / 100, joints(EPOCH + k / 100, **one)))
+    assert seen == [(1, [9]), (0, [1]), (0, [2])]
+
+
 def test_a_mode_that_keeps_changing_loses_no_transition():
     setup = robot(YAML + "mode: {topic: /cmd, field: twist.linear.x}")
     steps = feed(drive(2), setup)[0]

@@ -23,14 +23,13 @@ from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import Aligned, align
 from ood_monitor.inputs.pairing import SAME_CLOCK, plain_cut
 from ood_monitor.robot.description import Description
-from ood_monitor.robot.layout import Layout, Pace, SourceLayout
+from ood_monitor.robot.layout import MOST_SPEED, Layout, Pace, SourceLayout
 from ood_monitor.robot.sizes import MAX_RATE, MAX_SIGNALS
 from ood_monitor.robot.transitions import Transitions
 
 Opener = Callable[[], Iterable[Message]]
 
 _TOLERANCE = 0.1  # rates this close count as equal
-_MOST_SPEED = 2.0  # a slider that reads more is in percent
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def learn_layout(
             cut = _fixed_cut(survey, source, lead, rate, pace.stride)
             sources[i] = source.model_copy(update={"cut": cut})
     layout = _name_signals(description, sources, pace)
-    if top_speed > _MOST_SPEED:
+    if top_speed > MOST_SPEED:
         layout = layout.model_copy(update={"full_speed": 100.0})
     # A slider slows the commands that are velocities, and the first transitions may show more.
     for _ in range(2 if description.speed_scale else 1):
