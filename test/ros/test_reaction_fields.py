@@ -1,4 +1,5 @@
 import math
+import struct
 
 import pytest
 from builtin_interfaces.msg import Time
@@ -7,11 +8,11 @@ from geometry_msgs.msg import PointStamped, PoseWithCovariance, Twist
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import SetParameters
 from rclpy.serialization import deserialize_message, serialize_message
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, JoyFeedback, JoyFeedbackArray
 from std_msgs.msg import Bool, Float32, UInt8
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.ros.reactions.fields import Draft, differences
+from ood_monitor.ros.reactions.fields import Draft, _packed, _unitree_crc, differences
 from ood_monitor.ros.reactions.file import read_reactions
 
 
@@ -80,3 +81,15 @@ def test_a_reply_is_compared_in_the_expected_fields_only(fields):
     assert judge(True) == []
     assert judge(False) == ["`successful` is False"]
     assert judge()
+
+
+def test_unitrees_checksum_is_a_crc_32_mpeg_2_over_the_words_of_a_c_struct():
+    motors = [JoyFeedback(type=1, id=2, intensity=0.5), JoyFeedback(type=3, intensity=-8.0)]
+    data = _packed(JoyFeedbackArray(array=motors))
+    assert data == struct.pack("BBfBBf", 1, 2, 0.5, 3, 0, -8.0)
+    crc = 0xFFFFFFFF
+    for (word,) in struct.iter_unpack("<I", data):
+        crc ^= word
+        for _ in range(32):
+            crc = crc << 1 ^ (0x104C11DB7 if crc >> 31 else 0)
+    assert _unitree_crc(data) == crc

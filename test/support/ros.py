@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import rclpy
@@ -16,6 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 PATIENCE = 60  # seconds; only a failing test waits this long
+_KILTED = 9  # rclpy's version, from which on Fast DDS has that name throughout
 _DOMAINS = itertools.count(os.getpid())
 
 
@@ -64,8 +66,8 @@ class Graph:
         self.folder = folder
         self._claim, domain = _claim_domain()
         os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-        for name in ("FASTDDS", "FASTRTPS"):  # version 3, and earlier ones
-            os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("dds.xml"))
+        name = "FASTDDS" if int(version("rclpy").partition(".")[0]) >= _KILTED else "FASTRTPS"
+        os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("dds.xml"))
         self.environment = {
             **os.environ,
             "ROS_DOMAIN_ID": str(domain),
