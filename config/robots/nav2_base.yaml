@@ -13,9 +13,12 @@ state:
     fields: [angular_velocity.z]
     names: [gyro]
 action:
-  # What the base receives: the gate's output, as in nav2_base.gate.yaml. Without a gate, /cmd_vel.
+  # What is sent to the base, which is the gate's default output. Send these to cmd_vel_in:
+  #   Humble: velocity_smoother's cmd_vel_smoothed, and behavior_server's cmd_vel.
+  #   Jazzy on: collision_monitor's cmd_vel_out_topic, and docking_server's cmd_vel.
+  #   Lyrical: also following_server's cmd_vel.
   # For TwistStamped, as in Kilted, write [twist.linear.x, twist.angular.z].
-  - topic: /cmd_vel_gated
+  - topic: /cmd_vel
     fields: [linear.x, angular.z]
     names: [forward, turn]
     idle: 0  # Nav2 is silent between goals

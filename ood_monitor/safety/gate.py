@@ -87,7 +87,7 @@ class Gate:
         level, reason = max(self._demands(now), default=(Level.GO, ""))
         if reason:
             self.reason, self.commanded, self._demanded = reason, False, now
-        elif now - max(self._demanded, self._started) >= QUIET:
+        elif now - max(self._demanded, self._started) >= QUIET and not self.catching_up:
             self.reason = ""
         if not self.catching_up:  # or a stop and a resume that are long over would be replayed
             self._react(now, level)

@@ -57,6 +57,10 @@ class Joints:
         """Say whether the policy's positions reach a joint as they are, at any speed."""
         return self._open and name in self._joints and not self._joints[name].returning
 
+    def present(self, now: float, names: Iterable[str]) -> dict[str, float | None]:
+        """Return the positions from which a command could jump. A whole turn is no jump."""
+        return {n: self.readings.position(now, n) for n in names if n not in self.continuous}
+
     def last_target(self, name: str) -> float | None:
         """Return the last position that a joint was sent."""
         return self._joints[name].target

@@ -1,11 +1,18 @@
 """Checks a command message against a model's bounds, before the gate sends it."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import cycle, product
 from typing import Any, NamedTuple
 
+from ood_monitor.model.folder import Model
 from ood_monitor.robot.field_paths import Getter, compile_path, field_names, is_array, is_number
+from ood_monitor.robot.schema import Source
+from ood_monitor.safety.limits import command_ranges
+
+_FIELDS = ("position", "velocity", "effort")
 
 Present = Mapping[str, float | None]  # by joint, the position from which a jump is measured
 
@@ -24,13 +31,15 @@ class Bound(NamedTuple):
     name: str
     low: float = -math.inf
     high: float = math.inf
-    jump: float = math.inf  # from its joint's position, in one step
     scale: float = 1.0  # from the message's units
+    joint: str = ""  # whose position follows this command
+    joint_scale: float = 1.0
+    jump: float = math.inf  # from that position, in one step
 
-    def check(self, value: float, present: float | None = None, steps: float = 1.0) -> None:
+    def check(self, value: float, at: Present, steps: float = 1.0) -> None:
         """Raise RefusedError if `value`, which is due in so many `steps`, is out of bounds."""
-        value *= self.scale
-        gap = 0.0 if present is None else abs(value - present * self.scale)
+        value, position = value * self.scale, at.get(self.joint)
+        gap = 0.0 if position is None else abs(value - position * self.joint_scale)
         if value < self.low or value > self.high:
             problem = f"is {value:.4g}, outside {self.low:.4g} to {self.high:.4g}"
         elif gap > self.jump * steps:
@@ -40,55 +49,95 @@ class Bound(NamedTuple):
         raise RefusedError(f"command `{self.name}`: {problem}.", self.name)
 
 
+class _Signal(NamedTuple):
+    name: str
+    scale: float
+    field: str  # of a JointState, if the signal is that of a named joint
+    joint: str
+
+
 class MessageCheck:
-    """Bounds on named joints, and on fields of the gate's output. It has none at first."""
+    """Bounds on named joints, and on fields of the gate's output. It has none until it `learn`s."""
 
-    def __init__(self, active: Callable[[], bool] = bool, rate: float = 1.0) -> None:
-        self._active, self._rate = active, rate
+    def __init__(self, active: Callable[[], bool]) -> None:
+        self._active, self._rate = active, 1.0
         self._joints: dict[tuple[str, str], Bound] = {}  # by JointState's field, and by joint
-        self._fields: list[tuple[list[Getter], Sequence[Bound]]] = []
+        self._fields: list[tuple[list[Getter], list[Bound]]] = []
 
-    def add_joints(self, paths: Sequence[str], joints: Sequence[str], bounds: list[Bound]) -> None:
-        """Take a source that names its joints. On whichever topic, they are the same joints."""
-        signals = ((path, joint) for path in paths for joint in joints)
-        for (path, joint), bound in zip(signals, bounds, strict=False):
-            for field in ("position", "velocity", "effort"):
-                if field[:-1] in path:  # as in `reference.velocities`
+    def learn(self, model: Model, is_output: Callable[[str], bool]) -> None:
+        """Take a model's bounds. A joint is the same one on whichever topic the model reads it."""
+        description, layout = model.description, model.layout
+        self._rate, widths = layout.rate, iter(each.width for each in layout.sources)
+        states = _signals(description.state, layout.state_names, widths)
+        positions = {s.name: s for _, signals in states for s in signals if s.field == "position"}
+        ranges, reaches = command_ranges(description.limits, layout), _reaches(model)
+        for source, signals in _signals(description.action, layout.action_names, widths):
+            bounds = []
+            for name, scale, field, joint in signals:
+                bound = Bound(name, *ranges.get(name, (-math.inf, math.inf)), scale)
+                if near := [(jump, s) for s, jump in reaches.get(name, ()) if s in positions]:
+                    jump, follower = min(near)[0], positions[min(near)[1]]
+                    bound = bound._replace(
+                        joint=follower.joint, joint_scale=follower.scale, jump=jump
+                    )
+                bounds.append(bound)
+                if field:
                     self._joints[field, joint] = bound
-
-    def add_fields(self, paths: Sequence[str], bounds: list[Bound]) -> None:
-        """Take a source that reads the gate's output. A TwistStamped is checked as its Twist."""
-        self._fields.append(([compile_path(p.removeprefix("twist.")) for p in paths], bounds))
+            if source.topic and not source.joints and is_output(source.topic):
+                # A TwistStamped is checked as its Twist.
+                paths = [path.removeprefix("twist.") for path in source.fields]
+                self._fields.append((list(map(compile_path, paths)), bounds))
 
     def message(self, command: Any, names: Sequence[str] = (), at: Present | None = None) -> None:
-        """Check a command that applies at once. Its joints are `names`, now `at` these places."""
+        """Check a command that applies at once, to the joints `names` that are now `at`."""
         if not self._active():
             return
-        present = [(at or {}).get(name) for name in names]
-        positions = getattr(command, "position", getattr(command, "data", ())) if names else ()
-        for field in ("position", "velocity", "effort") if self._joints else ():
-            row = positions if field == "position" else getattr(command, field, ())
-            for name, value, place in zip(names, row, present, strict=False):
+        for field in _FIELDS if self._joints else ():
+            row = getattr(
+                command, field, getattr(command, "data", ()) if field == "position" else ()
+            )
+            for name, value in zip(names, row, strict=False):
                 if bound := self._joints.get((field, name)):
-                    bound.check(value, place if field == "position" else None)
+                    bound.check(value, at or {})
         for getters, bounds in self._fields:
             with suppress(AttributeError, IndexError):  # the monitor holds on such a layout
                 values = [value for getter in getters for value in _numbers(getter(command))]
-                places = present if values == list(positions) else [None] * len(values)
-                for bound, value, place in zip(bounds, values, places, strict=False):
-                    bound.check(value, place)
+                for bound, value in zip(bounds, values, strict=False):
+                    bound.check(value, at or {})
 
     def path(
         self, names: Sequence[str], points: Sequence[tuple[float, Sequence[float]]], at: Present
     ) -> None:
         """Check a trajectory's times and positions. A far point is no jump if it is given time."""
-        before, last = 0.0, [at.get(name) for name in names]
+        before = 0.0
         for seconds, positions in points if self._active() else ():
-            steps = max(1.0, (seconds - before) * self._rate)
-            for name, value, place in zip(names, positions, last, strict=False):
+            targets = dict(zip(names, positions, strict=False))
+            for name, value in targets.items():
                 if bound := self._joints.get(("position", name)):
-                    bound.check(value, place, steps)
-            before, last = seconds, list(positions)
+                    bound.check(value, at, max(1.0, (seconds - before) * self._rate))
+            before, at = seconds, targets
+
+
+def _signals(
+    sources: Sequence[Source], all_names: Sequence[str], widths: Iterator[int]
+) -> list[tuple[Source, list[_Signal]]]:
+    found, names = [], iter(all_names)
+    for source, width in zip(sources, widths, strict=False):
+        # A field's stem is also in paths such as `reference.velocities`.
+        fields = [next((f for f in _FIELDS if f[:-1] in path), "") for path in source.fields]
+        places = list(product(fields, source.joints)) or [("", "")] * width
+        scales = cycle(source.scale or [1.0])
+        found.append((source, [_Signal(next(names), next(scales), *place) for place in places]))
+    return found
+
+
+def _reaches(model: Model) -> dict[str, list[tuple[str, float]]]:
+    """Return, for each command, the states that it must stay near, and how near."""
+    reaches = defaultdict(list)
+    for limit in model.description.limits:
+        if limit.command and limit.within and not limit.seconds:
+            reaches[limit.command].append((limit.signal, limit.within))
+    return reaches
 
 
 def require_finite(values: Iterable[float]) -> None:

@@ -40,11 +40,23 @@ def test_the_go2_uses_twelve_of_its_motor_slots(tmp_path):
 
 
 def test_px4_is_monitored_in_the_air_through_nan_and_sign_flips(tmp_path):
-    layout, run = load("px4.yaml", robot_bags.write_robot(tmp_path / "bag", robot_bags.px4()))
-    assert run.times[0] == pytest.approx(2, abs=0.1)
-    assert len(run) > 190
+    layout, run = load(
+        "px4.yaml", robot_bags.write_robot(tmp_path / "bag", robot_bags.px4(logged=True))
+    )
+    assert run.times[0] == pytest.approx(2, abs=0.15)
+    assert len(run) > 36
     assert 0.4 < np.isnan(run.actions[:, 3]).mean() < 0.6
     assert np.abs(run.next_states - run.states).max() > 1
     assert (
-        np.abs(layout.encode_states(run.next_states) - layout.encode_states(run.states)).max() < 0.1
+        np.abs(layout.encode_states(run.next_states) - layout.encode_states(run.states)).max() < 0.3
     )
+
+
+def test_px4s_state_is_in_a_default_flight_log(data):
+    """This vehicle was not flown by setpoints, so its log has none."""
+    description = load_description(share_dir() / "config/robots/px4.yaml")
+    log = data / "logs/px4/sample_log_small.ulg"
+    dataset = load_dataset([log], description.model_copy(update={"action": ()}))
+    (run,) = dataset.runs.values()
+    assert (run.states.shape[1], round(dataset.layout.rate)) == (13, 10)
+    assert np.median(run.states[:, 12]) == pytest.approx(-9.8, abs=1)  # gravity

@@ -27,11 +27,11 @@ NAMES = ["shoulder", "elbow"]
 class Bench:
     """The gate is open after the first `run`, unless it is given another `word`."""
 
-    def __init__(self, graph, kind, check=None, **settings):
+    def __init__(self, graph, kind, **settings):
         settings = GateSettings(**settings)
         self.gate, self.now, self.word = Gate(settings), 0.0, "NOMINAL"
         self.at = {"gripper": 9.0, "elbow": 0.2, "shoulder": 0.1}
-        wiring = Wiring(graph.node, settings, self.gate, Time, check or MessageCheck())
+        wiring = Wiring(graph.node, settings, self.gate, Time, MessageCheck(bool))
         self.commands = kind(wiring, None)
 
     def run(self, seconds=0.5, word=None, **at):

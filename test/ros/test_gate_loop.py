@@ -18,7 +18,8 @@ from ood_monitor.robot.description import parse_description
 PERIOD = 0.05
 DESCRIPTION = """
 state: [{topic: /velocity, fields: [twist.linear.x, twist.angular.z]}]
-action: [{topic: /cmd_vel, fields: [linear.x, angular.z], idle: 0}]
+action: [{topic: /cmd_vel, fields: [linear.x, angular.z], names: [forward, turn], idle: 0}]
+limits: [{signal: forward, max: 1}]
 """
 CRUISE = (0.4, 0.6)
 
@@ -105,9 +106,9 @@ class Loop:
         return {status.state for status in self.monitor.statuses[first:]}
 
 
-def test_starting_slowing_and_a_reset_with_its_ramp_cause_no_stop(graph, model):
+def test_only_a_fault_and_a_refused_command_stop_the_base(graph, model):
     loop = Loop(graph)
-    graph.start("gate", *ros_args(warning_speed=0.5, timeout=30))
+    graph.start("gate", *ros_args(warning_speed=0.5, timeout=30, model=model))
     graph.start("run", model, *ros_args(max_lag=30, timeouts=["/velocity=30", "/cmd_vel=30"]))
 
     # Nothing commands the robot, and yet the gate opens.
@@ -127,7 +128,7 @@ def test_starting_slowing_and_a_reset_with_its_ramp_cause_no_stop(graph, model):
     assert loop.monitor.reset().success
     loop.monitor.wait_for(*GO)
     resumed = len(loop.monitor.statuses)
-    speeds = loop.drive(CRUISE, 90)  # well past the settling time
+    speeds = loop.drive(CRUISE, 90)
     assert any(0 < speed < CRUISE[0] for speed in speeds)
     loop.reach_full_speed()
 
@@ -140,3 +141,12 @@ def test_starting_slowing_and_a_reset_with_its_ramp_cause_no_stop(graph, model):
     loop.reach_full_speed()
     loop.drive(CRUISE, 30)
     assert loop.states_since(resumed) <= set(GO)
+
+    loop.drive_until((5.0, 0.0), "STOPPED")
+    assert not any(loop.drive(CRUISE, 10))
+    assert max(each.linear.x for each in loop.commands) == CRUISE[0]
+    stop = loop.monitor.wait_for("STOPPED")
+    assert (stop.cause, stop.severity) == ("command", "degraded")
+    assert "`forward`: is 5" in stop.detail
+    assert loop.monitor.reset().success
+    loop.reach_full_speed()

@@ -97,6 +97,7 @@ def test_bad_settings_get_one_message(graph):
         "parameter `timeout` is 0": {"timeout": 0},
         "'Twist' or 'TwistStamped'": {"output_type": "Pose"},
         "are both /cmd_vel": {"command_in": "/cmd_vel"},
+        "from a `reactions` file": {"stop_service": "halt"},
         "nothing to stop": {"command_in": "''"},
         "must be ROS names": {"command_out": "not a name"},
     }

@@ -120,6 +120,13 @@ def test_a_stalled_gate_acts_only_on_the_last_of_what_it_missed(last, ran):
     assert bench.beat(a=last).ran == ran
 
 
+def test_an_old_go_does_not_open_a_stalled_gate():
+    bench = Bench().beat(a="critical")
+    bench.now += 5
+    bench.hear(a="NOMINAL")
+    assert not bench.beat(a="critical").ever_open
+
+
 def test_a_gate_that_is_stalled_all_the_time_still_stops():
     assert running().beat(1.2, step=0.4, a="critical").ran == [ON_STOP]
 

@@ -22,7 +22,10 @@ _TYPES = {
     "unitree_go/msg/LowCmd": "uint8[2] head; MotorCmd[20] motor_cmd; uint32 crc",
     "px4_msgs/msg/VehicleOdometry": "uint64 timestamp; float32[3] position; float32[4] q; "
     "float32[3] velocity; float32[3] angular_velocity",
-    "px4_msgs/msg/SensorCombined": "uint64 timestamp; float32[3] accelerometer_m_s2",
+    "px4_msgs/msg/SensorCombined": "uint64 timestamp; float32[3] accelerometer_m_s2; "
+    "float32[3] gyro_rad",
+    "px4_msgs/msg/VehicleLocalPosition": "uint64 timestamp; float32 vx; float32 vy; float32 vz",
+    "px4_msgs/msg/VehicleAttitude": "uint64 timestamp; float32[4] q",
     "px4_msgs/msg/TrajectorySetpoint": "uint64 timestamp; float32[3] position; "
     "float32[3] velocity; float32 yaw; float32 yawspeed",
     "px4_msgs/msg/VehicleLandDetected": "uint64 timestamp; bool freefall; bool landed",
@@ -59,7 +62,12 @@ def arm(seconds=4):
         yield "/joint_states", JOINT_STATE, now, header(now) | joints
         sides = {"reference": {"positions": waves(now, 6)}, "feedback": {"positions": position}}
         controller = header(now) | {"joint_names": ARM} | sides
-        yield "/joint_trajectory_controller/controller_state", CONTROLLER, now + 1e-4, controller
+        yield (
+            "/scaled_joint_trajectory_controller/controller_state",
+            CONTROLLER,
+            now + 1e-4,
+            controller,
+        )
         if step % 10 == 0:
             finger = {"name": ["finger"], "position": waves(now, 1), "effort": [np.nan]}
             yield "/joint_states", JOINT_STATE, now + 0.003, header(now + 0.003) | finger
@@ -78,7 +86,7 @@ def go2(seconds=2):
             yield "/lowcmd", "unitree_go/msg/LowCmd", now + 0.001, {"motor_cmd": targets + spare}
 
 
-def px4(seconds=6):
+def px4(seconds=6, logged=False):
     """Landed for the first 2 s. The quaternion's sign flips, and the yaw rate is not controlled."""
     for step in range(100 * seconds):
         now, sign = step / 100, (-1) ** (step // 7)
@@ -88,6 +96,12 @@ def px4(seconds=6):
             ("out/vehicle_odometry", "VehicleOdometry", {"position": [now] * 3, "q": q} | motion),
             ("out/sensor_combined", "SensorCombined", {"accelerometer_m_s2": waves(now, 3)}),
         ]
+        if logged:  # the topics that a default flight log has too
+            speeds = dict(zip(("vx", "vy", "vz"), motion["velocity"], strict=True))
+            messages[:1] = [
+                ("out/vehicle_local_position", "VehicleLocalPosition", speeds),
+                ("out/vehicle_attitude", "VehicleAttitude", {"q": q}),
+            ]
         if step % 20 == 0:
             messages += [("out/vehicle_land_detected", "VehicleLandDetected", {"landed": now < 2})]
         if step % 5 == 0 and now >= 1.5:

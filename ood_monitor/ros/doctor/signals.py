@@ -165,7 +165,8 @@ def _check_rate(heard: _Heard) -> Iterator[Finding]:
     if 1 / _RATE_RATIO < rate / trained < _RATE_RATIO:
         yield Finding(OK, text)
     else:
-        level = NOTE if stream.is_command else PROBLEM  # a command holds until the next
+        thinned_log = rate > trained and stream.layout.message_type.startswith("px4_msgs")
+        level = NOTE if stream.is_command or thinned_log else PROBLEM  # a command holds
         yield Finding(level, f"{text} Restore that rate, or train again at this one.")
     if max(gaps) > stream.timeout:
         yield Finding(

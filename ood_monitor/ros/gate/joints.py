@@ -91,8 +91,7 @@ class JointCommands(Commands):
         self._inspect(names, rows)
         joints = self._joints
         followed = filter(joints.following, names)  # the others are limited in speed
-        present = {name: joints.readings.position(now, name) for name in followed}
-        self._wiring.check.message(command, names, present)
+        self._wiring.check.message(command, names, joints.present(now, followed))
         wishes = {
             name: Setpoint(*(row[index] if row else None for row in rows))
             for index, name in enumerate(names)

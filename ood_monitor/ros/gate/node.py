@@ -13,6 +13,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.model.folder import Model
 from ood_monitor.msg import Finding, MonitorStatus
 from ood_monitor.ros.gate.commands import CommandPath
 from ood_monitor.ros.gate.kinds import Wiring
@@ -38,12 +39,15 @@ class GateNode(Node):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("ood_gate")
         settings = Parameters(self, GateSettings).read()
+        if self.declare_parameter("stop_service", "").value:  # ROS would ignore it in silence
+            raise MonitorError("There is no `stop_service`. Call it from a `reactions` file.")
         if not (settings.command_in or settings.reactions):
             raise MonitorError("The gate has nothing to stop. Set `command_in` or `reactions`.")
         reactions = read_reactions(settings.reactions) if settings.reactions else Reactions({})
         self._gate = Gate(settings, reactions.escalate_after)
         self._problems: list[str] = []
         self._lasting: list[str] = []  # problems that only a restart mends
+        self._hash = self._their_hash = ""  # of the gate's model, and of the monitor's
         self._simulated = False  # /clock is published
         self._reason: str | None = None
         self._reactor = Reactor(self, reactions, self._stamp)
@@ -76,12 +80,27 @@ class GateNode(Node):  # type: ignore[misc]
     def _build_path(self, settings: GateSettings) -> CommandPath:
         try:
             self.resolve_topic_name(settings.joint_states)
-            wiring = Wiring(self, settings, self._gate, self._stamp, MessageCheck())
+            check = MessageCheck(lambda: self._gate.armed and not self._gate.reason)
+            if settings.model:
+                self._load(settings, check)
+            wiring = Wiring(self, settings, self._gate, self._stamp, check)
             return CommandPath(wiring, self._reactor.policy_has_control)
         except (NameValidationException, RuntimeError) as error:
             raise MonitorError(
                 f"`command_in`, `command_out` and `joint_states` must be ROS names: {error}"
             ) from error
+
+    def _load(self, settings: GateSettings, check: MessageCheck) -> None:
+        """Without its model the gate holds, and stays up: it is all that stops the robot."""
+        try:
+            model = Model.load(settings.model)
+        except MonitorError as error:
+            self._lasting.append(str(error))
+            if not settings.shadow:
+                self._gate.shut(time.monotonic(), "it has no model. Mend `model`, and restart it")
+            return
+        output, self._hash = self.resolve_topic_name(settings.command_out), model.hash
+        check.learn(model, lambda topic: self.resolve_topic_name(topic) == output)
 
     def _stamp(self) -> Time:
         """Follow /clock wherever it is published, but only once a stamp is needed: it is costly.
@@ -100,6 +119,7 @@ class GateNode(Node):  # type: ignore[misc]
     def _hear(self, status: MonitorStatus) -> None:
         if monitor := status.header.frame_id:
             beat = Heartbeat(monitor, status.state, status.severity, status.shadow, status.idle)
+            self._their_hash = self._their_hash if status.shadow else status.model_hash
             self._gate.hear(time.monotonic(), beat)
             self._decide()
         else:
@@ -150,6 +170,8 @@ class GateNode(Node):  # type: ignore[misc]
             return [problem]
 
     def _check_monitors(self) -> list[str]:
+        if self._hash and self._their_hash not in ("", self._hash):
+            return ["The monitor runs another model than the gate. Restart the gate with it."]
         topic = self._status.topic_name
         hint = "Start one in this namespace, or remap ood_monitor/status."
         return [] if self.count_publishers(topic) else [f"No monitor publishes {topic}. {hint}"]

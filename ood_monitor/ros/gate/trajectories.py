@@ -58,7 +58,7 @@ class Trajectories(JointCommands):
         self._groups = [*(each for each in self._groups if each != group), group][-_GROUPS:]
         if self._gate.reason:
             return []
-        present = {n: self._joints.readings.position(now, n) for n in names if n in self._following}
+        present = self._joints.present(now, self._following)
         self._wiring.check.path(names, [(_seconds(p), p.positions) for p in points], present)
         if positional:
             self._limit(now, command)
