@@ -83,17 +83,15 @@ def as_number(word: str) -> float | None:
         return None
 
 
-def stamp_path(body: Any) -> str:
-    """Find where a message keeps its stamp, if it has one."""
-    for path, holder in (("header.stamp", getattr(body, "header", None)), ("stamp", body)):
-        if hasattr(getattr(holder, "stamp", None), "nanosec"):
-            return path
-    return ""
-
-
 def stamp_of(body: Any) -> Any:
     """Give the stamp of a message of any type, or None."""
-    return attrgetter(path)(body) if (path := stamp_path(body)) else None
+    stamp = getattr(getattr(body, "header", body), "stamp", None)
+    return stamp if hasattr(stamp, "nanosec") else None
+
+
+def stamp_path(body: Any) -> str:
+    """Find where a message keeps its stamp, if it has one."""
+    return ("header.stamp" if hasattr(body, "header") else "stamp") if stamp_of(body) else ""
 
 
 def joint_field(body: Any) -> str:

@@ -52,7 +52,7 @@ class Frames(FramesState):
         # The longest step, and the most samples by which the source may run ahead.
         skipped, burst = (ceil(pace.stride) - 1) * self._period, pace.burst or inf
         self._by_stamp = skipped + (pace.stamp_gap or inf), burst
-        self._by_arrival = skipped + max(pace.arrival_gap or inf, ARRIVAL_JITTER), 10 * burst
+        self._by_arrival = skipped + max(pace.stamp_gap or inf, ARRIVAL_JITTER), 10 * burst
 
     @property
     def due(self) -> float:

@@ -78,11 +78,8 @@ class Inputs(InputsState):
             self.now = arrival
         else:
             self.tick(arrival)
-        # NaN is a table's blank cell.
-        if topic == self._mode[0] and (mode := str(self._mode[1](body))) != "nan":
-            aligner.pacer.mode = mode
-        if topic == self._slider[0] and 0 <= (speed := float(self._slider[1](body))) < inf:
-            aligner.pacer.speed = speed / (100 if speed > MOST_SPEED else self._layout.full_speed)
+        if topic in (self._mode[0], self._slider[0]):
+            self._read_settings(topic, body)
         for stream in self._routes.get(topic, ()):
             outcome = stream.take(body, arrival, self.now)
             if self.check and outcome in (ACCEPTED, JUMPED, OTHERS):
@@ -149,6 +146,13 @@ class Inputs(InputsState):
         aligner, joints = self.aligner, filter(None, (each.joints for each in self.streams))
         whole = self, aligner, aligner.pacer, self.coverage
         return [*whole, *self.streams, *joints, *aligner.followers, *self.health.watchers]
+
+    def _read_settings(self, topic: str, body: Any) -> None:
+        pacer = self.aligner.pacer  # NaN, below, is a table's blank cell
+        if topic == self._mode[0] and (mode := str(self._mode[1](body))) != "nan":
+            pacer.mode = mode
+        if topic == self._slider[0] and 0 <= (speed := float(self._slider[1](body))) < inf:
+            pacer.speed = speed / (100 if speed > MOST_SPEED else self._layout.full_speed)
 
     def _accept(self, stream: Stream, body: Any, jumped: bool) -> None:
         now, aligner = self.now, self.aligner

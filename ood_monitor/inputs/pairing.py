@@ -69,7 +69,7 @@ class Follower(FollowerState):
         wait = _WAIT + max(0.0, -source.skew * stream.by_stamp)
         self._wait = min(inf if feed.clock == "stamp" else wait, stream.timeout / 2)
         # A frame waits for a better sample only if the last one is at least this old.
-        self._spacing = 1 / source.rate if self._fixed else max(source.spacing, 2 * plain)
+        self._spacing = max((self._fixed or 0.8 * source.is_steady) / source.rate, 2 * plain)
         self._may_be_silent = feed.clock != "stamp" and (stream.is_command or stream.idle)
         # A longer gap is a loss. A command holds through pauses like those in training.
         self._longest = 2 * (source.hold or inf)

@@ -69,7 +69,7 @@ def test_a_ros_quaternion_ends_with_w():
             "`speed` is no field. Its fields are: position, velocity, effort",
         ),
         ("[velocity]", "[name]", "`name` holds no numbers"),
-        ("[twist.linear.x,", "[linear.x,", "Its fields are: twist.linear.x, twist.linear.y"),
+        ("[twist.linear.x,", "[speed.x,", "Its fields are: twist.linear.x, twist.linear.y"),
         ("/body, ", "/body, joints: [a], ", "it names no joints"),
         ("/body, ", "/body, names: [a, b], ", "`names` is for 2 signals, but the source gives 1"),
         ("/body, ", "/body, angles: yaw, ", "`angles` lists `yaw`, which is not selected"),
@@ -86,6 +86,14 @@ def test_a_ros_quaternion_ends_with_w():
 def test_errors_list_what_is_available(old, new, expected):
     with pytest.raises(MonitorError, match=re.escape(expected)):
         survey(YAML.replace(old, new), drive(1))
+
+
+@pytest.mark.parametrize("path", ["linear.x", "twist.linear.x"])
+def test_a_twist_is_read_with_or_without_its_stamp(path):
+    stamped = twist(0, x=3)
+    assert [first_state(f"fields: {path}", body)[1] for body in (stamped, stamped.twist)] == [
+        [3]
+    ] * 2
 
 
 def test_too_many_signals_are_refused():

@@ -18,7 +18,6 @@ from ood_monitor.inputs.learning.naming import (
 )
 from ood_monitor.inputs.learning.selection import look_up
 from ood_monitor.inputs.learning.source import SourceSurvey
-from ood_monitor.inputs.learning.timing import fixed_place, longest_burst, longest_step, placed
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import Aligned, align
 from ood_monitor.inputs.pairing import SAME_CLOCK, plain_cut
@@ -50,12 +49,8 @@ def learn_layout(
     surveys, top_speed = _survey(description, recordings.values())
     sources = [survey.layout() for survey in surveys]
     pace = _choose_pace(description, surveys, sources)
-    lead, rate = surveys[pace.lead], sources[pace.lead].rate
-    for i, survey in enumerate(surveys):
-        sources[i] = source = _with_clock(survey, sources[i], lead)
-        if survey is not lead:
-            cut = _fixed_cut(survey, source, lead, rate, pace.stride)
-            sources[i] = source.model_copy(update={"cut": cut})
+    lead, step = surveys[pace.lead], pace.stride / sources[pace.lead].rate
+    sources = [_paired(*pair, lead, step) for pair in zip(surveys, sources, strict=True)]
     layout = _name_signals(description, sources, pace)
     if top_speed > MOST_SPEED:
         layout = layout.model_copy(update={"full_speed": 100.0})
@@ -106,7 +101,7 @@ def _choose_pace(
     if sources[0].rate < (1 - _TOLERANCE) * wanted:
         steady = [i for i, source in enumerate(description.state) if source.idle is None]
         lead = max(steady, key=lambda i: sources[i].rate)
-    source, survey = sources[lead], surveys[lead]
+    source = sources[lead]
     if source.rate < (1 - _TOLERANCE) * wanted:
         raise MonitorError(
             f"`rate` is {wanted:g}, but the fastest state source, {source.topic}, gives only "
@@ -121,52 +116,36 @@ def _choose_pace(
     stride = max(1.0, source.rate / wanted)
     if abs(stride - round(stride)) <= _TOLERANCE * stride / (1 if stride < 1.5 else 2):
         stride = round(stride)
-    period, runs = 1 / source.rate, survey.gaps(survey.timed_by_stamp)
-    arrival_gaps = np.concatenate(survey.gaps(by_stamp=False))
-    if source.steady:  # use the times as the clock model will correct them
-        runs = [np.diff(placed(run, period)) for run in survey.times(survey.timed_by_stamp)]
-    gap = longest_step(np.concatenate(runs), period, source.timeout)
-    timely = (arrival_gaps <= source.timeout).any() and survey.timed_by_stamp
-    return Pace(
-        lead=lead,
-        stride=stride,
-        stamp_gap=gap,
-        arrival_gap=longest_step(arrival_gaps, period, source.timeout) if timely else gap,
-        burst=min(max(0.5, 2 * longest_burst(runs, period)), source.timeout * source.rate),
-    )
+    # Gaps as long as the usual ones are no losses, and messages as crowded are not too fast.
+    times, even = surveys[lead].times, surveys[lead].times.regular or source.steady
+    gap = max(1.75 * times.period, 0 if even else 1.25 * times.usual_longest(source.timeout))
+    burst = 0.5 if even else source.timeout * source.rate
+    return Pace(lead=lead, stride=stride, stamp_gap=min(gap, source.timeout), burst=burst)
 
 
-def _with_clock(survey: SourceSurvey, source: SourceLayout, lead: SourceSurvey) -> SourceLayout:
-    skew = survey.skew_from(lead)
-    known = isfinite(skew) and survey.timed_by_stamp and lead.timed_by_stamp
-    forced = survey.feed.clock == "stamp"
+def _paired(
+    survey: SourceSurvey, source: SourceLayout, lead: SourceSurvey, step: float
+) -> SourceLayout:
+    """Settle whether a source shares the lead's clock, and whether it has a fixed place."""
+    own, leads, forced = survey.times, lead.times, survey.feed.clock == "stamp"
+    skew, stamped = own.skew_from(leads), own.by_stamp and leads.by_stamp
     if forced and not isfinite(skew):
         raise MonitorError(
             f"{source.topic} has `clock: stamp`, but it or {lead.feed.key} has no stamps. "
             "Remove `clock`."
         )
-    by_stamp = forced or not survey.feed.topic or (known and abs(skew) < SAME_CLOCK)
-    return source.model_copy(update={"skew": skew if known else 0.0, "by_stamp": by_stamp})
-
-
-def _fixed_cut(
-    survey: SourceSurvey, source: SourceLayout, lead: SourceSurvey, lead_rate: float, stride: float
-) -> float | None:
-    """Give a cut midway between samples that pairs as `plain_cut`; None with no fixed place."""
-    grid = min(1 / source.rate, 1 / lead_rate)
-    by_stamp = source.by_stamp and survey.timed_by_stamp and lead.timed_by_stamp
-    ratio = max(source.rate, lead_rate) / min(source.rate, lead_rate)
-    if by_stamp != source.by_stamp or source.trajectory or abs(ratio / round(ratio) - 1) > 0.01:
-        return None
-    own, leads = survey.times(by_stamp), lead.times(by_stamp)
-    place = fixed_place(own, leads, grid)
-    if place is None and source.steady:  # delays can hide the place in the raw times
-        own = [placed(run, 1 / source.rate) for run in own]
-        place = fixed_place(own, [placed(run, 1 / lead_rate) for run in leads], grid)
-    if place is None:
-        return None
-    plain = plain_cut(source, survey.is_command, stride / lead_rate)
-    return place + floor((plain - place) / grid) * grid + grid / 2
+    shared = forced or not survey.feed.topic or (stamped and abs(skew) < SAME_CLOCK)
+    skew = skew if stamped and isfinite(skew) else 0.0
+    source = source.model_copy(update={"skew": skew, "by_stamp": shared})
+    grid, longer = sorted((own.period, leads.period))
+    multiple = abs(longer / grid / round(longer / grid) - 1) < 0.01
+    if survey is lead or source.trajectory or not multiple or (shared and not stamped):
+        return source
+    if (place := own.place_after(leads, shared)) is None:
+        return source
+    # A cut midway between samples, which pairs as the plain one does.
+    turns = floor((plain_cut(source, survey.is_command, step) - place) / grid)
+    return source.model_copy(update={"cut": place + (turns + 0.5) * grid})
 
 
 def _name_signals(description: Description, sources: Sequence[SourceLayout], pace: Pace) -> Layout:

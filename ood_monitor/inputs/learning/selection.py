@@ -17,6 +17,7 @@ from ood_monitor.robot.layout import Selection
 from ood_monitor.robot.schema import Condition, Source
 
 _LISTED = 60
+_TWISTS = {"geometry_msgs/msg/Twist": "", "geometry_msgs/msg/TwistStamped": "twist."}
 
 
 def listing(names: Any) -> str:
@@ -64,7 +65,15 @@ def select(feed: Source | Condition, body: Any) -> tuple[Selection, ...]:
     if is_trajectory(feed) and hasattr(body, "points"):
         _measure(feed.key, body, f"points[0].{feed.fields[0]}")
         return tuple(Selection(path=path) for path in feed.fields)
-    paths = [leaf for path in feed.fields for leaf in _leaves(feed.key, body, path)]
+    # Distributions differ in which of these two they send, so either spelling fits both.
+    prefix = _TWISTS.get(type_name(body))
+    asked = [
+        p
+        if prefix is None or p.startswith("header") or p == "twist"
+        else prefix + p.removeprefix("twist.")
+        for p in feed.fields
+    ]
+    paths = [leaf for path in asked for leaf in _leaves(feed.key, body, path)]
     if not feed.joints:
         return tuple(_measure(feed.key, body, path) for path in paths)
     joints = len(joint_names(feed.key, body))

@@ -37,7 +37,7 @@ def layout_for_topics(layout: Layout, description: Description) -> Layout:
         sources[i] = sources[i].model_copy(update={"cut": step / 2})
     freeze = layout.sources[0].freeze if states == 1 else FreezeLimits()
     sources[0] = sources[0].model_copy(update={"freeze": freeze})
-    pace = Pace(stamp_gap=1.75 * step, arrival_gap=1.75 * step, burst=0.5)
+    pace = Pace(stamp_gap=1.75 * step, burst=0.5)
     return layout.model_copy(update={"sources": tuple(sources), "pace": pace})
 
 
