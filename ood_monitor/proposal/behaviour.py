@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ood_monitor.proposal.names import common_start
 from ood_monitor.robot.transitions import Floats
 
 _STRETCHES = 8  # of a run, whose medians show a drift
-_COMPARED = 20_000  # samples on which a state is compared with the commands
+_COMPARED = 4000  # moments at which signals are compared
+_LAGS = 0.01, 0.02, 0.04, 0.08, 0.16, 0.32  # seconds
 
 
 class Trace(NamedTuple):
@@ -46,11 +48,16 @@ class Signal:
     def turn(self) -> float:
         """2 pi or 360 if it is an angle that wraps, seen by its jumps from end to end; else 0."""
         steps = np.abs(self._steps)
-        for turn in (2 * math.pi, 360.0):
+        for turn in (2 * math.pi, 360.0) if self.varies else ():
             spans = 0.9 * turn < np.ptp(self.finite) < 1.0005 * turn
             if spans and np.sum(steps > 0.75 * turn) > np.sum(steps > turn / 4) / 2:
                 return turn
         return 0.0
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether it ever changes."""
+        return bool(len(self.finite) and np.ptp(self.finite))
 
     def only_grows(self) -> bool:
         """Tell a total, a clock or a counter, which may start over, from a measurement."""
@@ -95,31 +102,58 @@ class Signal:
             return np.full(len(times), np.nan)
         return trace.values.take(np.searchsorted(trace.times, times, "right") - 1, mode="clip")
 
+    def copies(self, other: "Signal") -> bool:
+        """Tell whether, as it moves, it has the very values of `other`, give or take a sample."""
+        same = [np.empty(0)]
+        for run in self.traces.keys() & other.traces.keys():
+            (times, values), theirs = self.traces[run], other.traces[run]
+            near = np.searchsorted(theirs.times, times)[:, None] + [-1, 0, 1]
+            equal = np.isclose(theirs.values.take(near, mode="clip"), values[:, None], 1e-6, 0)
+            same.append(equal.any(axis=1)[1:][np.diff(values) != 0])
+        return len(moved := np.concatenate(same)) > 9 and bool(moved.mean() > 0.98)
 
-class Commands:
-    """The commands of the recordings, against which states are compared."""
 
-    def __init__(self, commands: Mapping[str, Signal]) -> None:
-        moving = {name: s for name, s in commands.items() if len(s.finite) and np.ptp(s.finite)}
-        self._signals = [s for s in moving.values() if not s.only_grows()]
+class Relations:
+    """How each of some signals moves with each other one."""
 
-    def lead(self, state: Signal, any_unit: bool = False) -> bool:
-        """Tell whether `state` stays close to one of them or, in `any_unit`, changes as it does."""
-        stride = len(state.values) // _COMPARED + 1
-        own = np.concatenate([trace.values[::stride] for trace in state.traces.values()])
-        for command in self._signals:
-            other = [command.at(run, trace.times[::stride]) for run, trace in state.traces.items()]
-            pair = np.array([own, np.concatenate(other)])
-            pair = pair[:, np.isfinite(pair).all(axis=0)]
-            if state.turn:
-                pair = np.sin(pair * 2 * math.pi / state.turn)
-            if pair.shape[1] > 2 and np.ptp(pair, axis=1).all():
-                close = np.mean((pair[0] - pair[1]) ** 2) < 0.25 * pair.var(axis=1).sum()
-                # Two slow trends always correlate, as do the levels of a few runs.
-                telling = any_unit and (not command.seldom_returns() or len(state.traces) > 4)
-                if close or (telling and abs(np.corrcoef(pair)[0, 1]) > 0.9):
-                    return True
-        return False
+    def __init__(self, signals: Sequence[Signal]) -> None:
+        self._signals = [each for each in signals if each.varies]
+        self._places = {id(each): place for place, each in enumerate(self._signals)}
+        beat = max(signals, key=lambda each: len(each.values), default=Signal({}))
+        stride = len(beat.values) // _COMPARED + 1
+        self._times = {run: trace.times[::stride] for run, trace in beat.traces.items()}
+        mean, spread, now = self._standardised(0)
+        self._alike = now @ now.T
+        self._later = np.max([now @ self._standardised(lag)[2].T for lag in _LAGS], axis=0)
+        variance = spread**2 + spread.T**2
+        distance = variance - 2 * self._alike * spread * spread.T + (mean - mean.T) ** 2
+        self._close = distance < 0.25 * variance
+
+    def _standardised(self, lag: float) -> tuple[Floats, Floats, Floats]:
+        rows = np.zeros((len(self._signals), max(1, sum(map(len, self._times.values())))))
+        for row, signal in zip(rows, self._signals, strict=True):
+            values = np.concatenate([signal.at(run, t - lag) for run, t in self._times.items()])
+            values = np.where(np.abs(values) < 1e30, values, np.median(signal.finite))
+            row[:] = np.sin(values * 2 * math.pi / signal.turn) if signal.turn else values
+        mean, spread = rows.mean(axis=1)[:, None], rows.std(axis=1)[:, None]
+        return mean, spread, (rows - mean) / (spread + 1e-300) / math.sqrt(rows.shape[1])
+
+    def _of(self, table: NDArray[Any], one: Signal, other: Signal) -> float:
+        at = self._places.get(id(one)), self._places.get(id(other))
+        return 0.0 if None in at or one is other else float(table[at])
+
+    def close(self, one: Signal, other: Signal) -> bool:
+        """Tell whether the two stay near each other."""
+        return bool(self._of(self._close, one, other))
+
+    def alike(self, one: Signal, other: Signal) -> float:
+        """Give the size of their correlation."""
+        return abs(self._of(self._alike, one, other))
+
+    def lags(self, one: Signal, other: Signal) -> bool:
+        """Tell whether `one` does, in any unit, what `other` did a moment before."""
+        later, earlier = self._of(self._later, one, other), self._of(self._later, other, one)
+        return later > max(0.95, earlier) and 1 - later < 0.7 * (1 - self.alike(one, other))
 
 
 class Rotation(NamedTuple):

@@ -1,121 +1,96 @@
 """A proposed description with its reasons, and the commented YAML that shows both."""
 
-import math
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import yaml
 
 from ood_monitor.errors import printable
-from ood_monitor.proposal.judge import Findings
+from ood_monitor.proposal.behaviour import Signal
 
 Role = Literal["state", "action"]
+T = TypeVar("T")
 _WIDTH = 100
-FASTEST = 200  # Hz; over a shorter step, noise hides the motion
 
 
-@dataclass
-class Entry:
-    """One source."""
+@dataclass(eq=False)
+class Group:
+    """Signals that arrive together and have one role: the makings of a source."""
 
-    role: Role
-    keys: dict[str, Any]
+    origin: str  # a topic, or a table's name
+    keys: dict[str, Any]  # of robot.yaml
+    signals: dict[str, Signal]  # by column, by field, or as JOINT.FIELD
     rate: float  # messages a second
+    role: Role | None  # by its type or its name
+    kind: str = ""  # the message type, less its package
+    joints: Sequence[str] = ()
+    side: str = ""  # the start of the paths of the joints' fields, such as `feedback.`
     comments: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, role: Role, keys: dict[str, Any], rate: float, findings: Findings) -> "Entry":
-        """Add to `keys` what the kept signals need."""
-        entry = cls(role, keys, rate)
-        if findings.angles:
-            unit = {"angle_unit": "deg"} if findings.degrees else {}
-            entry.add({"angles": findings.angles, **unit}, "The `angles` wrap around.")
-        if fours := findings.quaternions:
-            entry.add(
-                {"quaternions": list(map(_shortened, fours))}, "The `quaternions` have unit norm."
-            )
-        if fours and findings.upright:
-            entry.add({"ignore_heading": True}, "Their tilt is watched, and not their heading.")
-        if findings.nullable:
-            reason = "`allow_nan`: often NaN or blank here, so that is no fault."
-            entry.add({"allow_nan": findings.nullable}, reason)
-        return entry
+    doubt: str = ""  # why it is only a candidate
+    lacking: str = ""  # a recording that does not have it
+    leads: bool = False  # it is an arm that a person moves
+    whole: bool = False  # it is a policy's vector, from which nothing may be missing
 
     def add(self, keys: dict[str, Any], reason: str) -> None:
-        """Add keys, if there are any, and say why."""
-        self.keys |= keys
-        self.comments += [reason] if keys else []
+        """Add those of `keys` that have a value, and say why."""
+        given = {key: value for key, value in keys.items() if value not in (None, [])}
+        self.keys = self.keys | given
+        self.comments = self.comments + [reason] * bool(given and reason)
 
 
 @dataclass
 class Draft:
-    """The first state among `entries` sets the pace."""
+    """The first state among `sources` sets the pace. One with a `doubt` is commented out."""
 
-    entries: list[Entry] = field(default_factory=list)
-    candidates: list[Entry] = field(default_factory=list)  # written, but commented out
+    sources: list[Group] = field(default_factory=list)
     settings: dict[str, tuple[Any, str]] = field(default_factory=dict)  # key: value and reason
     remarks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # remarks that `train` repeats
 
-    def chosen(self, role: Role) -> list[Entry]:
+    def chosen(self, role: Role) -> list[Group]:
         """Return the sources of one role."""
-        return [entry for entry in self.entries if entry.role == role]
-
-    def note_left_out(self, origin: str, findings: Findings) -> None:
-        """Say which signals are not used, and why."""
-        for reason, names in findings.left_out.items():
-            self.leave_out(origin, names, reason)
+        return [each for each in self.sources if each.role == role and not each.doubt]
 
     def leave_out(self, origin: str, names: Sequence[str], reason: str) -> None:
         """Name all of `names` as left out, if there are any."""
         if names:
-            self.remarks.append(f"Left out of {origin}: {', '.join(_ranges(names))} ({reason}).")
+            self.remarks.append(f"Left out of {origin}: {', '.join(ranges(names))} ({reason}).")
 
-    def choose_rate(self, lead: float, given: float | None) -> None:
-        """Take every message of the first state source, or every n-th of a very fast one."""
-        stride = math.ceil(lead / (1.1 * FASTEST))
-        rate = float(f"{lead / stride:.3g}")
-        rate = round(rate) if abs(rate - round(rate)) <= 0.006 * rate else rate
-        reason = f"Transitions a second. The first state source runs at {lead:.4g} Hz."
-        self.settings = {"rate": (0, ""), **self.settings} | {"rate": (given or rate, reason)}
-
-    def render(self, heading: Sequence[str]) -> str:
+    def render(self, heading: str) -> str:
         """Write it as YAML."""
-        lines = [*_comments(heading), ""]
+        lines = [*_comments([heading, *self.notes]), ""]
         for key, (value, reason) in self.settings.items():
             lines += [*_comments([reason]), *_yaml(key, value, "")]
         for role, meaning in (("state", "measures"), ("action", "is told to do")):
             lines += ["", f"# What the robot {meaning}.", f"{role}:"]
-            for entry in filter(lambda entry: entry.role == role, self.entries):
-                lines += [*_comments(entry.comments, "  "), *_source(entry)]
-            for entry in filter(lambda entry: entry.role == role, self.candidates):
-                lines += _comments(["Candidate. " + " ".join(entry.comments)], "  ")
-                lines += [f"  # {line[2:]}" for line in _source(entry)]
+            own = (each for each in self.sources if each.role == role)
+            for each in sorted(own, key=lambda each: bool(each.doubt)):
+                first, *rest = (x for item in each.keys.items() for x in _yaml(*item, "  "))
+                said = (
+                    [f"Candidate. {each.comments[0]} {each.doubt}"] if each.doubt else each.comments
+                )
+                lines += _comments(said, "  ")
+                lines += [f"  {'# ' * bool(each.doubt)}{x}" for x in (f"- {first[2:]}", *rest)]
         return "\n".join([*lines, "", *_comments(self.remarks), ""]).rstrip() + "\n"
 
 
-def _ranges(names: Sequence[str]) -> Iterator[str]:
-    """Write three or more neighbouring elements of an array as `data[4:12]`."""
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """Pick evenly from first to last."""
+    count = min(most, len(items))
+    return [items[round(i * (len(items) - 1) / max(count - 1, 1))] for i in range(count)]
+
+
+def ranges(names: Sequence[str]) -> Iterator[str]:
+    """Write neighbouring elements of an array as `data[4:12]`."""
     parts = [re.split(r"\[(\d+)\]", name, maxsplit=1) for name in names]
     keys = [(p[0], int(p[1]) - i, p[2]) if p[1:] else ("", i, None) for i, p in enumerate(parts)]
     for (before, shift, after), group in groupby(range(len(names)), keys.__getitem__):
-        if len(places := list(group)) > 2:
-            yield f"{before}[{places[0] + shift}:{places[-1] + shift + 1}]{after}"
-        else:
-            yield from (names[place] for place in places)
-
-
-def _shortened(wxyz: list[str]) -> str | list[str]:
-    """Name a quaternion by its field where that gives the same order."""
-    array, message = wxyz[0].removesuffix("[0]"), wxyz[0].removesuffix(".w")
-    named = array.lower().endswith(("q", "quat", "quaternion"))
-    if named and wxyz == [f"{array}[{index}]" for index in range(4)]:
-        return array
-    whole = message.endswith("orientation") and wxyz == [f"{message}.{axis}" for axis in "wxyz"]
-    return message if whole else wxyz
+        first, *rest = group
+        yield f"{before}[{first + shift}:{rest[-1] + shift + 1}]{after}" if rest else names[first]
 
 
 def _comments(texts: Iterable[str], indent: str = "") -> Iterator[str]:
@@ -125,12 +100,7 @@ def _comments(texts: Iterable[str], indent: str = "") -> Iterator[str]:
             yield f"{indent}# {line}"
 
 
-def _source(entry: Entry) -> list[str]:
-    lines = [line for key, value in entry.keys.items() for line in _yaml(key, value, "    ")]
-    return [f"  - {lines[0].lstrip()}", *lines[1:]]
-
-
 def _yaml(key: str, value: Any, indent: str) -> list[str]:
-    flow = None if isinstance(value, list) else False
+    flow = None if isinstance(value, list | dict) else False
     text = yaml.safe_dump({key: value}, default_flow_style=flow, width=70, allow_unicode=True)
     return [f"{indent}{line}" for line in text.splitlines()]

@@ -2,70 +2,44 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ood_monitor.proposal.behaviour import Signal
-from ood_monitor.robot.transitions import Floats
 
 _LEAST = 0.5  # seconds; the shortest timeout that training gives
 _LONG = 3.0  # seconds; longer than a base waits for its next command
-
-
-class Silence(NamedTuple):
-    """A gap in a command."""
-
-    run: int
-    start: float
-    end: float
-    after_zero: bool
-
-
-def is_silence(gap: float | Floats, usual: float) -> Any:
-    """Tell a silence from the `usual` gap between commands."""
-    return gap > max(_LEAST, 3 * usual)
-
-
-def silences_in(signals: Sequence[Signal]) -> list[Silence]:
-    """Find the gaps in the columns of one command."""
-    found = []
-    for run, (times, _) in signals[0].traces.items():
-        gaps = np.diff(times)
-        for row in np.flatnonzero(is_silence(gaps, np.median(gaps) if len(gaps) else 0)):
-            zero = not any(signal.at(run, times[row : row + 1])[0] for signal in signals)
-            found.append(Silence(run, times[row], times[row + 1], zero))
-    return found
+_ZERO = "Silence counts as a command of zero. Remove `idle` to stop on silence."
 
 
 def idle_keys(
-    silences: Sequence[Silence], velocity: bool, late: bool, speeds: Sequence[Signal]
-) -> tuple[dict[str, Any], str]:
+    command: Sequence[Signal], velocity: bool, late: bool, speeds: Sequence[Signal]
+) -> tuple[dict[str, object], str]:
     """Return the keys for a command that may fall silent, and the reason.
 
     `late` says that it is missing at either end of a run. `speeds` are the measured velocities.
     """
-    busy = [each for each in silences if not each.after_zero]
-    zero = "Silence counts as a command of zero. Remove `idle` to stop on silence."
-    if velocity:
-        # Most bases halt when commands cease. Choose `hold` only if this one clearly kept moving.
-        held = [each.end - each.start for each in busy if _keeps_moving(each, speeds)]
-        longest = max(held, default=0.0)
-        if len(held) > 0.8 * len(busy) and (len(held) >= 5 or longest > _LONG):
-            return {"idle": "hold"}, f"The robot kept moving through {len(held)} silences."
-        if held and len(held) == len(busy):
-            waits = f" The robot kept moving through a silence of {longest:.2g} s."
-            return {"idle": 0, "timeout": math.ceil(longest * 20) / 20}, zero + waits
-        return {"idle": 0}, zero
-    if silences and len(busy) <= 0.2 * len(silences):
-        return {"idle": 0}, zero
-    if silences or late:
-        return {"idle": "hold"}, "It falls silent at times. Its last command is taken to hold."
-    return {}, ""
-
-
-def _keeps_moving(silence: Silence, speeds: Sequence[Signal]) -> bool:
-    times = np.linspace(silence.start, silence.end, 11)[:-1]
-    scaled = [each.at(silence.run, times) / np.abs(each.finite).max() for each in speeds]
-    speed = np.sqrt(np.nansum(np.square(scaled), axis=0)) if speeds else np.ones(1)
-    return bool(speed[-1] > 0.5 * speed.max())
+    silences, busy, held = (
+        0,
+        0,
+        [],
+    )  # all, those after no zero, and those that the robot drove on in
+    for run, (times, _) in command[0].traces.items():
+        gaps = np.diff(times)
+        usual = np.median(gaps) if len(gaps) else 0
+        usual *= usual < _LEAST or np.ptp(gaps) < usual  # none, if it is sent only on change
+        for row in np.flatnonzero(gaps > max(_LEAST, 3 * usual))[:1000]:
+            silences, moments = silences + 1, np.linspace(*times[row : row + 2], 11)[:-1]
+            if any(signal.at(run, moments)[0] for signal in command):
+                scaled = [each.at(run, moments) / np.abs(each.finite).max() for each in speeds]
+                speed = np.sqrt(np.nansum(np.square(scaled), axis=0)) if speeds else np.ones(1)
+                busy, held = busy + 1, held + [float(gaps[row])] * int(speed[-1] > speed.max() / 2)
+    # Most bases halt when commands cease. Choose `hold` only if this one clearly kept moving.
+    if velocity and len(held) > 0.8 * busy and (len(held) >= 5 or max(held) > _LONG):
+        return {"idle": "hold"}, f"The robot kept moving through {len(held)} silences."
+    if velocity and held and len(held) == busy:
+        waits = f" The robot kept moving through a silence of {max(held):.2g} s."
+        return {"idle": 0, "timeout": math.ceil(max(held) * 20) / 20}, _ZERO + waits
+    if velocity or (silences and busy <= 0.2 * silences):
+        return {"idle": 0}, _ZERO
+    return {"idle": "hold"} if silences or late else {}, "Its last command holds through a silence."

@@ -1,4 +1,4 @@
-"""What a name hints at. Names decide only what the values cannot."""
+"""The one vocabulary: what a name hints at. Names decide only what the values cannot."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -10,13 +10,17 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DRIVES = _words("motor thrust throttle steer steering pwm duty ctrl control")
-COMMAND = _words(
-    "cmd lowcmd command commanded action act u des desired target goal ref reference setpoint sp"
+LEADER = _words("leader master teleop gello")
+COMMAND = LEADER | _words("cmd lowcmd command commanded action des desired target goal setpoint sp")
+# These may as well name a measurement.
+DRIVES = _words(
+    "act u ref reference motor thrust throttle thr steer steering pwm duty ctrl control actuator "
+    "servo aileron ail elevator elev elevon rudder rudd flap flaperon rcou rcout"
 )
+UPSTREAM = _words("nav smoothed teleop joy raw key in unsafe filtered")  # of the hardware
 MEASURED = _words(
     "state lowstate obs observation feedback meas measured actual sensor odom odometry estimate "
-    "estimated est"
+    "estimated est follower puppet"
 )
 VELOCITY = _words("v vx vy vz vel velocity velocities speed twist dq qd qvel rpm")
 EFFORT = _words("effort torque tau cur current")
@@ -25,9 +29,10 @@ RATE = VELOCITY | _words(
     "force torque effort tau"
 )
 POSITION = _words("pos position pose angle encoder tick distance q qpos")
-JOINT = _words(
+TOOL = _words("ee eef tcp tool effector flange hand gripper arm cartesian tip")
+JOINT = TOOL | _words(
     "joint dof qpos shoulder elbow wrist forearm hip thigh knee calf ankle foot waist torso neck "
-    "head arm leg hand finger thumb gripper gimbal turret ee eef tcp tool"
+    "head leg finger thumb gimbal turret"
 )
 SPINNING = _words("wheel rotor propeller caster castor roller spindle")
 HEADING = _words("yaw heading psi azimuth bearing course cog hdg")
@@ -45,6 +50,16 @@ LABEL = _words(
 TIME = _words("time timestamp t stamp datetime date clock sec second elapsed ts milli micro")
 RECORD = _words("time timestamp stamp dt latency covariance cov variance crc checksum unnamed")
 NUMBERING = _words("sec nsec nanosec seq index idx id step frame episode")
+LABELLING = _words(
+    "i instance topic name signal variable series field channel sensor source device joint motor "
+    "wheel leg axis imu robot"
+)
+EPISODE = re.compile(
+    r"(?i)(episode|run|trial|demo|traj|trajectory|session|flight)[ _]?(id|index|idx|name|number)?"
+)
+SLIDER = re.compile(r"(?i)(speed|velocity)[ _]?(scal|slider|override)")
+UNIT_WORDS = {"sec": "s", "secs": "s", "seconds": "s", "millis": "ms", "msec": "ms"}
+UNIT_WORDS |= {"milliseconds": "ms", "micros": "us", "usec": "us", "microseconds": "us"}
 
 
 @lru_cache(maxsize=8192)
@@ -58,6 +73,18 @@ def mentions(name: str, words: Collection[str]) -> bool:
     own = words_of(name)
     singular = (word[:-1] for word in own if len(word) > 3 and word.endswith("s"))
     return any(word in words for word in (*own, *singular))
+
+
+def is_velocity(name: str) -> bool:
+    """Tell whether a signal of this name is zero at rest."""
+    turning = mentions(name, ("gyro", "gyroscope", "omega", "rate", "wx", "wy", "wz"))
+    return turning or (mentions(name, VELOCITY) and not mentions(name, SLOW))
+
+
+def is_label(name: str) -> bool:
+    """Tell whether a column of this name says which sensor a row belongs to."""
+    *before, last = words_of(name) or [""]
+    return mentions(last, LABELLING) or (last == "id" and bool(before))
 
 
 def common_start(sequences: Iterable[Sequence[str]]) -> list[str]:

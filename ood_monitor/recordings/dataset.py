@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -17,8 +17,9 @@ from ood_monitor.inputs.learning.source import UnheardError
 from ood_monitor.inputs.messages import Message
 from ood_monitor.inputs.offline import align, between
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.npz import Arrays, check_arrays, read_npz
-from ood_monitor.recordings.reader import Signals
+from ood_monitor.recordings.checks import check_angles, check_memory, copied_actions, too_large
+from ood_monitor.recordings.npz import Arrays, check_arrays, keep_rows, read_npz
+from ood_monitor.recordings.reader import CSV, Signals
 from ood_monitor.recordings.sources import Recording, find_recordings
 from ood_monitor.robot.description import (
     GYM_STATE,
@@ -28,7 +29,7 @@ from ood_monitor.robot.description import (
 )
 from ood_monitor.robot.layout import Layout, gym_layout
 from ood_monitor.robot.sizes import MAX_MAGNITUDE, MAX_RATE
-from ood_monitor.robot.transitions import Flags, Transitions
+from ood_monitor.robot.transitions import Transitions
 
 __all__ = ["Dataset", "check_arrays", "check_rate", "dataset_of", "load_dataset"]
 
@@ -88,18 +89,20 @@ def load_dataset(
 
     window = " between --start and --end" if (start, end) != (None, None) else ""
     readers = {name: partial(read, name, description) for name in streamed}
-    if layout is None:
-        try:
+    first = next(iter((streamed or recordings).values()))
+    for recording in streamed.values() if end is None else ():
+        _check_size(recording, description)
+    try:
+        if layout is None:
             survey = learn_layout(description, readers, origins)
-        except UnheardError as error:
-            first = next(iter(streamed.values()))
-            raise MonitorError(_unheard(f"{error}{window}", first, len(streamed))) from error
-        layout, aligned = survey.layout, survey.runs
-        notes += survey.notes
-    else:
-        aligned = {
-            name: align(description, layout, readers[name](), origins[name]) for name in streamed
-        }
+            layout, aligned = survey.layout, survey.runs
+            notes += survey.notes
+        else:
+            aligned = {n: align(description, layout, readers[n](), origins[n]) for n in streamed}
+    except UnheardError as error:
+        raise MonitorError(_unheard(f"{error}{window}", first, len(streamed))) from error
+    except MemoryError as error:
+        raise too_large(first.path) from error
 
     parts = {name: _of_arrays(name, each, layout, start, end) for name, each in arrays.items()}
     parts |= {name: (each.transitions, each.notes) for name, each in aligned.items()}
@@ -131,7 +134,7 @@ def _gathered(
     for name, (whole, given) in found.items():
         run, dropped = _finite(whole, data.layout)
         said = [note.removeprefix(f"{Path(name).name}: ") for note in given]
-        remarks = [*said, *dropped, *_in_degrees(run, data.layout)]
+        remarks = [*said, *dropped, *_copies(run, data.layout)]
         if len(run):
             runs[name] = run
         elif name in episodes and (runs or name != next(reversed(found))):
@@ -140,6 +143,7 @@ def _gathered(
             raise MonitorError(" ".join([f"{name}: no usable transition{window}.", *remarks]))
         for remark in remarks:
             remarked.setdefault(remark, []).append(name)
+    check_angles(runs, data.layout)
     notes = list(data.notes)
     for remark, names in remarked.items():
         several = [f"{names[0]} and {len(names) - 1} more"] if len(names) > _NAMED else names
@@ -147,12 +151,14 @@ def _gathered(
     return replace(data, runs=runs, notes=list(map(printable, notes)))
 
 
-def _in_degrees(run: Transitions, layout: Layout) -> list[str]:
-    encoding = layout.state_encoding
+def _copies(run: Transitions, layout: Layout) -> list[str]:
+    copies = [
+        (layout.action_names[a], layout.state_names[s]) for a, s in copied_actions(run).items()
+    ]
     return [
-        f"Warning: the angle `{layout.state_names[i]}` jumps by 360. Set `angle_unit: deg`."
-        for i in set(encoding.angles) - set(encoding.degrees)
-        if (np.abs(np.abs(run.next_states[:, i] - run.states[:, i]) - 360) < 30).any()
+        f"Warning: the action `{action}` is only a copy of the state `{state}`. Unless that state "
+        "is itself a command, the response to this action is not watched. Record what was sent."
+        for action, state in copies[:1]
     ]
 
 
@@ -166,6 +172,15 @@ def check_rate(rate: float | None) -> None:
     """Refuse a `--rate` that no robot has."""
     if rate is not None and not 0 < rate <= MAX_RATE:
         raise MonitorError(f"--rate must be above 0 and at most {MAX_RATE:g}, not {rate:g}.")
+
+
+def _check_size(recording: Recording, description: Description) -> None:
+    """Refuse at once a CSV whose transitions, some four times their text, will not fit."""
+    if recording.format == CSV and not recording.problem and not description.files:
+        size = recording.files[0].stat().st_size
+        if size > 1 << 26 and description.tabular:
+            share = len(description.columns(description.state[0].key))
+            check_memory(recording.path, 4 * size * share / len(recording.tables()[0].columns))
 
 
 def _unheard(problem: str, first: Recording, recordings: int) -> str:
@@ -241,7 +256,9 @@ def _of_arrays(
 ) -> _Run:
     fitted = check_arrays(name, arrays, layout)
     run = fitted.transitions
-    return _keep(run, (run.times > (start or 0)) & (run.times <= (end or math.inf))), fitted.notes
+    return keep_rows(
+        run, (run.times > (start or 0)) & (run.times <= (end or math.inf))
+    ), fitted.notes
 
 
 def _finite(run: Transitions, layout: Layout) -> tuple[Transitions, list[str]]:
@@ -251,12 +268,4 @@ def _finite(run: Transitions, layout: Layout) -> tuple[Transitions, list[str]]:
         usable &= (np.abs(values) <= MAX_MAGNITUDE).all(axis=1)
     lost = len(run) - int(usable.sum())
     notes = [f"Left out {counted(lost, 'transition')} with NaN, infinite or huge values."]
-    return _keep(run, usable), notes if lost else []
-
-
-def _keep(run: Transitions, rows: Flags) -> Transitions:
-    if rows.all():
-        return run
-    columns = {field.name: getattr(run, field.name) for field in fields(run)}
-    columns["starts"] = run.starts | ~np.concatenate([[False], rows[:-1]])
-    return Transitions(**{name: column[rows] for name, column in columns.items()})
+    return keep_rows(run, usable), notes if lost else []

@@ -16,11 +16,11 @@ from rosbags.typesys.store import Typestore
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
-from ood_monitor.recordings.bags.message_types import build_store, parse_definition, read_cdr
+from ood_monitor.recordings.bags.decoder import build_store, parse_definition, read_cdr
+from ood_monitor.recordings.reader import GYM_NAMES
 from ood_monitor.robot.description import GYM_ACTION, GYM_STATE
 from ood_monitor.robot.transitions import Transitions
 
-GYM_NAMES = "/gym/names"
 _GYM_START = 1.0  # a stamp of zero would mean "no stamp"
 _MSG_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
 _DTYPES = {"byte": "uint8", "char": "uint8"}

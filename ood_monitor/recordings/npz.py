@@ -1,7 +1,6 @@
 """Transitions in an `.npz` file, with the keys of offline reinforcement-learning data sets."""
 
 import math
-import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -15,17 +14,27 @@ from pydantic import BaseModel, ValidationError
 
 from ood_monitor.errors import MonitorError, printable
 from ood_monitor.files import atomic_output
-from ood_monitor.recordings.reader import Signals
+from ood_monitor.recordings.checks import match_signals
+from ood_monitor.recordings.reader import RATE_TOLERANCE, Signals, numbered
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.sizes import MAX_SIGNALS
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
 
-RATE_TOLERANCE = 0.02
+__all__ = [
+    "Arrays",
+    "LoopIncident",
+    "as_arrays",
+    "check_arrays",
+    "numbered",
+    "read_npz",
+    "write_npz",
+]
 
-_REQUIRED = ("observations", "actions", "next_observations")
-_UNNAMED = re.compile(r"^(state|action)_\d+$|\[\d+\]$")
+_STEPS = ("observations", "actions", "next_observations")
 _ENDINGS = ("terminals", "timeouts")
-_OPTIONAL = (*_ENDINGS, "dt", "state_names", "action_names", "incident")
+_TIMES = ("dt", "decimation", "timestamps", "seconds")
+_KEYS = (*_STEPS, *_ENDINGS, *_TIMES, "state_names", "action_names", "incident")
+_LONGEST = 1.75  # steps; over a longer time, frames were lost
 
 
 class LoopIncident(BaseModel):
@@ -68,6 +77,7 @@ def write_npz(
     terminals = np.zeros(len(transitions), dtype=bool)
     terminals[:-1] = transitions.starts[1:]
     extra: dict[str, Any] = {"incident": incident.model_dump_json()} if incident else {}
+    extra |= {"seconds": transitions.seconds} if np.isfinite(transitions.seconds).any() else {}
     with atomic_output(path) as draft, draft.open("wb") as file:
         np.savez_compressed(
             file,
@@ -94,17 +104,28 @@ def as_arrays(
     default_rate: float | None = None,
 ) -> Arrays:
     """Check arrays that have an npz's keys, and find their episodes."""
-    states, actions, next_states = (_matrix(path, key, arrays[key]) for key in _REQUIRED)
+    states, actions = (_matrix(path, key, arrays[key]) for key in _STEPS[:2])
+    starts = np.append(True, _endings(path, arrays, len(actions))[:-1])[: len(actions)]
+    rows = np.arange(len(actions))
+    if "next_observations" in arrays:
+        next_states = _matrix(path, _STEPS[2], arrays[_STEPS[2]])
+    else:  # an episode is n + 1 states and the n actions between them
+        rows += np.cumsum(starts) - 1 if len(states) > len(actions) + 1 else 0
+        if len(states) != rows.max(initial=-1) + 2:
+            raise MonitorError(
+                f"{path}: it has {len(states)} `observations` and {len(actions)} `actions`. Add "
+                "`next_observations`, or give each episode one observation more than actions."
+            )
+        states, next_states = states[rows], states[rows + 1]
     if states.shape != next_states.shape or len(actions) != len(states):
-        shapes = ", ".join(f"`{key}` is {arrays[key].shape}" for key in _REQUIRED)
+        shapes = ", ".join(f"`{key}` is {arrays[key].shape}" for key in _STEPS)
         raise MonitorError(f"{path}: the arrays need one row a transition each, but {shapes}.")
     if not states.size:
         raise MonitorError(f"{path}: `observations` is empty, so there is no usable transition.")
 
     notes: list[str] = []
-    rate = _rate(path, arrays, rate, default_rate)
-    starts = np.ones(len(states), dtype=bool)
-    starts[1:] = _endings(path, arrays, len(states))[:-1]
+    seconds = _durations(path, arrays, rows)
+    rate = _rate(path, arrays, seconds, rate, default_rate)
     jumps = np.zeros(len(states) + 2, dtype=bool)  # padded by a row at each end
     with np.errstate(invalid="ignore"):
         jumps[2:-1] = ~starts[1:] & _differ(states[1:], next_states[:-1])
@@ -119,9 +140,13 @@ def as_arrays(
             f"{jumps.sum()} rows do not start where the row before ended, and have no `terminals` "
             f"or `timeouts` mark. The {resets.sum()} isolated ones are taken to start an episode."
         )
-    times = np.arange(1, len(states) + 1) / rate
+    times = np.cumsum(np.where(np.isnan(seconds), 1, seconds * rate)) / rate
+    run = Transitions(states, actions, next_states, times, starts, seconds)
+    if "timestamps" in arrays and (lost := seconds > _LONGEST / rate).any():
+        run = keep_rows(run, ~lost)
+        notes.append(f"Gaps in `timestamps`, not scored as motion: {lost.sum():,}.")
     return Arrays(
-        Transitions(states, actions, next_states, times.astype(np.float64), starts),
+        run,
         _names(path, arrays, "state", states.shape[1]),
         _names(path, arrays, "action", actions.shape[1]),
         discrete=arrays["actions"].dtype.kind in "iub" and actions.shape[1] == 1,
@@ -142,55 +167,31 @@ def check_arrays(name: str, arrays: Arrays, layout: Layout) -> Arrays:
             "Use recordings of one robot, at one rate."
         )
     own, known = ((each.state_names, each.action_names) for each in (arrays, layout))
-    (states, actions), notes = match_signals(name, own, known)
+    states, actions = match_signals(name, own, known)
     run = arrays.transitions
     if states != sorted(states) or actions != sorted(actions):
         before, after = run.states[:, states], run.next_states[:, states]
         run = replace(run, states=before, actions=run.actions[:, actions], next_states=after)
-    return replace(arrays, transitions=run, notes=[*arrays.notes, *notes])
+    return replace(arrays, transitions=run)
 
 
-def match_signals(
-    name: str, found: Sequence[Sequence[str]], wanted: Sequence[Sequence[str]]
-) -> tuple[list[list[int]], list[str]]:
-    """Say which of the `found` states and actions is each of a model's: by name, or by place."""
-    orders, notes = [], []
-    for role, own, known in zip(("state", "action"), found, wanted, strict=True):
-        if len(own) != len(known):
-            raise MonitorError(
-                f"{name}: it has {len(own)} {role}s, but the model has {len(known)}. "
-                "Use recordings of one robot."
-            )
-        # A data set's `action.elbow` is a model's `elbow`.
-        places = {key: i for i, n in enumerate(own) for key in (n.rpartition(".")[2], printable(n))}
-        order = [places.get(each, -1) for each in known]
-        if sorted(order) != list(range(len(own))):
-            order = list(range(len(own)))
-            if not any(all(map(_UNNAMED.search, names)) for names in (own, known)):
-                ours, theirs = next(
-                    pair for pair in zip(own, known, strict=True) if pair[0] != pair[1]
-                )
-                notes.append(
-                    f"Warning: its {role}s are not the model's, and are taken in order: "
-                    f"`{printable(ours)}` as `{theirs}`. For another robot, "
-                    "use `ood-monitor adapt`."
-                )
-        orders.append(order)
-    return orders, notes
+def keep_rows(run: Transitions, rows: Flags) -> Transitions:
+    """Keep some transitions. One that follows a dropped one continues nothing."""
+    starts = run.starts | ~np.append(True, rows[:-1])
+    whole = vars(replace(run, starts=starts))
+    return run if rows.all() else Transitions(**{key: each[rows] for key, each in whole.items()})
 
 
 def _load(path: Path) -> dict[str, NDArray[Any]]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            missing = [key for key in _REQUIRED if key not in archive]
-            if missing:
+            if missing := [key for key in _STEPS[:2] if key not in archive]:
                 raise MonitorError(
                     f"{path}: it needs the arrays {', '.join(missing)}. "
                     f"It has: {', '.join(archive) or 'none'}."
                 )
             _check_size(path, archive)
-            wanted = [key for key in (*_REQUIRED, *_OPTIONAL) if key in archive]
-            return {key: np.asarray(archive[key]) for key in wanted}
+            return {key: np.asarray(archive[key]) for key in _KEYS if key in archive}
     except OSError as error:
         raise MonitorError(f"{path}: cannot read it ({error.strerror or error}).") from error
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -216,7 +217,7 @@ def _incident(path: Path | str, arrays: dict[str, NDArray[Any]]) -> LoopIncident
 def _check_size(path: Path, archive: Any) -> None:
     """Refuse too many signals from the arrays' headers, before anything is unpacked."""
     signals = 0
-    for key in _REQUIRED[:2]:
+    for key in _STEPS[:2]:
         with archive.zip.open(f"{key}.npy") as member:
             newer = np.lib.format.read_magic(member) > (1, 0)
             read = getattr(np.lib.format, f"read_array_header_{1 + newer}_0")
@@ -255,16 +256,34 @@ def _endings(path: Path | str, arrays: dict[str, NDArray[Any]], rows: int) -> Fl
     return ended
 
 
+def _durations(path: Path | str, arrays: dict[str, NDArray[Any]], rows: NDArray[Any]) -> Floats:
+    """Give how long each transition took, or NaN. `timestamps` are those of the observations."""
+    if not (key := next((key for key in ("seconds", "timestamps") if key in arrays), None)):
+        return np.full(len(rows), np.nan)
+    given = _matrix(path, key, arrays[key]).ravel()
+    if not 0 <= len(given) - (len(rows) if key == "seconds" else rows[-1] + 1) <= 1:
+        raise MonitorError(f"{path}: `{key}` needs one number of seconds for each observation.")
+    steps = given[: len(rows)] if key == "seconds" else np.diff(given, append=np.nan)[rows]
+    return np.where((steps > 0) & (steps < np.inf), steps, np.nan)
+
+
 def _rate(
-    path: Path | str, arrays: dict[str, NDArray[Any]], rate: float | None, default: float | None
+    path: Path | str,
+    arrays: dict[str, NDArray[Any]],
+    seconds: Floats,
+    rate: float | None,
+    default: float | None,
 ) -> float:
+    if "timestamps" in arrays and np.isfinite(seconds).any():
+        return float(f"{1 / seconds[seconds < _LONGEST * np.nanmedian(seconds)].mean():.4g}")
     if rate is None and "dt" in arrays:
-        dt = arrays["dt"]
-        if dt.size != 1 or dt.dtype.kind not in "fiu" or not 0 < dt.item() < np.inf:
-            raise MonitorError(f"{path}: `dt` must be one positive number, the seconds a step.")
-        return 1 / float(dt.item())
-    rate = default if rate is None else rate
-    if rate is None:
+        rate = 1.0
+        for key in arrays.keys() & {"dt", "decimation"}:  # a simulator's step is their product
+            value = arrays[key]
+            if value.size != 1 or value.dtype.kind not in "fiu" or not 0 < value.item() < np.inf:
+                raise MonitorError(f"{path}: `{key}` must be one positive number.")
+            rate /= float(value.item())
+    if (rate := default if rate is None else rate) is None:
         raise MonitorError(f"{path}: it has no `dt`. Give the steps a second with --rate.")
     if not 0 < rate < np.inf:
         raise MonitorError(f"--rate must be a positive number of steps a second, not {rate}.")
@@ -278,8 +297,3 @@ def _names(path: Path | str, arrays: dict[str, NDArray[Any]], role: str, width: 
     if names.shape != (width,) or (width and names.dtype.kind not in "US"):
         raise MonitorError(f"{path}: `{role}_names` must be {width} strings, one a column.")
     return list(map(str, names.astype(str)))
-
-
-def numbered(role: str, width: int) -> list[str]:
-    """Name signals that their recording does not."""
-    return [f"{role}_{index}" for index in range(width)]

@@ -11,6 +11,8 @@ from ood_monitor.progress import Report
 from ood_monitor.robot.description import Description
 
 Kind = Literal["bag", "table", "arrays"]  # topics, columns, or transitions ready made
+GYM_NAMES = "/gym/names"  # the topic on which `record` names its signals
+RATE_TOLERANCE = 0.02
 
 
 class Signals(NamedTuple):
@@ -31,11 +33,8 @@ class Reader(Protocol):
     def signals(self, rate: float | None = None) -> Signals | None:
         """Return its own states and actions, if it names them. `rate` is the user's."""
 
-    def contents(self) -> str:
-        """List its topics or columns for a person."""
-
     def read(
-        self, description: Description, report: Report, extra_topics: Collection[str]
+        self, description: Description, report: Report, extra_topics: Collection[str], /
     ) -> Iterator[Message]:
         """Stream what the description needs, in the order of arrival."""
 
@@ -77,6 +76,11 @@ FORMATS = (
 READABLE = "These can be read: {}, and the folders of LeRobot data sets.".format(
     ", ".join(f"{each.name} ({' '.join(each.endings[:3])})" for each in FORMATS)
 )
+
+
+def numbered(role: str, width: int) -> list[str]:
+    """Name signals that their recording does not."""
+    return [f"{role}_{index}" for index in range(width)]
 
 
 def format_of(path: Path) -> Format | None:

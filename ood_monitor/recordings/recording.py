@@ -7,6 +7,7 @@ from pathlib import Path
 from ood_monitor.errors import MonitorError, printable
 from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report, silent
+from ood_monitor.recordings.checks import too_large
 from ood_monitor.recordings.reader import Format, Kind, Reader
 from ood_monitor.recordings.tables.reader import TableReader
 from ood_monitor.recordings.tables.table import Table
@@ -80,5 +81,7 @@ class Recording:
         except OSError as error:
             reason = error.strerror or error
             raise MonitorError(f"{self.path}: cannot read it ({reason}).") from error
+        except MemoryError as error:
+            raise too_large(self.path) from error
         finally:  # it may be read more than once
             self.notes = list(dict.fromkeys(map(printable, [*self.notes, *reader.notes])))

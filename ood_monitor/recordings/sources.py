@@ -1,21 +1,30 @@
 """From the paths that a user gives to recordings: bags, runs of tables, episodes and arrays."""
 
 import glob
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
+
 from ood_monitor.errors import MonitorError, printable
-from ood_monitor.recordings.bags.folders import METADATA, listed_parts, numbered_parts
+from ood_monitor.recordings import lerobot
 from ood_monitor.recordings.reader import BAG, CSV, FORMATS, NPZ, PARQUET, READABLE, format_of
 from ood_monitor.recordings.recording import Recording
-from ood_monitor.recordings.tables import lerobot
 from ood_monitor.robot.description import Description
 
 __all__ = ["Recording", "find_recordings"]
 
+METADATA = "metadata.yaml"
+# rosbag2 names a part NAME_3.mcap or, from Lyrical on, 3_NAME_2026_05_23-10_15_02.mcap.
+_PARTS = (
+    re.compile(r"(?P<part>\d+)_(?P<name>.*)_(?P<time>[\d_]{10}-[\d_]{8})\.(mcap|db3)(\.zstd)?"),
+    re.compile(r"(?P<name>.*)_(?P<part>\d+)(?P<time>)\.(mcap|db3)(\.zstd)?"),
+)
 _CHOICE = re.compile(r"(.+?)/?@(\d+(?:-\d*)?(?:,\d+(?:-\d*)?)*)", re.DOTALL)  # `data@0-9,12,90-`
 _MODEL = {"manifest.json", "robot.yaml"}  # mark a model folder, whose `.npz` are no recordings
 
@@ -59,7 +68,7 @@ def _bad(path: Path, problem: str) -> Recording:
 
 def _episodes(whole: Recording) -> list[Recording]:
     """Split a file that holds numbered episodes."""
-    if whole.kind != "table":
+    if whole.kind != "table" or whole.episode is not None:
         return [whole]
     try:
         numbers = whole.format.load().episodes(whole.files[0])
@@ -84,7 +93,9 @@ def _chosen(path: Path, found: Sequence[Recording], choice: str) -> list[Recordi
             return [_bad(path, found[0].problem or f"it has no episode {span}. {held}".rstrip())]
         pairs = zip(found, numbers, strict=True)
         kept |= {each.path: each for each, n in pairs if n is not None and n in wanted}
-    return list(kept.values())
+    chosen = list(kept.values())
+    chosen[0].notes = list(dict.fromkeys([*found[0].notes, *chosen[0].notes]))
+    return chosen
 
 
 def _number(recording: Recording) -> int | None:
@@ -129,8 +140,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Recording]:
         yield _bad(folder, "cannot read it (Permission denied).")
         return
     if (folder / lerobot.INFO).is_file():
-        files = _in_order((folder / "data").rglob("*.parquet"))
-        yield from (Recording(folder, PARQUET, (file,)) for file in files)
+        yield from _data_set(folder)
         return
     entries = _in_order(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     if {entry.name for entry in entries} >= _MODEL:
@@ -147,9 +157,26 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Recording]:
         yield from _walk(entry, visited)
 
 
+def _data_set(folder: Path) -> list[Recording]:
+    """List a LeRobot data set's complete episodes, and name the rest."""
+    files = _in_order((folder / "data").rglob("*.parquet"))
+    whole = [file for file in files if lerobot.is_finished(file)] or files[:1]
+    found = [each for file in whole for each in _episodes(Recording(folder, PARQUET, (file,)))]
+    with suppress(MonitorError, IndexError):  # reading it will say why
+        listed = min((lerobot.info_for(files[0]) or {}).get("episodes", 0), 10**6)
+        cut = [file for file in files if file not in whole]
+        lost = {*range(listed), *map(lerobot.episode_in_name, cut)} - {e.episode for e in found}
+        if names := [f"episode {n}" for n in sorted(lost - {None})] + [file.name for file in cut]:
+            found[0].notes.append(f"Warning: left out, as unfinished or missing: {_some(names)}.")
+    return found
+
+
 def _bags(folder: Path, files: Sequence[Path]) -> list[Recording]:
     """Group files into bags: as `metadata.yaml` lists them, or else as rosbag2 numbers them."""
-    listed = listed_parts(folder)
+    listed = []
+    with suppress(OSError, yaml.YAMLError, TypeError, KeyError, ValueError):
+        metadata = yaml.safe_load((folder / METADATA).read_bytes())["rosbag2_bagfile_information"]
+        listed = [Path(path).name.removesuffix(".zstd") for path in metadata["relative_file_paths"]]
     by_name = {file.name.removesuffix(".zstd"): file for file in files}
     if present := [by_name[name] for name in listed if name in by_name]:
         lost = [name for name in listed if name not in by_name]
@@ -158,10 +185,28 @@ def _bags(folder: Path, files: Sequence[Path]) -> list[Recording]:
     if listed and not files:
         return [_bad(folder, f"the files that {METADATA} lists are missing: {_some(listed)}.")]
     bags = []
-    for parts in numbered_parts(files):
+    for parts in _numbered_parts(files):
         note = f"No usable {METADATA}: its {len(parts)} numbered files are read as one bag."
         path = folder if len(parts) == len(files) else parts[0]
         bags.append(Recording(path, BAG, tuple(parts), [note] * (len(parts) > 1)))
+    return bags
+
+
+def _numbered_parts(files: Sequence[Path]) -> list[list[Path]]:
+    """Group files as rosbag2 numbers them. A new bag begins where the numbering restarts."""
+    named: dict[str, list[tuple[str, int, Path]]] = {}
+    for file in files:
+        if match := next(filter(None, (part.fullmatch(file.name) for part in _PARTS)), None):
+            named.setdefault(match["name"], []).append((match["time"], int(match["part"]), file))
+    bags: list[list[Path]] = []
+    for parts in map(sorted, named.values()):
+        # Undated parts must start at 0, since `run_1` and `run_2` may be separate runs. Dated
+        # parts need not, since the recorder may have deleted the oldest.
+        previous = math.inf
+        for _, number, file in parts if parts[0][0] or not parts[0][1] else ():
+            bags += [[]] if number <= previous else []
+            bags[-1].append(file)
+            previous = number
     return bags
 
 

@@ -1,30 +1,26 @@
 """PX4's flight logs (https://docs.px4.io/main/en/dev_log/ulog_file_format), read as topics."""
 
+import heapq
 import io
 import re
-import struct
 import sys
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import make_dataclass
-from functools import cache
+from functools import cached_property
 from keyword import iskeyword
 from operator import attrgetter, itemgetter
-from statistics import median_low
-from typing import Any, BinaryIO
+from typing import Any
 
+import numpy as np
 import pyulog
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.inputs.messages import Message
+from ood_monitor.inputs.messages import GAP, Message
 from ood_monitor.progress import Report, silent
-from ood_monitor.recordings.topics import TopicReader
+from ood_monitor.recordings.topics import ALWAYS, TopicReader
 from ood_monitor.robot.field_paths import Part, parse_path
 
-_PIECE = 1 << 20  # bytes
-_DISORDER = 1.0  # seconds by which the logger may write one topic after another
-_HEADER = 16
 _Field = tuple[list[Part], int]  # what is left of its path, and its column
 
 
@@ -35,14 +31,9 @@ class ULog(TopicReader):
         """Also take a topic as PX4 publishes it to ROS 2, such as `/fmu/out/vehicle_status_v1`."""
         return re.sub(r"^.*/fmu/(in|out)(?=/)|_v\d+$", "", super().own_name(topic))
 
-    def topics(self, enough: Collection[str] | None = None) -> dict[str, str]:
+    def topics(self) -> dict[str, str]:
         """Return each topic's type, as `px4_msgs` names it."""
-        types: dict[str, str] = {}
-        for log in self._logs(None, silent):
-            types |= {_topic(data): _type(data.name) for data in log.data_list}
-            if enough is not None and all(self.own_name(topic) in types for topic in enough):
-                break
-        return types
+        return {_topic(data): _type(data.name) for data in self._log.data_list}
 
     def messages(
         self,
@@ -50,71 +41,48 @@ class ULog(TopicReader):
         report: Report = silent,
         optional: Collection[str] = (),
         largest: int = sys.maxsize,  # noqa: ARG002
+        window: tuple[float, float] = ALWAYS,
+        gaps: bool = False,
     ) -> Iterator[Message]:
-        """Yield messages by their `timestamp`. Raise a timestamp in the past to the present."""
-        names = {self.own_name(topic): topic for topic in (*topics, *optional)}
-        wanted = {each for name in names for each in (name[1:], re.sub(r"_\d+$", "", name[1:]))}
-        waiting: list[Message] = []
-        now = 0.0
-        for log in self._logs(list(wanted), report):
-            self.start, ends = log.start_timestamp / 1e6, []
-            for data in (data for data in log.data_list if _topic(data) in names):
-                build = _builder(_type(data.name), tuple(data.data))
-                rows = zip(*(column.tolist() for column in data.data.values()), strict=True)
-                times = (data.data["timestamp"] / 1e6).clip(max(self.start, now)).tolist()
-                topic = names[_topic(data)]
-                waiting += [
-                    Message(topic, t, build(row)) for t, row in zip(times, rows, strict=True)
-                ]
-                ends.append(times[-1])
-            waiting.sort(key=(arrival := attrgetter("arrival")))
-            due = bisect_left(waiting, median_low(ends or [0]) - _DISORDER, key=arrival)
-            now = waiting[due - 1].arrival if due else now
-            yield from waiting[:due]
-            del waiting[:due]
-        yield from waiting
+        """Yield messages by their `timestamp`, raised to the start if they are older."""
+        report(f"Reading {self.path}", 0, 1)
+        log, names = self._log, {self.own_name(topic): topic for topic in (*topics, *optional)}
+        beat = max((data.data["timestamp"] / 1e6 for data in log.data_list), key=len, default=[0])
+        start = log.start_timestamp / 1e6
+        self.start = start = start if beat[0] - start < 5 else float(beat[0])  # some date from boot
+        streams = [
+            _messages(names[_topic(d)], d, start) for d in log.data_list if _topic(d) in names
+        ]
+        # A dropout has the time of the last message before it, and the busiest topic shows its end.
+        lost = [(each.timestamp / 1e6, each.duration / 1e3) for each in log.dropouts] * gaps
+        ends = np.searchsorted(beat, [time + length / 2 for time, length in lost], "right")
+        ends = np.unique(ends[(ends > 0) & (ends < len(beat))])
+        streams.append(Message(GAP, float(beat[at - 1]), float(beat[at])) for at in ends)
+        merged = heapq.merge(*streams, key=attrgetter("arrival"))
+        yield from (message for message in merged if window[0] <= message.arrival <= window[1])
+        report(f"Reading {self.path}", 1, 1)
 
-    def _logs(self, names: list[str] | None, report: Report) -> Iterator[Any]:
-        """Have pyulog parse a piece at a time, since it holds all that it reads."""
-        path, damaged = self.files[0], False
+    @cached_property
+    def _log(self) -> Any:
+        path = self.files[0]
         try:
-            with path.open("rb") as file:
-                _parse(path.open("rb"), None, parse_header_only=True)  # is this a log at all?
-                for piece in _pieces(file):
-                    report(f"Reading {self.path}", file.tell(), path.stat().st_size)
-                    yield (log := _parse(io.BytesIO(piece), names))
-                    damaged |= log.file_corruption
-        except OSError as error:
-            raise MonitorError(f"{path}: cannot read it ({error.strerror}).") from error
+            with path.open("rb") as file, redirect_stdout(io.StringIO()):  # it prints its warnings
+                log = pyulog.ULog(file)
         except Exception as error:  # pyulog's own differ from one version to the next
             raise MonitorError(f"{path}: not a readable PX4 log ({error}).") from error
-        if damaged:
-            self.notes.append(f"Warning: {path.name} is damaged. All that is readable was read.")
+        if log.file_corruption:
+            self.note(f"Warning: {path.name} is damaged. All that is readable was read.")
+        return log
 
 
-def _parse(file: BinaryIO, names: list[str] | None, **options: bool) -> Any:
-    with file, redirect_stdout(io.StringIO()):  # it prints its warnings
-        return pyulog.ULog(file, names, **options)
-
-
-def _pieces(file: BinaryIO) -> Iterator[bytes]:
-    """Cut a log into logs, each of which repeats the formats and subscriptions so far."""
-    formats, subscriptions, piece = bytearray(file.read(_HEADER)), bytearray(), bytearray()
-    appended: list[int] = []
-    while len(head := file.read(3)) == 3:
-        body = file.read(int.from_bytes(head[:2], "little"))
-        if appended and file.tell() > appended[0]:  # data was appended after a message cut short
-            file.seek(appended.pop(0))
-        elif head[2:] == b"B" and len(formats) == _HEADER:
-            appended = list(filter(None, struct.unpack_from("<16x3Q", body)))
-        elif head[2:] == b"F" and not subscriptions:
-            formats += head + body
-        else:
-            (subscriptions if head[2:] == b"A" else piece).extend(head + body)
-        if len(piece) > _PIECE:
-            yield bytes(formats + subscriptions + piece)
-            piece.clear()
-    yield bytes(formats + subscriptions + piece)
+def _messages(topic: str, data: Any, start: float) -> Iterator[Message]:
+    columns = {name: each for name, each in data.data.items() if not re.search(r"(^|\.)_", name)}
+    build = _nested(_type(data.name), [(parse_path(name), i) for i, name in enumerate(columns)])
+    times = (columns["timestamp"] / 1e6).clip(start)
+    for rows in np.array_split(np.argsort(times, kind="stable"), len(times) // 4096 + 1):
+        values = zip(*(column[rows].tolist() for column in columns.values()), strict=True)
+        for time, row in zip(times[rows].tolist(), values, strict=True):
+            yield Message(topic, time, build(row))
 
 
 def _topic(data: Any) -> str:
@@ -125,14 +93,8 @@ def _type(name: str) -> str:
     return "px4_msgs/msg/" + re.sub(r"_\d+$", "", name).title().replace("_", "")
 
 
-@cache
-def _builder(type_name: str, fields: tuple[str, ...]) -> Callable[[Sequence[Any]], Any]:
-    """Return what turns a row of fields, such as `q[0]` and `current.lat`, into a message."""
-    used = [(parse_path(f), i) for i, f in enumerate(fields) if not re.search(r"(^|\.)_", f)]
-    return _nested(type_name, used)
-
-
 def _nested(type_name: str, fields: Sequence[_Field]) -> Callable[[Sequence[Any]], Any]:
+    """Return what turns a row of fields, such as `q[0]` and `current.lat`, into a message."""
     if not fields[0][0]:
         return itemgetter(fields[0][1])
     groups: dict[str, list[_Field]] = {}

@@ -58,11 +58,11 @@ def test_time_in_two_columns_or_under_another_name(tmp_path, names):
     assert description.time_column == tuple(name for name in names if name != "T")
 
 
-def test_whole_seconds_alone_get_a_warning(tmp_path):
+def test_whole_seconds_alone_are_refused(tmp_path):
     rows = [[*time, v] for time, v in zip(TIMES["tv_sec", "tv_usec"], V, strict=True)]
     path = write_rows(tmp_path / "a.csv", ["t", "usec", "v"], rows)
-    _, data = read_back(parse_description(PLAIN % "v"), path)
-    assert "`time_column: [t, usec]` and `time_unit: us`" in " ".join(data.notes)
+    with pytest.raises(MonitorError, match=r"`time_column: \[t, usec\]` and `time_unit: us`"):
+        read_back(parse_description(PLAIN % "v"), path)
 
 
 @pytest.mark.parametrize("header", [["nanosec", "sec", "v"], ["sec", "v", "nanosec"]], ids=" ".join)

@@ -5,6 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.proposals import proposed, read_back, write_csv
 
+from ood_monitor.errors import MonitorError
+
 T = np.arange(400) / 20
 RANDOM = np.random.default_rng(0)
 NOISE = RANDOM.normal(size=len(T))
@@ -14,7 +16,7 @@ RAMP = T / 20
 KEPT = {
     "ShoulderYaw": np.sin(2 * T),
     "HandIndex": np.cos(T),
-    "yaw": np.roll(TARGET, 1),  # named like a heading, but it follows a command
+    "yaw": 0.99 * np.roll(TARGET, 1),  # named like a heading, but it follows a command
     "lift": RAMP + NOISE / 1000,  # only rises, as its target does
     "elbow": RAMP**2,
     "contact": np.sin(9 * T) > 0,
@@ -82,7 +84,7 @@ def test_a_heading_stays_free_if_one_part_of_it_is_near_a_command(tmp_path):
 
 
 def test_degrees_that_wrap_are_continuous_to_the_detectors(tmp_path):
-    angles = {"joint1_deg": 20 * np.roll(TARGET, 1) % 360, "target1_deg": 20 * TARGET % 360}
+    angles = {"joint1_deg": 19.9 * np.roll(TARGET, 1) % 360, "target1_deg": 20 * TARGET % 360}
     description, _ = proposed(path := write_csv(tmp_path / "arm.csv", time=T, **angles))
     _, data = read_back(description, path)
     run = data.runs[str(path)]
@@ -91,5 +93,5 @@ def test_degrees_that_wrap_are_continuous_to_the_detectors(tmp_path):
     assert description.state[0].angle_unit == "deg"
 
     state = description.state[0].model_copy(update={"angle_unit": "rad"})
-    _, data = read_back(description.model_copy(update={"state": (state,)}), path)
-    assert "`angle_unit: deg`" in data.notes[-1]
+    with pytest.raises(MonitorError, match="`angle_unit: deg`"):
+        read_back(description.model_copy(update={"state": (state,)}), path)

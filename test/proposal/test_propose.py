@@ -44,7 +44,7 @@ def test_unitree_and_px4_messages(tmp_path):
     px4, text = proposed(write_robot(tmp_path / "px4", robot_bags.px4()))
     assert px4.state[0].fields == ("velocity", "angular_velocity")
     assert "q[0:4] (a rotation in which only the heading changes)" in text
-    assert px4.action[0].allow_nan == ("yawspeed",)
+    assert px4.action[0].allow_nan is True
 
 
 def test_doubts_are_listed_as_candidates_and_names_stay_text(tmp_path):
@@ -74,7 +74,7 @@ def test_doubts_are_listed_as_candidates_and_names_stay_text(tmp_path):
 
 def test_a_bag_with_no_state_lists_its_topics(tmp_path):
     bag = write_robot(tmp_path / "bag", [("/chatter", "std_msgs/msg/String", 0, {"data": "hi"})])
-    with pytest.raises(MonitorError, match=r"Its topics: /chatter \(std_msgs/msg/String\)"):
+    with pytest.raises(MonitorError, match=r"the topics: /chatter \(std_msgs/msg/String\)"):
         proposed(bag)
 
 

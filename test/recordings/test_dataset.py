@@ -69,7 +69,7 @@ def test_recordings_that_do_not_fit_are_refused(tmp_path):
         (["bag"], None, {}, "ood-monitor init"),
         (["bag"], BASE, {"start": 50}, "bag: /odom has no message between --start and --end"),
         (["bag"], MISSPELT, {}, "/cmdvel has no message. Its topics: /cmd_vel, "),
-        (["head.mcap"], BASE, {}, "Its topics: none. head.mcap is truncated"),
+        (["head.mcap"], BASE, {}, "Its topics: none. Warning: head.mcap is truncated"),
         (["book.xlsx"], BASE, {}, "Save a table as `CSV UTF-8`"),
         (["still.csv"], TABLE, {}, "no two messages at different times.*rounded the time"),
         (["ms.csv"], TABLE, {}, "Lower `rate`.*`time_unit`"),

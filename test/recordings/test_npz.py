@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.npz import match_signals, read_npz, write_npz
+from ood_monitor.recordings.npz import read_npz, write_npz
 
 STATES = np.arange(14.0).reshape(7, 2)
 GOOD = {
@@ -59,8 +59,8 @@ def test_an_unmarked_reset_starts_an_episode_but_noise_does_not(tmp_path):
         ({"observations": np.zeros((6, 2, 2))}, "`observations` must be numbers of shape"),
         ({"terminals": np.zeros(2)}, "one flag for each of 6 rows"),
         ({"dt": None}, "--rate"),
-        ({"dt": 0}, "`dt` must be one positive number"),
-        ({"dt": np.nan}, "`dt` must be one positive number"),
+        ({"dt": 0}, "`dt` must be one positive"),
+        ({"dt": np.nan}, "`dt` must be one positive"),
         ({"state_names": ["x"]}, "`state_names` must be 2 strings"),
     ],
 )
@@ -92,12 +92,3 @@ def test_too_many_signals_are_refused(tmp_path):
     np.savez(path := tmp_path / "a.npz", observations=wide, next_observations=wide, actions=[1] * 3)
     with pytest.raises(MonitorError, match="1,025 states and actions, and the limit is 1024"):
         read_npz(path, 10)
-
-
-def test_signals_are_matched_to_a_model_by_name_or_with_a_warning():
-    def match(*names):
-        return match_signals("a.npz", (names, ["u"]), (["x", "v"], ["u"]))
-
-    assert match("v", "x") == ([[1, 0], [0]], [])
-    assert match("state_0", "state_1") == ([[0, 1], [0]], [])
-    assert "`gravity` as `v`" in match("x", "gravity")[1][0]

@@ -37,8 +37,7 @@ def flight(steps):
     return b"".join(parts)
 
 
-def test_a_log_is_read_in_pieces_under_its_ros_names_and_up_to_a_cut(tmp_path, monkeypatch):
-    monkeypatch.setattr("ood_monitor.recordings.ulog._PIECE", 999)
+def test_a_log_is_read_under_its_ros_names_and_up_to_a_cut(tmp_path):
     (path := tmp_path / "log.ulg").write_bytes(flight(300)[:-9])
     (run,) = load_dataset([path], DESCRIPTION).runs.values()
     steps = np.arange(1, 298)
@@ -55,8 +54,7 @@ def test_damage_is_noted_and_nothing_is_printed(tmp_path, capsys):
         load_dataset([path], DESCRIPTION)
 
 
-def test_a_real_log_with_appended_data_gives_what_pyulog_gives(data, monkeypatch):
-    monkeypatch.setattr("ood_monitor.recordings.ulog._PIECE", 200_000)
+def test_a_real_log_with_appended_data_gives_what_pyulog_gives(data):
     path = data / "logs/px4/sample_appended_multiple.ulg"
     whole = pyulog.ULog(str(path), ["vehicle_attitude"]).data_list[0].data
     messages = list(find_recordings([path])[0].bag().messages(["/vehicle_attitude"]))

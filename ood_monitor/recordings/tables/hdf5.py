@@ -1,7 +1,7 @@
 """HDF5 files. Each data set of numbers, a row a step, gives a column for each of its elements.
 
-ALOHA writes one episode a file, robomimic its episodes as `data/demo_N`, Minari as `episode_N`.
-D4RL writes them end to end, and marks the last row of each.
+ALOHA writes one episode a file. robomimic and Isaac Lab write theirs as `data/demo_N`, Minari as
+`episode_N`, ManiSkill as `traj_N`. D4RL writes them end to end, and marks the last row of each.
 """
 
 import json
@@ -10,55 +10,65 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+import pandas as pd
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.reader import Signals
-from ood_monitor.recordings.tables.table import Block, Cells, Table, elements
+from ood_monitor.recordings.tables.table import Table, elements
 from ood_monitor.robot.sizes import MAX_SIGNALS
 
-_STATE = re.compile(r"(obs|observations?)(/(?!(.*[/_])?(time|(time)?stamps?)$).*)?")
-_ACTION = re.compile(r"(actions?|base_action)(/.*)?")
+_TIME = r"(.*[/_])?(times?|(time)?stamps?)"
+# With no observations, as in ManiSkill's demonstrations, the simulator's state of the robot serves.
+_STATES = r"(obs|observations?)(/.*)?", r"(env_)?states/articulations?/.*", "env_states"
+_ACTION = r"(actions?|base_action)(/.*)?"
+_CAMERA = re.compile(r"(^|/)((sensor|camera)_(param|data)|pointcloud)/")
 _PICTURE = re.compile(r"image|rgb|depth|cam", re.IGNORECASE)
-_ALOHA_RATE = 50.0  # its scripts' fixed step, which its files do not state
+_ALOHA_RATE, _MANISKILL_RATE = 50.0, 20.0  # their defaults, which their files do not state
 
 
 class Hdf5(Table):
     """Only slices of the data sets that are asked for are read."""
 
-    def __init__(
-        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
-    ) -> None:
-        super().__init__(path, episode, expected)
-        with self._group() as group:
-            found = dict(sorted(_signals(group), key=lambda each: _natural(each[0])))
-            self.rate = _stated_rate(group.file)
-            lengths = {name: len(data) for name, data in found.items()}
-            stated = [length for name, length in lengths.items() if _STATE.fullmatch(name)]
-            self._length = Counter(stated or lengths.values() or [0]).most_common(1)[0][0]
-            # Minari has one observation more than it has actions.
-            found = {n: data for n, data in found.items() if 0 <= self._length - len(data) <= 1}
+    def __init__(self, path: Path, episode: int | None = None, _: Collection[str] = ()) -> None:
+        super().__init__(path, episode)
+        with _open(path) as file:
+            usual = (f"data/demo_{episode}", f"episode_{episode}", f"traj_{episode}")
+            name = "/" if episode is None else next((n for n in usual if n in file), "")
+            group = file[name or _groups(file).get(episode or 0, "/")]
+            self._group, self.rate, found = group.name, _stated_rate(file, path), _arrays(group)
+            plain = [name for name in found if not re.fullmatch(_TIME, name)]
+            matches = ([n for n in plain if re.fullmatch(each, n)] for each in _STATES)
+            states = next(filter(None, matches), [])
+            length = Counter([len(found[n]) for n in states or found] or [0]).most_common(1)[0][0]
+            # An episode may have one state more than it has actions.
+            found = {n: data for n, data in found.items() if abs(length - len(data)) <= 1}
             widths = {n: math.prod(d.shape[1:]) if d.ndim > 1 else None for n, d in found.items()}
             flat = episode is not None and group.name == "/"
-            self._span = _spans(group)[episode or 0] if flat else range(self._length)
+            self._span = _spans(group)[episode or 0] if flat else range(length)
             whole = {name for name, data in found.items() if data.dtype.kind != "f"}
+            clocks = [n for n in found if n not in plain and len(found[n]) >= length]
         columns = {name: elements(name, width) for name, width in widths.items()}
         self._homes = {c: (name, i) for name in columns for i, c in enumerate(columns[name])}
         self.columns = list(self._homes)
-        states, actions = (
-            [column for name in filter(role.fullmatch, columns) for column in columns[name]]
-            for role in (_STATE, _ACTION)
-        )
         if not self.columns:
             raise MonitorError(f"{path}: it holds no data set of numbers with a row for each step.")
+        states = [c for c, (name, _) in self._homes.items() if name in states]
+        actions = [
+            c for c, (n, _) in self._homes.items() if n in plain and re.fullmatch(_ACTION, n)
+        ]
         if states and actions:
+            any(self.use_frame_times(columns[name][0]) for name in sorted(clocks, key=len))
             discrete = len(actions) == 1 and self._homes[actions[0]][0] in whole
-            aloha = _ALOHA_RATE * ("observations/qpos" in columns and "action" in columns)
-            self.signals = Signals(states, actions, discrete, self.rate or aloha)
+            assumed = _ALOHA_RATE * ("observations/qpos" in columns and "action" in columns)
+            assumed += _MANISKILL_RATE * self._group.startswith("/traj_")
+            self.signals = Signals(states, actions, discrete, self.rate or assumed)
 
     @staticmethod
     def episodes(path: Path) -> list[int]:
@@ -66,26 +76,17 @@ class Hdf5(Table):
         with _open(path) as file:
             return sorted(_groups(file)) or list(range(len(_spans(file))))
 
-    def blocks(self, columns: Sequence[str], rows: int) -> Iterator[Block]:
+    def frames(self, columns: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
         """Yield the steps. The state after the last action gets that action again."""
         homes = {column: self._homes[column] for column in columns}
-        with self._group() as group:
-            wanted = {name: group[name] for name, _ in homes.values()}
-            for first in (span := self._span)[::rows]:
-                last = min(first + rows, span.stop)
-                parts = {name: _rows(data, first, last) for name, data in wanted.items()}
-                cells = {column: parts[name][:, i] for column, (name, i) in homes.items()}
-                yield Block(np.arange(first, last) + 1, cells, (last - span.start) / len(span))
-
-    @contextmanager
-    def _group(self) -> Iterator[h5py.Group]:
         with _open(self.path) as file:
-            if self.episode is None:
-                yield file
-                return
-            usual = (f"data/demo_{self.episode}", f"episode_{self.episode}")
-            name = next((n for n in usual if n in file), None)
-            yield file[name or _groups(file).get(self.episode, "/")]
+            for first in self._span[::rows]:
+                steps, parts = np.arange(first, min(first + rows, self._span.stop)), {}
+                for name in {name for name, _ in homes.values()}:
+                    own = steps.clip(max=len(data := file[self._group][name]) - 1)
+                    parts[name] = data[own[0] : own[-1] + 1][own - own[0]].reshape(len(own), -1)
+                cells = {c: parts[name][:, i].astype(float) for c, (name, i) in homes.items()}
+                yield pd.DataFrame(cells, steps + 1)
 
 
 @contextmanager
@@ -114,37 +115,47 @@ def _spans(file: h5py.Group) -> list[range]:
     return [range(*pair) for pair in pairwise(edges)] if len(edges) > 2 else []
 
 
-def _signals(group: h5py.Group) -> list[tuple[str, h5py.Dataset]]:
-    """List the data sets of numbers, less pictures, whether or not they are compressed."""
-    found = []
+def _arrays(group: h5py.Group) -> dict[str, h5py.Dataset]:
+    """List the data sets of numbers, less pictures, in the order in which users join them."""
+    found = {}
 
     def visit(name: str, data: object) -> None:
         if isinstance(data, h5py.Dataset) and data.dtype.kind in "fiub" and data.ndim and data.size:
             picture = data.ndim > 1 and _PICTURE.search(name) and data.dtype.kind != "f"
-            if not picture and data.ndim <= 3 and math.prod(data.shape[1:]) <= MAX_SIGNALS:
-                found.append((name, data))
+            small = data.ndim <= 3 and math.prod(data.shape[1:]) <= MAX_SIGNALS
+            if small and not (picture or _CAMERA.search(name)):
+                padded = re.sub(r"\d+", lambda number: number[0].zfill(9), name)
+                found[name.endswith("/effort"), name == "base_action", padded] = name, data
 
     group.visititems(visit)
-    return found
+    return dict(found[key] for key in sorted(found))
 
 
-def _natural(name: str) -> tuple[bool, bool, str]:
-    """Order as users join them: positions before velocities, and `_index_2` before `_index_10`."""
-    padded = re.sub(r"\d+", lambda number: number[0].zfill(9), name)
-    return name.endswith("/effort"), name == "base_action", padded
-
-
-def _stated_rate(file: h5py.File) -> float:
+def _stated_rate(file: h5py.File, path: Path) -> float:
+    """Find the rate among the file's attributes, or in the JSON that ManiSkill puts beside it."""
+    found = _flat(dict(file.attrs))
     with suppress(LookupError, TypeError, ValueError):
-        return float(json.loads(file["data"].attrs["env_args"])["env_kwargs"]["control_freq"])
-    with suppress(LookupError, TypeError, ValueError):
-        return float(file.attrs["fps"])
+        found |= _flat(dict(file["data"].attrs))
+    with suppress(LookupError, TypeError, ValueError, OSError):
+        found |= _beside(side := path.with_suffix(".json"), side.stat().st_mtime_ns)
+    with suppress(LookupError, TypeError, ValueError, ZeroDivisionError):
+        # A simulator takes `decimation` steps of its physics for each action.
+        stated = found.get("control_freq") or found.get("fps")
+        rate = float(stated or 1 / (found["dt"] * found.get("decimation", 1)))
+        return rate if 0 < rate < math.inf else 0.0
     return 0.0
 
 
-def _rows(data: h5py.Dataset, first: int, last: int) -> Cells:
-    start = min(first, len(data) - 1)
-    values = data[start:last]
-    return np.asarray(
-        values.reshape(len(values), -1)[np.arange(first, last).clip(max=len(data) - 1) - start]
-    )
+@lru_cache(maxsize=1)
+def _beside(path: Path, _changed: int) -> dict[str, Any]:
+    return _flat(json.loads(path.read_bytes())["env_info"])
+
+
+def _flat(settings: dict[str, Any]) -> dict[str, Any]:
+    """Gather nested settings, some of which are JSON text. An outer one beats an inner one."""
+    inner: dict[str, Any] = {}
+    for value in settings.values():
+        with suppress(ValueError, RecursionError):
+            nested = json.loads(value) if isinstance(value, str | bytes) else value
+            inner |= _flat(nested) if isinstance(nested, dict) else {}
+    return inner | {key: value for key, value in settings.items() if value is not None}

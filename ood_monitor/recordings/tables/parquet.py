@@ -7,44 +7,44 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.recordings import lerobot
 from ood_monitor.recordings.reader import Signals
-from ood_monitor.recordings.tables import lerobot
-from ood_monitor.recordings.tables.table import Block, Cells, Table, elements
+from ood_monitor.recordings.tables.table import Table, elements
 from ood_monitor.robot.sizes import MAX_SIGNALS
 
-_BATCH = 2048  # rows
 _Version = tuple[Path, int, int]  # a file, as it is now
 
 
 class Parquet(Table):
-    """Only the columns that are asked for are read, so embedded images cost nothing."""
+    """Only the fields that are asked for are read, so embedded images cost nothing."""
 
-    def __init__(
-        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
-    ) -> None:
-        super().__init__(path, episode, expected)
+    def __init__(self, path: Path, episode: int | None = None, _: Collection[str] = ()) -> None:
+        super().__init__(path, episode)
         info = lerobot.info_for(path)
-        self._homes: dict[str, tuple[str, int | None, int | None]] = {}  # field, index and width
-        with _explained(path):
-            self._version = _version(path)
-            widths, length = _shape(self._version)
-            split = episode is not None and lerobot.episode_in_name(path) is None
-            self._spans = _spans(self._version)[episode or 0] if split else [range(length)]
-        columns = {}
-        for field, width in widths.items():
-            columns[field] = elements(field, width, info.names.get(field, ()) if info else ())
-            for index, name in enumerate(columns[field]):
-                self._homes[name] = field, None if width is None else index, width
-        self.columns = list(self._homes)
-        self.rate = info.rate if info else 0.0
-        self.counter = lerobot.FRAME if info and lerobot.FRAME in self._homes else ""
-        states, actions = ([c for f in fs for c in columns[f]] for fs in lerobot.roles([*widths]))
-        if states and (info or (actions and lerobot.EPISODE in widths)):
+        with _explained(path) as self._version:
+            self._widths = _widths(self._version)
+        self._fields = {
+            field: elements(field, width, lerobot.names_of(info, field, width))
+            for field, width in self._widths.items()
+        }
+        self.columns = [column for each in self._fields.values() for column in each]
+        if info:
+            self.rate = info["fps"]
+            times, frames = (self._fields.get(name) for name in (lerobot.TIME, lerobot.FRAME))
+            if not (times and self.use_frame_times(times[0])) and frames:
+                self.clock = frames[:1], 1 / self.rate
+        states, actions = (
+            [column for field in fields for column in self._fields[field]]
+            for fields in lerobot.roles(list(self._fields))
+        )
+        if states and (info or (actions and lerobot.EPISODE in self._fields)):
             self.signals = Signals(states, actions, False, self.rate)
 
     @staticmethod
@@ -52,145 +52,100 @@ class Parquet(Table):
         """List the values of `episode_index`, if the file has that column."""
         if (number := lerobot.episode_in_name(path)) is not None:
             return [number]
-        with _explained(path):
-            return sorted(_spans(_version(path)))
+        with _explained(path) as version:
+            return sorted(_episode_rows(version))
 
-    def blocks(self, columns: Sequence[str], rows: int) -> Iterator[Block]:
+    def frames(self, columns: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
         """Yield the rows of the episode, or else of the whole file."""
-        fields = tuple(dict.fromkeys(self._homes[name][0] for name in columns))
+        fields = tuple(f for f, own in self._fields.items() if not set(own).isdisjoint(columns))
         with _explained(self.path):
-            for span in self._spans:
-                for first in span[::rows]:
-                    last = min(first + rows, span.stop)
-                    batch = _cursor(self._version, fields).read(first, last)
-                    done = (last - span.start) / len(span)
-                    yield Block(np.arange(first, last) + 1, self._cells(batch, columns), done)
-
-    def _cells(self, batch: pa.Table, columns: Sequence[str]) -> dict[str, Cells]:
-        arrays: dict[str, Cells] = {}
-        cells = {}
-        for name in columns:
-            field, index, width = self._homes[name]
-            if field not in arrays:
-                arrays[field] = _to_numpy(batch[field].combine_chunks(), width)
-            cells[name] = arrays[field] if index is None else arrays[field][:, index]
-        return cells
-
-
-class _Cursor:
-    """Keeps its place in a file, so that each episode does not decode it from the start again."""
-
-    def __init__(self, version: _Version, fields: Sequence[str]) -> None:
-        self._file, self._fields = _open(version), list(fields)
-        groups = map(self._file.metadata.row_group, range(self._file.num_row_groups))
-        self._starts = np.cumsum([0, *(group.num_rows for group in groups)])
-        self._seek(0)
-
-    def read(self, first: int, last: int) -> pa.Table:
-        group = int(np.searchsorted(self._starts, first, "right")) - 1
-        if first < self._first or self._starts[group] > self._end:
-            self._seek(group)
-        while self._end < last:
-            self._held.append(next(self._batches))
-            self._end += len(self._held[-1])
-            while self._first + len(self._held[0]) <= first:
-                self._first += len(self._held.pop(0))
-                if not self._held:
-                    break
-        rows = pa.Table.from_batches(self._held).slice(first - self._first, last - first)
-        return _flat(rows)
-
-    def _seek(self, group: int) -> None:
-        groups = range(group, self._file.num_row_groups)
-        self._batches = self._file.iter_batches(_BATCH, groups, self._fields, use_threads=False)
-        self._first = self._end = int(self._starts[group])
-        self._held: list[pa.RecordBatch] = []
-
-
-_cursor = lru_cache(maxsize=2)(_Cursor)
+            if self.episode is None or lerobot.episode_in_name(self.path) is not None:
+                batches = pq.ParquetFile(self.path).iter_batches(rows, columns=fields)
+            else:
+                own = _whole(self._version, fields).take(_episode_rows(self._version)[self.episode])
+                batches = own.to_batches(rows)
+            first = 1
+            for table in map(_flat, batches):
+                cells = {}
+                for field in fields:
+                    values, width = _to_numpy(table[field].combine_chunks()), self._widths[field]
+                    if width and values.shape[1] != width:
+                        values = np.full((len(table), width), np.nan)
+                    cells |= dict(zip(self._fields[field], np.atleast_2d(values.T), strict=True))
+                index = range(first, first := first + len(table))
+                yield pd.DataFrame({name: cells[name] for name in columns}, index)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(path: Path) -> Iterator[_Version]:
     try:
-        yield
+        yield path.resolve(), path.stat().st_mtime_ns, path.stat().st_size
     except (pa.ArrowException, OSError, ValueError) as error:
         raise MonitorError(
-            f"{path}: not a readable Parquet file ({str(error).strip()}). "
-            "If it came from a repository, fetch its large files with `git lfs pull`."
+            f"{path}: not a readable Parquet file ({str(error).strip()}). Was the recording "
+            "finished? If it came from a repository, fetch its large files with `git lfs pull`."
         ) from error
 
 
-def _version(path: Path) -> _Version:
-    return path.resolve(), path.stat().st_mtime_ns, path.stat().st_size
+@lru_cache(maxsize=3)
+def _whole(version: _Version, fields: tuple[str, ...]) -> pa.Table:
+    """Read a file of many episodes once, and not once for each."""
+    return pq.ParquetFile(version[0]).read(fields).combine_chunks()
 
 
-def _open(version: _Version) -> pq.ParquetFile:
-    return pq.ParquetFile(version[0], buffer_size=1 << 16, pre_buffer=False)
+@lru_cache(maxsize=2)
+def _episode_rows(version: _Version) -> dict[int, NDArray[np.int64]]:
+    if lerobot.EPISODE not in _widths(version):
+        return {}
+    column = pq.ParquetFile(version[0]).read([lerobot.EPISODE])[0].combine_chunks()
+    numbers = pd.Series(_to_numpy(column).ravel()).fillna(0).astype(int)
+    return {int(number): rows for number, rows in numbers.groupby(numbers).indices.items()}
 
 
-def _flat(table: pa.Table) -> pa.Table:
+@lru_cache(maxsize=2)
+def _widths(version: _Version) -> dict[str, int | None]:
+    """Give the width of each usable field, or None for a single value."""
+    file, widths = pq.ParquetFile(version[0]), dict[str, int | None]()
+    for field in _flat(file.schema_arrow.empty_table()).schema:
+        kind, axes = getattr(field.type, "storage_type", field.type), 0
+        while "list" in str(kind).partition("<")[0]:
+            kind, axes = kind.value_type, axes + 1
+        if not (axes or kind.num_fields or "binary" in str(kind)):
+            widths[field.name] = None
+        elif 0 < axes <= 2 and _is_number(kind):
+            heads = map(_flat, file.iter_batches(64, columns=[field.name]))
+            sizes = (_to_numpy(head[field.name].combine_chunks()).shape[1] for head in heads)
+            if 0 < (width := next(filter(None, sizes), 0)) <= MAX_SIGNALS:
+                widths[field.name] = width
+    return widths
+
+
+def _flat(rows: Any) -> pa.Table:
     """Give each member of a struct a column of its own."""
+    table = rows if isinstance(rows, pa.Table) else pa.Table.from_batches([rows])
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
 
 
-def _is_nested(kind: Any) -> bool:
-    return bool(kind.num_fields)  # pyarrow 14's `is_nested` leaves out lists of a fixed size
-
-
 def _is_number(kind: Any) -> bool:
-    return any(
-        test(kind) for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
-    )
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind == pa.bool_())
 
 
-@lru_cache(maxsize=2)
-def _shape(version: _Version) -> tuple[dict[str, int | None], int]:
-    """Give the width of each usable field, or None for a single value; and the number of rows."""
-    file, widths = _open(version), dict[str, int | None]()
-    for field in _flat(file.schema_arrow.empty_table()).schema:
-        kind = field.type
-        if not (_is_nested(kind) or "binary" in str(kind)):
-            widths[field.name] = None
-        elif "list" in str(kind) and _is_number(getattr(kind, "value_type", kind)):
-            batches = file.iter_batches(64, columns=[field.name], use_threads=False)
-            heads = (_flat(pa.Table.from_batches([batch]))[field.name] for batch in batches)
-            lengths = (pc.max(pc.list_value_length(head)).as_py() for head in heads)
-            if 0 < (width := next(filter(None, lengths), 0)) <= MAX_SIGNALS:
-                widths[field.name] = width
-    return widths, file.metadata.num_rows
-
-
-@lru_cache(maxsize=2)
-def _spans(version: _Version) -> dict[int, list[range]]:
-    """Find the rows of each episode."""
-    file, spans, first = _open(version), dict[int, list[range]](), 0
-    if lerobot.EPISODE not in file.schema_arrow.names:
-        return spans
-    for batch in file.iter_batches(columns=[lerobot.EPISODE], use_threads=False):
-        column = batch[0].flatten() if _is_nested(batch[0].type) else batch[0]
-        runs = pc.run_end_encode(column.cast(pa.int64()).fill_null(0))
-        start = first
-        for number, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
-            own = spans.setdefault(number, [])
-            begun = own.pop().start if own and own[-1].stop == start else start
-            own.append(range(begun, start := first + end))
-        first += len(batch)
-    return spans
-
-
-def _to_numpy(array: pa.Array, width: int | None) -> Cells:
-    if width is not None:
-        # A row of another length has no values that can be trusted.
-        whole = pc.fill_null(pc.equal(pc.list_value_length(array), width), False)
-        values = np.full((len(array), width), np.nan)
-        found = _to_numpy(array.filter(whole).flatten(), None)
-        values[whole.to_numpy(zero_copy_only=False)] = found.reshape(-1, width)
+def _to_numpy(array: pa.Array) -> NDArray[Any]:
+    """Give a value for each row or, for lists of any depth, a row of them."""
+    array = getattr(array, "storage", array)
+    if array.type.num_fields:
+        lengths = pc.list_value_length(array).fill_null(0).to_numpy(zero_copy_only=False)
+        if not lengths.any():
+            return np.empty((len(array), 0))
+        # A row of another length than the rest has no values that can be trusted.
+        usual = lengths == np.bincount(lengths[lengths > 0]).argmax()
+        found = _to_numpy(array.filter(usual).flatten()).reshape(usual.sum(), -1)
+        values = np.full((len(array), found.shape[1]), np.nan)
+        values[usual] = found
         return values
     if pa.types.is_duration(array.type):
         return np.asarray(array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
-    if _is_number(array.type):
-        return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-    return np.asarray(array.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False))
+    kind = pa.float64() if _is_number(array.type) else pa.string()
+    return np.asarray(array.cast(kind, safe=False).to_numpy(zero_copy_only=False))

@@ -2,52 +2,46 @@
 
 import difflib
 import math
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.reader import Signals
-from ood_monitor.recordings.tables.cells import clock_time, number
+from ood_monitor.inputs.counts import counted
+from ood_monitor.recordings.reader import RATE_TOLERANCE, Signals
+from ood_monitor.robot.description import UNITS
 from ood_monitor.robot.transitions import Floats
 
-Cells = NDArray[Any]  # numbers, or objects if any cell is not plainly a number
-
-_HEAD_ROWS = 400
-_BLOCK_CELLS = 200_000
-
-
-class Block(NamedTuple):
-    """Consecutive rows."""
-
-    rows: NDArray[np.int64]  # their numbers, for messages
-    cells: dict[str, Cells]
-    done: float = 1.0  # the share of the table that has been read
-
-    def take(self, rows: NDArray[Any]) -> "Block":
-        """Keep the rows that a mask or indices pick."""
-        return Block(self.rows[rows], {k: v[rows] for k, v in self.cells.items()}, self.done)
+_HEAD_ROWS, _FRAME_CELLS = 3000, 200_000
+_BLANK = ("", "-", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#num!", "#value!")
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(_BLANK, math.nan)
+_TYPOGRAPHY = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u2019"))
+_NUMBERS = {
+    mark: re.compile(rf"[-+]?(\d*|[1-9]\d?\d?([{other}]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?")
+    for mark, other in (".,", ",.")
+}
 
 
 class Table(ABC):
-    """One file, or one episode of it. A format fills in `columns`, and reads blocks of rows."""
+    """One file, or one episode of it. A format fills in `columns`, and reads frames of rows."""
 
     ROW = "row"
 
-    def __init__(
-        self, path: Path, episode: int | None = None, expected: Collection[str] = ()
-    ) -> None:
-        self.path, self.episode, self.expected = path, episode, expected
+    def __init__(self, path: Path, episode: int | None = None, _: Collection[str] = ()) -> None:
+        self.path, self.episode = path, episode
         self.columns: list[str] = []
         self.notes: list[str] = []
         self.signals: Signals | None = None  # if the format says which columns these are
-        self.rate = 0.0  # rows a second, if the file states it
-        self.counter = ""  # a column that numbers the rows at that rate, and so shows lost ones
+        self.rate = 0.0  # rows a second, if the file states or shows it
+        self.clock: tuple[Sequence[str], float] = (), 1.0  # its own time column, and its unit
         self.decimal: str | None = "."  # of numbers in text; None if nothing settles it
 
     @staticmethod
@@ -56,19 +50,56 @@ class Table(ABC):
         return []
 
     @abstractmethod
-    def blocks(self, columns: Sequence[str], rows: int) -> Iterator[Block]:
-        """Yield the `columns`, about so many `rows` at a time."""
-
-    def stream(self, columns: Sequence[str]) -> Iterator[Block]:
-        """Yield the `columns` in blocks of a bounded size."""
-        return self.blocks(columns, max(_HEAD_ROWS, _BLOCK_CELLS // len(self.columns)))
+    def frames(self, columns: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
+        """Yield the `columns`, up to so many `rows` at a time, indexed by their row numbers."""
 
     @cached_property
-    def head(self) -> Block:
+    def head(self) -> pd.DataFrame:
         """The first rows of every column, from which the table's shape is told."""
         names = list(filter(None, dict.fromkeys(self.columns)))
-        empty = Block(np.empty(0, np.int64), dict.fromkeys(names, np.empty(0)))
-        return next(self.blocks(names, _HEAD_ROWS), empty)
+        return next(self.frames(names, _HEAD_ROWS), pd.DataFrame(columns=names))
+
+    def timed(
+        self, columns: Sequence[str], clock: Sequence[str], unit: float, rate: float | None
+    ) -> Iterator[tuple[Floats, pd.DataFrame]]:
+        """Yield rows with their seconds: by `clock`, or else as the file says, or else at `rate`.
+
+        Rows with no time, such as units and totals, are skipped with a note.
+        """
+        clock, unit = (list(map(self.find, clock)), unit) if clock else self.clock
+        names, count, untimed, first = list(dict.fromkeys([*clock, *columns])), 0, 0, 0
+        for frame in self.frames(names, _FRAME_CELLS // len(self.columns) + 1):
+            if clock:
+                times = self.seconds(frame, clock, unit)
+            else:
+                times = np.arange(count, count + len(frame)) / (self.rate or rate or 1.0)
+            count, known = count + len(frame), np.isfinite(times)
+            if not known.all():
+                untimed, first = untimed + int((~known).sum()), first or frame.index[known.argmin()]
+            yield times[known], frame[known]
+        if untimed and untimed == count:
+            raise MonitorError(
+                f"{self.path}: column `{clock[0]}` holds no times. "
+                "Write them as numbers, as 10:15:02.5 or as 2024-03-01 10:15:02.5."
+            )
+        if untimed:
+            self.notes.append(
+                f"{self.path.name}: skipped {counted(untimed, 'row')} with no time in "
+                f"`{clock[0]}`, the first at {self.ROW} {first}."
+            )
+
+    def use_frame_times(self, column: str) -> bool:
+        """Make a data set's own frame times its clock, if they are times at all."""
+        frame = next(self.frames([column], _HEAD_ROWS), pd.DataFrame(columns=[column]))
+        steps = np.diff(self.seconds(frame, [column], 1.0))
+        if not len(steps) or np.mean(steps > 0) < 0.9 or (steps == 1).all():
+            return False
+        step = float(steps[np.abs(steps / np.nanmedian(steps) - 1) < 0.75].mean())
+        unit = min(UNITS.values(), key=lambda unit: abs(np.log(step * unit * (self.rate or 30))))
+        if not math.isclose(step * unit * self.rate, 1, rel_tol=RATE_TOLERANCE):
+            self.rate = float(f"{1 / (step * unit):.3g}")
+        self.clock = [column], unit
+        return True
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -89,74 +120,89 @@ class Table(ABC):
             raise MonitorError(f"{self.path}: {len(found)} columns are `{column}`. Rename one.")
         if not found:
             close = difflib.get_close_matches(column, self.columns, n=1)
-            guess = f"Did you mean `{close[0]}`? " if close else ""
-            raise MonitorError(
-                f"{self.path}: it has no column `{column}`. {guess}{self.contents()}"
-            )
+            hint = f"Did you mean `{close[0]}`? " if close else ""
+            raise MonitorError(f"{self.path}: it has no column `{column}`. {hint}{self.contents()}")
         return found[0]
 
     def contents(self) -> str:
         """List the columns for a person."""
         return f"Its columns: {', '.join(filter(None, self.columns)) or 'none'}."
 
-    def values(self, cells: Cells) -> Cells:
-        """Give floats, with NaN for a blank; or, if any cell is text, floats and strings."""
-        if cells.dtype != object:
-            return cells.astype(float)
-        known = {cell: self._value(cell) for cell in set(cells.tolist()) if isinstance(cell, str)}
-        text = any(isinstance(value, str) for value in known.values())
-        return np.array([known.get(cell, cell) for cell in cells], object if text else float)
+    def values(self, cells: pd.Series, words: bool = False) -> NDArray[Any]:
+        """Give floats, with NaN for a blank; or, if any cell is text, floats and strings.
 
-    def words(self, cells: Cells) -> Cells:
-        """Give `values`, but keep `none` and the like as text. Only an empty cell is blank."""
-        values = self.values(cells)
-        if cells.dtype == object:
-            values = values.astype(object)
-            for row in np.flatnonzero(values != values):
-                if isinstance(cells[row], str) and cells[row].strip():
-                    values[row] = cells[row].strip()
-        return values
+        With `words`, `none` and the like are text, and only an empty cell is blank.
+        """
+        if cells.dtype.kind in "fiub":
+            return np.asarray(cells, dtype=float)
+        codes, distinct = pd.factorize(cells)
+        found = [value_of(str(cell), self.decimal, words) for cell in distinct]
+        text = any(isinstance(each, str) for each in found)
+        return np.asarray(np.array([*found, math.nan], object if text else float)[codes])
 
-    def numbers(self, block: Block, column: str) -> Floats:
+    def numbers(self, cells: pd.Series) -> Floats:
         """Give a column as floats, or say which cell is not one."""
-        values = self.values(block.cells[column])
-        for row, cell in zip(block.rows, values, strict=True) if values.dtype == object else ():
-            try:
-                number(str(cell), self.decimal)
-            except ValueError as error:  # noqa: PERF203
+        values = self.values(cells)
+        for row, cell in zip(cells.index, values, strict=True) if values.dtype == object else ():
+            if isinstance(cell, str):
+                doubt = "is ambiguous: is that a decimal comma?" * bool(decimal_marks(cell))
                 raise MonitorError(
-                    f"{self.path}, {self.ROW} {row}, column `{column}`: `{cell[:40]}` {error}. "
-                    "Write it like 1234.5, or leave it empty."
-                ) from error
+                    f"{self.path}, {self.ROW} {row}, column `{cells.name}`: `{cell[:40]}` "
+                    f"{doubt or 'is not a number.'} Write it like 1234.5, or leave it empty."
+                )
         return values
 
-    def seconds(self, block: Block, columns: Sequence[str], unit: float) -> Floats:
+    def seconds(self, frame: pd.DataFrame, columns: Sequence[str], unit: float) -> Floats:
         """Add up the time columns, of which the last has `unit`. A row with no time gets NaN."""
-        total = np.zeros(len(block.rows))
+        total = np.zeros(len(frame))
         for column in columns:
-            scale = unit if column == columns[-1] else 1.0
-            values = self.values(block.cells[column])
+            values = self.values(frame[column])
             if values.dtype == object:
-                total += [clock_time(x) if isinstance(x, str) else x * scale for x in values]
-            else:
-                total += values * scale
+                text = np.array([isinstance(each, str) for each in values])
+                total[text] += clock_times(values[text])
+                values = np.where(text, 0, values).astype(float)
+            total += values * (unit if column == columns[-1] else 1.0)
         return total
-
-    def _value(self, cell: str) -> float | str:
-        try:
-            return number(cell, self.decimal)
-        except ValueError:
-            return cell.strip()
 
 
 def key_of(name: str) -> str:
-    """Ignore a name's letter case and spacing."""
-    return " ".join(name.split()).casefold()
+    """Ignore a name's letter case, and spaces against underscores."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
 
 
-def is_blank(value: Any) -> bool:
-    """Tell whether one of `Table.values` is NaN."""
-    return isinstance(value, float) and math.isnan(value)
+def decimal_marks(cell: str) -> list[str]:
+    """List the decimal marks with which a cell is a number."""
+    return [mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(_plain(cell))]
+
+
+def value_of(cell: str, decimal: str | None, words: bool = False) -> float | str:
+    """Read a number as spreadsheets write it. A blank is NaN, and anything else stays text."""
+    text, marks = _plain(cell), decimal_marks(cell)
+    if text in _WORDS:
+        return cell.strip() if words and text and text in _BLANK else _WORDS[text]
+    mark = marks[0] if len(marks) == 1 else decimal
+    if marks and mark:
+        text = text.replace("," if mark == "." else ".", "").replace(",", ".")
+    try:
+        return float(text)
+    except ValueError:
+        return cell.strip()
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().translate(_TYPOGRAPHY).lower()
+
+
+def clock_times(cells: Collection[str]) -> Floats:
+    """Return the seconds in `10:15:02.5`, `2024-03-01` or both, and NaN for anything else."""
+    text = pd.Series(list(cells), dtype=object).str.replace(",", ".")
+    text = text.str.replace(r"^(\d+:[\d.]+)$", r"0:\1", regex=True)  # minutes and seconds
+    text = text.str.replace(r"^(\d{4}/\d+/\d+)/", r"\1 ", regex=True).str.removesuffix(" UTC")
+    dated = text.str.match(r"\d{4}[-/.]\d")
+    dates = pd.to_datetime(text[dated], format="ISO8601", utc=True, errors="coerce")
+    spans = pd.to_timedelta(text[~dated & text.str.contains(":")], errors="coerce")
+    parts = (each.dt.total_seconds() for each in (dates - pd.Timestamp(0, tz="UTC"), spans))
+    return np.asarray(pd.concat(parts).reindex(text.index), dtype=float)
 
 
 def elements(name: str, width: int | None, names: Sequence[str] = ()) -> list[str]:

@@ -125,7 +125,7 @@ def test_a_damaged_chunk_costs_only_its_own_messages(tmp_path):
     values, notes = read(file)
     assert 950 < len(values) < 1000
     assert values[-1] == 999
-    assert "1 damaged chunk," in notes[0]
+    assert "a damaged chunk," in notes[0]
 
 
 @pytest.mark.parametrize("storage", rosbag2.StoragePlugin)
@@ -196,7 +196,7 @@ def test_a_custom_type_with_no_definition_needs_msg_path(tmp_path):
         (folder / "Legs.msg").write_text(text)
         (folder / "Shape.msg").write_text("std_msgs/MultiArrayLayout layout  # nested\n")
     assert read(file, msg_paths=[tmp_path / "new"])[0] == [0, 1, 2]
-    with pytest.raises(MonitorError, match="none of the 3 messages on /count fits"):
+    with pytest.raises(MonitorError, match="/count cannot be decoded: .* does not fit"):
         read(file, msg_paths=[tmp_path / "old"])
 
 
@@ -261,7 +261,7 @@ def test_nested_types_are_read_and_a_byte_has_no_sign(tmp_path, form):
     [
         ("ros2msg", "wstring<=9[] label", 1, "`label` of acme/msg/Legs is a `wstring`"),
         ("ros2idl", IDL.replace("octet force", "wstring label"), 1, "`label` .* is a `wstring`"),
-        ("ros2msg", MSG, 7, "/legs are in XCDR2"),
+        ("ros2msg", MSG, 7, "/legs cannot be decoded: they are in XCDR2"),
     ],
     ids=["wstring", "wstring in IDL", "XCDR2"],
 )

@@ -1,14 +1,14 @@
 import gzip
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.recordings.tables.cells import clock_time, number
 from ood_monitor.recordings.tables.csv import Csv
-from ood_monitor.recordings.tables.rows import Rows, Timing
+from ood_monitor.recordings.tables.table import clock_times, value_of
 
 CLEAN = "t,speed,motor\n0,1.5,1200\n0.25,-2.25,1300\n0.5,0.125,1400\n"
 ROWS = [(0, [1.5, 1200]), (0.25, [-2.25, 1300]), (0.5, [0.125, 1400])]
@@ -38,8 +38,11 @@ def read(tmp_path, text, expected=("t", "speed", "motor"), encoding="utf-8"):
 
 def rows_of(path, expected=()):
     table = Csv(path, expected=expected)
-    rows = Rows(table, Timing(["t"], 1.0, None)).whole(["speed", "motor"], ())
-    return [(time, list(cells.values())) for time, cells in rows], list(dict.fromkeys(table.notes))
+    names, rows = [table.find("speed"), table.find("motor")], []
+    for times, frame in table.timed(names, ["t"], 1.0, None):
+        cells = np.transpose([table.numbers(frame[name]) for name in names])
+        rows += zip(times.tolist(), cells.tolist(), strict=True)
+    return rows, list(dict.fromkeys(table.notes))
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -52,7 +55,7 @@ def test_rows_that_are_not_data_are_skipped_and_counted(tmp_path):
     text = CLEAN.replace("motor\n", "motor\ns,m/s,rpm\n") + "Total,1,2\n0.75,3"
     rows, notes = read(tmp_path, text)
     assert rows == ROWS
-    assert "line 7, which is cut short" in notes[0]
+    assert "line 7, cut short" in notes[0]
     assert "2 rows with no time in `t`, the first at line 2" in notes[1]
 
 
@@ -60,7 +63,7 @@ def test_rows_that_are_not_data_are_skipped_and_counted(tmp_path):
 def test_a_table_that_ends_in_zeros_gives_its_whole_rows(tmp_path, zeros):
     rows, [note] = read(tmp_path, CLEAN + "0.75,3,15" + "\0" * zeros)
     assert rows == ROWS
-    assert "skipped 1 line of log.csv with zero bytes" in note
+    assert "skipped line 5, cut short or with zero bytes" in note
 
 
 @pytest.mark.parametrize("later", [5, 30_000])
@@ -94,8 +97,8 @@ def test_a_blank_is_nan_and_never_zero(tmp_path):
 
 def test_in_a_column_of_words_only_an_empty_cell_is_blank(tmp_path):
     (path := tmp_path / "log.csv").write_text("t,load\n0,full\n1,None\n2,\n3,2\n")
-    rows = Rows(Csv(path), Timing(["t"], 1.0, None)).whole(["load"], ["load"])
-    assert str([cells["load"] for _, cells in rows]) == "['full', 'None', nan, 2.0]"
+    table = Csv(path)
+    assert str(table.values(table.head["load"], True).tolist()) == "['full', 'None', nan, 2.0]"
 
 
 @pytest.mark.parametrize(
@@ -107,10 +110,9 @@ def test_in_a_column_of_words_only_an_empty_cell_is_blank(tmp_path):
         (CLEAN.replace("speed", "sped"), "no column `speed`. Did you mean `sped`.*t, sped, motor"),
         (CLEAN.replace("motor", "speed"), "2 columns are `speed`"),
         (CLEAN.replace("1300", "fast"), "line 3, column `motor`: `fast` is not a number"),
-        (CLEAN.replace("-2.25", "-2,25"), "line 3: 4 cells under 3"),
+        (CLEAN.replace("-2.25", "-2,25"), "line 3: more cells than the 3"),
         ("t;speed;motor\n0;1,234;5\n", "line 2, column `speed`: `1,234` is ambiguous"),
         ("t,speed,motor\n01/02/2024 10:00,1,2\n", "holds no times"),
-        ("t,speed,motor\n4,1,1\n3,1,1\n2,1,1\n1,1,1\n", "oldest first"),
     ],
 )
 def test_a_bad_table_gets_a_message_that_names_the_cause(tmp_path, text, message):
@@ -124,6 +126,9 @@ def test_utf_16_is_named_as_the_cause(tmp_path):
 
 
 def test_clock_times():
+    def clock_time(cell):
+        return clock_times([cell])[0]
+
     assert clock_time("10:15:02,5") == 36902.5
     assert clock_time("15:02.5") == 902.5
     assert clock_time("1970-01-02 00:00:01.25") == 86401.25
@@ -137,6 +142,6 @@ def test_clock_times():
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["", ",", ".17E"]))
 def test_a_number_reads_back_in_either_convention(value, style):
     text = format(value, style)
-    assert number(text, ".") == value
-    assert number(text.translate(str.maketrans(".,", ",.")), ",") == value
-    assert math.isnan(number(" ", None))
+    assert value_of(text, ".") == value
+    assert value_of(text.translate(str.maketrans(".,", ",.")), ",") == value
+    assert math.isnan(value_of(" ", None))

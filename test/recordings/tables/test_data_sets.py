@@ -47,7 +47,7 @@ def test_a_damaged_data_set_names_its_file_and_a_short_episode_costs_only_itself
     data = load_dataset([f"{folder}@0-1"], None)
     assert (len(data.runs), data.notes[-1].count("arm@0: Left out")) == (1, 1)
     with pytest.raises(MonitorError, match=r"episode_000002\.parquet: not a readable.*git lfs"):
-        load_dataset([folder], None)
+        load_dataset([folder / "data/chunk-000/episode_000002.parquet"], None)
     (folder / "meta/info.json").write_text("{}")
     with pytest.raises(MonitorError, match=r"info\.json: it needs"):
         load_dataset([folder], None)
@@ -96,7 +96,6 @@ def test_aloha(tmp_path):
     for number in (0, 10):
         angles, targets = episode(number, 40)
         arrays = {"observations/qpos": angles, "observations/effort": -angles, "action": targets}
-        arrays["observations/timestamp"] = np.arange(40) / 50
         arrays["observations/images/top"] = np.zeros((40, 6, 8, 3), "u1")
         arrays["observations/images/packed"] = np.zeros((40, 99), "u1")
         write_hdf5(tmp_path / f"episode_{number}.hdf5", arrays | {"compress_len": np.ones((1, 40))})
@@ -149,7 +148,8 @@ def test_minari_has_one_state_more_and_no_rate(tmp_path):
 
 @pytest.mark.parametrize("ending", ["parquet", "hdf5", "csv.gz"])
 def test_memory_does_not_grow_with_the_file(tmp_path, ending, monkeypatch):
-    monkeypatch.setattr("ood_monitor.recordings.tables.table._BLOCK_CELLS", 1000)
+    monkeypatch.setattr("ood_monitor.recordings.tables.table._FRAME_CELLS", 1000)
+    monkeypatch.setattr("ood_monitor.recordings.tables.table._HEAD_ROWS", 400)
     description, peaks = parse_description("{rate: 9, state: {columns: x}}"), []
     for rows in (9, 2100, 8400):  # the first reading imports libraries
         path, columns = tmp_path / f"{rows}.{ending}", dict.fromkeys("xy", np.arange(rows) / 7)

@@ -4,42 +4,50 @@ A file holds one episode in v2 and many in v3. Videos are never needed.
 """
 
 import json
+import math
 import re
+from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ood_monitor.errors import MonitorError
 
 INFO = "meta/info.json"
-EPISODE, FRAME = "episode_index", "frame_index"
+EPISODE, FRAME, TIME = "episode_index", "frame_index", "timestamp"
 
-_ROBOT_STATE = re.compile(r"observation\.(state|velocity|effort)s?([._].*)?")
-_ANY_STATE = re.compile(r"state|observations?(\..*)?")
-_ACTION = re.compile(r"actions?([._].*)?")
-
-
-class Info(NamedTuple):
-    """What a data set says of its Parquet files."""
-
-    rate: float
-    names: dict[str, list[str]]  # of each feature's elements, where they have any
+# A policy takes `observation.state` and gives `action`. Other features often repeat them.
+_STATES = (
+    r"observation\.state",
+    r"observation\.(state|velocity|effort)s?([._].*)?",
+    r"state|observations?(\..*)?",
+)
+_ACTIONS = "action", r"actions?([._].*)?"
 
 
-def info_for(file: Path) -> Info | None:
+def info_for(file: Path) -> dict[str, Any] | None:
     """Read the description of the data set that `file` belongs to, if it does."""
     roots = (folder.parent for folder in file.absolute().parents[:3] if folder.name == "data")
     if not (path := next((root / INFO for root in roots if (root / INFO).is_file()), None)):
         return None
     try:
         info = json.loads(path.read_bytes())
-        names = {key: _flat(each.get("names")) for key, each in info["features"].items()}
-        if not 0 < (rate := float(info["fps"])) < float("inf"):
+        names = {key: each.get("names") for key, each in info["features"].items()}
+        if not 0 < (rate := float(info["fps"])) < math.inf:
             raise ValueError(f"`fps` is {rate}")
+        return {"fps": rate, "names": names, "episodes": int(info.get("total_episodes") or 0)}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise MonitorError(
             f"{path}: it needs a LeRobot data set's `fps` and `features` ({error}). Copy it again."
         ) from error
-    return Info(rate, names)
+
+
+def names_of(info: dict[str, Any] | None, feature: str, width: int | None) -> list[str]:
+    """Name a feature's elements. One with two axes may have a list of names for each."""
+    given = info["names"].get(feature) if info else None
+    if len(flat := _flat(given)) == width or not isinstance(given, list | dict):
+        return flat
+    axes = [_flat(axis) for axis in (given.values() if isinstance(given, dict) else given)]
+    return list(map(".".join, product(*axes))) if len(axes) == 2 else []
 
 
 def episode_in_name(file: Path) -> int | None:
@@ -48,17 +56,21 @@ def episode_in_name(file: Path) -> int | None:
     return int(match[1]) if match else None
 
 
+def is_finished(file: Path) -> bool:
+    """Tell whether a Parquet file has its footer, which is written when the recording ends."""
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 4, 4))
+        return stream.read() == b"PAR1"
+
+
 def roles(features: list[str]) -> tuple[list[str], list[str]]:
     """Pick the features that are the robot's state, and those that are its actions."""
 
-    def matching(*patterns: re.Pattern[str]) -> list[str]:
-        return next(filter(None, (list(filter(p.fullmatch, features)) for p in patterns)), [])
+    def first(patterns: tuple[str, ...]) -> list[str]:
+        found = ([name for name in features if re.fullmatch(each, name)] for each in patterns)
+        return next(filter(None, found), [])
 
-    # A policy takes `observation.state` and gives `action`. Other features often repeat them.
-    return (
-        matching(re.compile(r"observation\.state"), _ROBOT_STATE, _ANY_STATE),
-        matching(re.compile("action"), _ACTION),
-    )
+    return first(_STATES), first(_ACTIONS)
 
 
 def _flat(names: Any) -> list[str]:
