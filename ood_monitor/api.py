@@ -14,7 +14,8 @@ from pydantic import TypeAdapter, ValidationError
 from ood_monitor.errors import MonitorError
 from ood_monitor.loop import as_floats
 from ood_monitor.monitor import Monitor
-from ood_monitor.recordings.dataset import dataset_of, load_dataset
+from ood_monitor.proposal.propose import load_or_propose
+from ood_monitor.recordings.dataset import dataset_of
 from ood_monitor.recordings.npz import Arrays, as_arrays
 from ood_monitor.robot.description import load_description
 from ood_monitor.training.settings import Settings
@@ -58,7 +59,9 @@ def train(
         if state_names or action_names:
             raise MonitorError("train: recordings name their own signals. Use `names` in `config`.")
         paths, folders = list(map(Path, given)), list(map(Path, _several(msg_path)))
-        data = load_dataset(paths, description, start=start, end=end, rate=rate, msg_paths=folders)
+        data = load_or_propose(
+            paths, description, start=start, end=end, rate=rate, msg_paths=folders
+        )
         data = without_folders(leave_out(data, stretches), paths)
     else:
         if not (rate := rate or (description.rate if description else None)):

@@ -41,12 +41,12 @@ def read(
     skips: Sequence[str] | None,
     **options: Any,
 ) -> "Dataset":
-    """Do `load_dataset` with its `options`, leave out `skips`, and shorten the names."""
-    from ood_monitor.recordings.dataset import load_dataset
+    """Do `load_or_propose` with its `options`, leave out `skips`, and shorten the names."""
+    from ood_monitor.proposal.propose import load_or_propose
     from ood_monitor.training.stretches import Stretch, leave_out, without_folders
 
     stretches = [Stretch.parse(text) for text in skips or ()]
-    data = load_dataset(recordings, description, **options)
+    data = load_or_propose(recordings, description, **options)
     return without_folders(leave_out(data, stretches), recordings)
 
 

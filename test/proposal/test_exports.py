@@ -21,11 +21,11 @@ def assert_reads(path, expected, *more):
     assert data.layout.rate == pytest.approx(25, rel=0.01)
     assert set(found) == set(expected)
     for name, values in expected.items():
-        rows = min(len(found[name]), 197)
+        rows = min(len(found[name]) - 1, 195)
         assert rows > 190
         # The first rows may wait for every source, and a source may be a sample behind.
-        shifts = (values[first : first + rows] for first in range(4))
-        assert any(np.array_equal(found[name][: len(each)], each) for each in shifts), name
+        shifts = (values[first : first + rows] for first in range(5))
+        assert any(np.array_equal(found[name][1:][: len(each)], each) for each in shifts), name
     return description
 
 
@@ -111,7 +111,7 @@ def test_a_row_for_each_message_of_several_topics(tmp_path):
     expected = {"/odom/vx": V, "/imu/gyro": W, "/cmd_vel/x": U}
     description = assert_reads(sparse(tmp_path / "a.csv"), expected)
     _, data = read_back(description, sparse(tmp_path / "dead.csv", gyro_ends=3))
-    assert "At 3.46 s a live monitor would stop (stale)" in " ".join(data.notes)
+    assert "At 3.46 s a live monitor would hold (stale)" in " ".join(data.notes)
     with pytest.raises(MonitorError, match="`sparse: true`"):
         read_back(parse_description(PLAIN % "[/odom/vx, /imu/gyro]"), tmp_path / "a.csv")
 

@@ -16,7 +16,7 @@ _DEFAULT = Settings()
 def command(
     recordings: nominal.Recordings,
     output: nominal.Output,
-    config: Annotated[Path | None, Option(help="robot.yaml; an .npz needs none.")] = None,
+    config: Annotated[Path | None, Option(help="robot.yaml. Default: as `init` proposes.")] = None,
     false_stops_per_hour: Annotated[
         float, Option(help=nominal.BUDGET_HELP)
     ] = _DEFAULT.false_stops_per_hour,

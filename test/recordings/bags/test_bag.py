@@ -196,7 +196,7 @@ def test_a_custom_type_with_no_definition_needs_msg_path(tmp_path):
         (folder / "Legs.msg").write_text(text)
         (folder / "Shape.msg").write_text("std_msgs/MultiArrayLayout layout  # nested\n")
     assert read(file, msg_paths=[tmp_path / "new"])[0] == [0, 1, 2]
-    with pytest.raises(MonitorError, match="/count cannot be decoded: .* does not fit"):
+    with pytest.raises(MonitorError, match=r"/count cannot be decoded: .* does not fit"):
         read(file, msg_paths=[tmp_path / "old"])
 
 
