@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Finding
 from ood_monitor.scoring.monitor import Monitor as Scorer
 
+_CROWD = 3  # messages a topic for each verdict, above which they are taken in batches
+_BATCH = 0.02  # seconds, at most
 _NO_CLOCK = "no new time on /clock, and `use_sim_time` is set"
 
 
@@ -59,7 +62,9 @@ class ActiveMonitor:
         self._backlog: deque[Delivery] = deque()
         self._now = self.inbox.horizon  # the supervisor has had all input up to here
         self._taken = self._oldest = time.monotonic()
-        self._judged = False
+        self._scored = self._quiet_until = -inf  # on the steady clock
+        self._unscored = 0  # messages since then
+        self._crowd = _CROWD * len(model.description.topics)
         self.worst_lag = 0.0
         self.recorder = IncidentRecorder(
             incidents,
@@ -77,16 +82,19 @@ class ActiveMonitor:
         In the last `early` seconds, return after a verdict: the next one is then furthest away.
         """
         while (start := time.monotonic()) < until:
-            self._judged = False
-            if not self._backlog:
-                self._take(start, until)
-            self._check_lag()  # before the gap that a stall may have left in the input
+            scored = self._scored
             if self._backlog:
                 self._receive(self._backlog.popleft())
+            elif start < self._quiet_until:
+                time.sleep(min(self._quiet_until, until) - start)
+                continue
+            else:
+                self._take(start, until)
+                self._check_lag()  # before the gap that a stall may have left in the input
             if not self._backlog:
                 self._now = self.inbox.horizon
                 self._tick()
-                if self._judged and time.monotonic() > until - early:
+                if scored != self._scored and time.monotonic() > until - early:
                     return
 
     def beat(self) -> None:
@@ -143,10 +151,21 @@ class ActiveMonitor:
 
     def _receive(self, delivery: Delivery) -> None:
         topic, message_type, self._now, data = delivery
+        self._unscored += 1
         self.recorder.record(delivery)
         self.supervisor.receive(Message(topic, self._now, deserialize_message(data, message_type)))
         self._check_lag()
         self._speak()
+
+    def _pace(self) -> None:
+        """After a verdict on a fast topic, sleep until the next is nearly due.
+
+        To wake for a message costs several times as much as to read it.
+        """
+        now, last = time.monotonic(), self._scored
+        if self._unscored > self._crowd:
+            self._quiet_until = now + min(0.85 * (now - last), _BATCH)
+        self._scored, self._unscored = now, 0
 
     def _check_lag(self) -> None:
         """Notice a stall, which may strike anywhere, before saying "go" again."""
@@ -173,7 +192,7 @@ class ActiveMonitor:
             for step, verdict in judged:
                 self._outbox.verdict(verdict, step.nanos)
             self._residuals.publish(judged, self.supervisor.scorer.condition)
-            self._judged = True
+            self._pace()
         if stopped and new:
             self.recorder.stopped(stopped, self._now)
         if stopped and self._latch and (new or explained):

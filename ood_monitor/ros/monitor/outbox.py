@@ -18,6 +18,7 @@ from ood_monitor.scoring.verdict import Verdict
 Tap = Callable[[str, Any, bytes], None]  # topic, message class, serialised message
 
 _VERDICT_DEPTH = 1000
+_BOOLS = {value: Bool(data=value) for value in (False, True)}
 
 
 class Outbox:
@@ -37,8 +38,8 @@ class Outbox:
                 OodStatus, "~/ood", _VERDICT_DEPTH, qos_overriding_options=OVERRIDABLE
             ),
         }
-        self._safe_stop, self._ood = Bool(), OodStatus()
-        self._drift = DriftStatus(threshold=1.0)
+        self._safe_stop: bool | None = None  # as last sent
+        self._ood, self._drift = OodStatus(), DriftStatus(threshold=1.0)
         self._newest: tuple[Verdict, int] | None = None
         self._period = 0
         self.status, self._finding = MonitorStatus(), Finding()
@@ -68,27 +69,29 @@ class Outbox:
             found = state, "", "", (), ""
         status.header.stamp = self._clock.now().to_msg()
         status.state, status.cause, status.detail = state.value, cause, detail
-        self._safe_stop.data = status.safe_stop = safe_stop
+        status.safe_stop = safe_stop
         status.shadow, status.idle = machine.shadow, idle
         status.severity = finding.severity if finding and state is State.STOPPED else ""
         self._send("status", status)
-        self._send("safe_stop", self._safe_stop)
+        if safe_stop is not self._safe_stop or self.wanted("safe_stop"):
+            self._send("safe_stop", _BOOLS[safe_stop])
+        self._safe_stop = safe_stop
         if found != self._found:
             message, self._found = self._finding, found
             message.state, message.cause = state.value, cause
             _, message.severity, message.kind, message.signals, message.detail = found
             self._send("finding", message)
-        self._send_drift()
+        if self.wanted("drift"):
+            self._send_drift()
 
     def residuals(self, message: Residuals, stamp: int) -> None:
         """Publish a transition's residuals, stamped as its verdict. No incident keeps them."""
         _set_time(message.header.stamp, stamp or self._clock.now().nanoseconds)
         self._publishers["residuals"].publish(message)
 
-    @property
-    def residuals_wanted(self) -> bool:
-        """Whether anyone subscribes to the residuals."""
-        return bool(self._publishers["residuals"].get_subscription_count())
+    def wanted(self, topic: str) -> bool:
+        """Say whether anyone subscribes. What nobody hears is not repeated."""
+        return bool(self._publishers[topic].get_subscription_count())
 
     def verdict(self, verdict: Verdict, stamp: int) -> None:
         """Publish a transition's scores. `stamp` is in nanoseconds; zero stands for now."""
@@ -106,11 +109,12 @@ class Outbox:
     def clear_evidence(self) -> None:
         """Forget the newest verdict, as a reset does."""
         self._newest, self._drift = None, DriftStatus(threshold=1.0)
+        self._send_drift()
 
     @property
     def evidence(self) -> float:
-        """The evidence as last published, as a share of the threshold."""
-        return float(self._drift.evidence)
+        """The evidence now, as a share of the threshold."""
+        return self._newest[0].evidence if self._newest else 0.0
 
     def flush(self) -> None:
         """Wait briefly for subscribers to acknowledge the last word."""

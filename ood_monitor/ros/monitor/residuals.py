@@ -21,7 +21,7 @@ class ResidualsOut:
 
     def follow_subscribers(self) -> None:
         """Look whether anyone listens."""
-        self._wanted = bool(self._predictor.names) and self._outbox.residuals_wanted
+        self._wanted = bool(self._predictor.names) and self._outbox.wanted("residuals")
 
     def publish(self, judged: Sequence[Judged], condition: str) -> None:
         """Take every transition that was scored, in order."""
