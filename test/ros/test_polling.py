@@ -1,6 +1,7 @@
-"""Cyclone DDS gives the time of the take as `received_timestamp`, so nothing may rest on it."""
+"""Input without an executor. These fail when the private API of rclpy changes."""
 
 import ast
+import re
 import time
 from contextlib import closing
 from pathlib import Path
@@ -10,13 +11,41 @@ import rclpy
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64
+from std_srvs.srv import Trigger
 from support.ros import wait_for
 
 import ood_monitor
 from ood_monitor.ros.monitor.inbox import Inbox
+from ood_monitor.ros.monitor.polling import Waiter, take
+
+
+def test_one_file_uses_the_private_api():
+    files = Path(ood_monitor.__file__).parent.rglob("*.py")
+    private = re.compile(r"rclpy\.impl|_rclpy|\.handle\b")
+    assert [path.name for path in files if private.search(path.read_text())] == ["polling.py"]
+
+
+def test_a_waiter_sees_a_request_and_a_message_with_the_time_of_its_sending(graph):
+    node = rclpy.create_node("polled", context=graph.context, start_parameter_services=False)
+    subscription = node.create_subscription(Float64, "/a", print, 10)
+    service = node.create_service(Trigger, "/b", print)
+    publisher, client = graph.publisher(Float64, "/a"), graph.node.create_client(Trigger, "/b")
+    wait_for(lambda: publisher.get_subscription_count() and client.service_is_ready(), "discovery")
+    with closing(Waiter(node, [subscription], [service])) as waiter:
+        assert not waiter.ready()
+        before = time.time_ns()
+        publisher.publish(Float64(data=7.0))
+        wait_for(waiter.ready, "the message")
+        sent, data = take(subscription)
+        assert before <= sent <= time.time_ns()
+        assert deserialize_message(data, Float64).data == 7
+        assert (take(subscription), waiter.ready()) == (None, False)
+        client.call_async(Trigger.Request())
+        wait_for(waiter.ready, "the request")
 
 
 def test_no_code_reads_the_time_of_reception():
+    """Cyclone DDS gives the time of the take as `received_timestamp`."""
     for path in Path(ood_monitor.__file__).with_name("ros").rglob("*.py"):
         nodes = ast.walk(ast.parse(path.read_text()))
         words = {getattr(node, "value", 0) for node in nodes if isinstance(node, ast.Constant)}
