@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from support.gate import Heartbeat, Repeater, Reports, serve
-from support.ros import ros_args, wait_for
+from support.ros import PATIENCE, ros_args, wait_for
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.paths import share_dir
@@ -108,9 +108,13 @@ def test_a_switch_is_believed_only_once_the_controllers_show_it(graph, distribut
     graph.node.create_service(switch_controller, switch, do_switch)
     kind = service_class("controller_manager_msgs/srv/ListControllers")
     serve(graph, kind, "/controller_manager/list_controllers", listing)
+    missing = "There is no controller `hold_controller`"
+    file = ROBOTS / "ros2_control_arm.reactions.yaml"
+    doctor = graph.start("doctor", "cartpole", "--reactions", file)
+    assert (doctor.wait(PATIENCE), missing in doctor.output) == (1, True)
+    assert states == {policy: "active"}
     monitor.say("STOPPED", "critical")
     start(graph, "ros2_control_arm")
-    missing = "There is no controller `hold_controller`"
     reports.wait_for(missing, "`hold_controller` is not loaded", level=DiagnosticStatus.ERROR)
     assert states == {policy: "inactive"}
     for meddling in ({hold: "inactive"}, {hold: "inactive", policy: "active"}):
