@@ -44,15 +44,14 @@ def _of_bag(
     bag, kinds = recording.bag(msg_paths), ("/Image", "/CompressedImage")
     topics = [topic for topic, kind in sorted(bag.topics().items()) if kind.endswith(kinds)]
     topics = [topic for topic in topics if not topic.endswith("/compressedDepth")][:_CAMERAS]
-    due = {topic: list(times) for topic in topics}
-    for message in bag.messages(topics) if topics else ():
-        time, waiting = message.arrival - recording.start, due.get(message.topic, [])
-        if time > times[-1] + _NEAR:
-            return
-        if passed := [each for each in waiting if each <= time]:
-            del waiting[: len(passed)]
-            if time - passed[-1] <= _NEAR:
-                yield message.topic, time, _picture(message.body)
+    for time in times if topics else ():
+        due, start = set(topics), recording.start + time
+        for message in bag.messages(topics, window=(start, start + _NEAR)):
+            if message.topic in due:
+                due.remove(message.topic)
+                yield message.topic, message.arrival - recording.start, _picture(message.body)
+            if not due:
+                break
 
 
 def _picture(body: Any) -> Image.Image:

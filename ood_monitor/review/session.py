@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -151,7 +152,9 @@ class Session:
             return {}
         from ood_monitor.review.cameras import frames  # needs the `formats` extra
 
-        return frames(item.recording, times.tolist(), self._msg_paths)
+        return frames(
+            replace(item.recording, start=item.result.began), times.tolist(), self._msg_paths
+        )
 
 
 def _mark(item: Item, marks: Sequence[Mark]) -> Mark | None:
