@@ -14,15 +14,17 @@ export OPENBLAS_NUM_THREADS ?= 1
 # Container images often set this. Every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo test lint test-core test-ros test-papers test-installs lock
-.PHONY: test-jazzy test-kilted test-oldest
+.PHONY: help setup demo test lint test-core test-ros test-policies test-installs lock
+.PHONY: test-jazzy test-kilted test-oldest test-wheel test-git test-lerobot
 
 help:
 	@echo "make demo           a simulated robot, a fault and the stop"
 	@echo "make setup          install everything into $(VENV)"
 	@echo "make test           lint, types and tests"
-	@echo "make test-papers    the slow tests of the papers' benchmarks"
-	@echo "make test-installs  a robot's set-up on Python 3.10 and 3.14, and the oldest libraries"
+	@echo "make test-installs  other ways to install, on other Pythons; needs micromamba"
+	@echo "make test-lerobot   the plugin against the real LeRobot; needs micromamba"
+	@echo "make test-policies  the slow tests of the code that trained the shipped policies"
+	@echo "make bench-NAME     a figure of docs/figures.md; ARGS=--help lists its sizes"
 	@echo "make lock           pin again, after a change of dependencies"
 
 $(VENV)/.package: pyproject.toml setup.py CMakeLists.txt package.xml $(LOCK) $(wildcard msg/*.msg)
@@ -33,7 +35,7 @@ $(VENV)/.package: pyproject.toml setup.py CMakeLists.txt package.xml $(LOCK) $(w
 
 # By name, so that pip finds the package installed and does not generate the messages again.
 $(VENV)/.extras: $(VENV)/.package
-	$(INSTALL) "ood_monitor[bench,cluster,dev,formats,train]"
+	$(INSTALL) "ood_monitor[cluster,dev,formats,train]"
 	touch $@
 
 setup: $(VENV)/.extras
@@ -49,19 +51,21 @@ lint: setup
 	$(BIN)/lint-imports
 	$(NICE) $(BIN)/mypy
 
-# These train the papers' baselines and a policy, which no user's robot runs.
-PAPER_TESTS := test/bench/papers/test_suites.py test/bench/test_baselines.py test/bench/test_policies.py
+POLICY_TESTS := test/bench/test_policies.py
 test-core: setup
-	$(NICE) $(BIN)/pytest -q -n 2 --dist loadfile --ignore test/ros $(addprefix --ignore ,$(PAPER_TESTS))
+	$(NICE) $(BIN)/pytest -q -n 2 --dist loadfile --ignore test/ros --ignore $(POLICY_TESTS)
 
-test-papers: setup
-	$(BIN)/pytest -q $(PAPER_TESTS)
+test-policies: setup
+	$(BIN)/pytest -q $(POLICY_TESTS)
 
 test-ros: setup
 	$(BIN)/pytest -q test/ros
 
+test-lerobot:
+	$(NICE) scripts/test-lerobot
+
 # Each of these runs only what its environment could break. `test` runs everything once.
-test-installs: test-jazzy test-kilted test-oldest
+test-installs: test-jazzy test-kilted test-oldest test-wheel test-git
 
 # Ubuntu 22.04's Python, pip and setuptools, numpy 1, and the oldest rclpy that has wheels.
 OLD_RCLPY_TESTS := $(addprefix test/ros/test_,launch.py inbox.py reaction_fields.py \
@@ -81,6 +85,16 @@ RUNTIME_TESTS := $(addprefix test/,analysis/test_timeline.py model recordings ro
 	scoring/rules test_doctor.py test_install.py test_reactions_file.py)
 test-oldest:
 	$(NICE) scripts/test-install sdist 3.10 oldest $(RUNTIME_TESTS)
+
+# As a user installs it, then the demo, away from the checkout. `git` installs the last commit.
+test-wheel test-git: test-%:
+	scripts/test-install $* 3.11 lock test/test_install.py
+
+bench-%: setup
+	$(BIN)/python -m benchmarks.$* $(ARGS)
+
+bench-cotd bench-edsvm: bench-%: setup
+	$(BIN)/python -m benchmarks.papers $* $(ARGS)
 
 PIN := $(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.10 pyproject.toml
 SLIM := requirements/slim.in

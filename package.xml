@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ood_monitor</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Stops a robot when it no longer behaves as it did in its recordings.</description>
   <!-- The format demands an address; .invalid is reserved for ones that do not exist. -->
   <maintainer email="maintainers@ood-monitor.invalid">ood_monitor maintainers</maintainer>

@@ -1,1 +1,1 @@
-"""The benchmarks, which are not installed with the package."""
+"""The benchmarks behind docs/figures.md, a module for each `make bench-NAME`. Not installed."""

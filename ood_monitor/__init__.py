@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Monitor", "MonitorError", "Recorder", "Verdict", "train"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Monitor": "monitor",

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,12 +7,42 @@ import pytest
 from ood_monitor.model.folder import Model
 
 ROOT = Path(__file__).resolve().parents[1]
+# For benchmarks/. Last, or the checkout would hide an installed package's generated messages.
+sys.path.append(str(ROOT))
+os.environ.setdefault("OOD_MONITOR_DATA", str(ROOT.parent / "shared"))
+
+# The ROS packages that come in no wheel. scripts/test-install adds what its environments leave out.
+MAY_LACK = [
+    "for installs without ROS",
+    *("bondpy", "launch_ros", "launch_xml"),
+    *("controller_manager_msgs", "px4_msgs", "unitree_"),
+    *os.environ.get("OOD_MONITOR_MAY_LACK", "").split(),
+]
+
+
+def _fail_a_skip_in_ci(report):
+    """Only a developer's own run may skip for want of ROS, a browser, data or a library."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if not any(name in reason for name in MAY_LACK):
+            report.outcome, report.longrepr = "failed", f"CI may not skip. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
 
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of other people's policies, bags and recordings."""
-    folder = Path(os.environ.get("OOD_MONITOR_DATA", ROOT.parent / "shared"))
+    folder = Path(os.environ["OOD_MONITOR_DATA"])
     if not (folder / "bags").is_dir():
         pytest.skip(f"no test data in {folder}: set OOD_MONITOR_DATA")
     return folder

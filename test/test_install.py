@@ -44,6 +44,12 @@ def test_without_ros_its_commands_say_what_is_missing(run, words):
     assert "Traceback" not in result.stderr
 
 
+def test_the_benchmarks_are_not_installed(tmp_path):
+    words = [sys.executable, "-I", "-c", "import ood_monitor; import benchmarks"]
+    result = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "No module named 'benchmarks'" in result.stderr
+
+
 def test_both_routes_have_one_version():
     package = ElementTree.parse(share_dir() / "package.xml")
     assert package.findtext("version") == ood_monitor.__version__

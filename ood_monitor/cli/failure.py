@@ -17,7 +17,6 @@ _EXTRAS = {
     "train": ("torch", "sklearn", "optuna", "onnx"),
     "sim": ("gymnasium", "mujoco", "Box2D", "pygame"),
     "cluster": ("dask", "distributed"),
-    "bench": ("tsfresh", "online_cp", "matplotlib", "psutil"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The `ood-monitor` command. A module adds its `command`: in `commands/`, or beside its suite."""
+"""The `ood-monitor` command. Each module in `commands/` adds its `command`."""
 
 import sys
 from importlib import import_module
@@ -9,29 +9,16 @@ import typer
 
 from ood_monitor.cli.failure import exit_on_error
 
-_PACKAGE = Path(__file__).parents[1]
-
-
-def _group(pattern: str, summary: str) -> typer.Typer:
-    group = typer.Typer(
-        help=summary,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-    for file in sorted(_PACKAGE.glob(pattern)):
-        name = file.parent.name if file.stem == "command" else file.stem.removesuffix("_command")
-        module = ".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts)
-        found = import_module(module)
-        group.command(name, cls=getattr(found, "Command", None))(found.command)
-    return group
-
-
-app = _group(
-    "cli/commands/[a-z]*.py", "Stop a robot when it no longer behaves as it did in its recordings."
+app = typer.Typer(
+    help="Stop a robot when it no longer behaves as it did in its recordings.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.add_typer(_group("bench/*/*command.py", "Measure detection, speed and safety."), name="bench")
+for _file in sorted(Path(__file__).parent.glob("commands/[a-z]*.py")):
+    _module = import_module(f"{__package__}.commands.{_file.stem}")
+    app.command(_file.stem, cls=getattr(_module, "Command", None))(_module.command)
 
 
 def main() -> None:

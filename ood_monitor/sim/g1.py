@@ -28,7 +28,7 @@ def _data_file(name: str) -> Path:
     if not path.is_file():
         raise MonitorError(
             f"{path}: no such file. The G1 is Unitree's and does not ship with this package: "
-            "set OOD_MONITOR_DATA to the folder that holds g1/ (see docs/simulation.md)."
+            "set OOD_MONITOR_DATA to the folder that holds g1/ (see docs/start.md)."
         )
     return path
 

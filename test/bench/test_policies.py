@@ -8,9 +8,9 @@ from ood_monitor.sim.rollout import play, rollout
 
 torch = pytest.importorskip("torch")
 
-from ood_monitor.bench.policies.export import export_policy  # noqa: E402
-from ood_monitor.bench.policies.ppo import Agent, Recipe  # noqa: E402
-from ood_monitor.bench.policies.recipes import train_policy  # noqa: E402
+from benchmarks.policies.export import export_policy  # noqa: E402
+from benchmarks.policies.ppo import Agent, Recipe  # noqa: E402
+from benchmarks.policies.recipes import train_policy  # noqa: E402
 
 
 @pytest.mark.parametrize(("name", "inputs"), [("lunarlander", None), ("humanoid", 45)])

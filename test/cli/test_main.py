@@ -11,8 +11,7 @@ from typer.main import get_command
 from ood_monitor.cli.main import app
 
 group = get_command(app)
-suites = [["bench", name] for name in group.commands["bench"].commands]
-for words in [[], *([name] for name in group.commands), *suites]:
+for words in [[], *([name] for name in group.commands)]:
     app(args=[*words, "--help"], standalone_mode=False)
 print(*{name.partition(".")[0] for name in sys.modules}, file=sys.stderr)
 """

@@ -5,10 +5,10 @@ from support.proposals import proposed, sources, write_csv
 from support.robot_bags import JOINT_STATE, header, waves, write_robot
 from typer.testing import CliRunner
 
-from ood_monitor.bench.wheeled_base import WHEELS, drive, save
 from ood_monitor.cli.main import app
 from ood_monitor.errors import MonitorError
 from ood_monitor.robot.description import parse_description
+from ood_monitor.sim.wheeled_base import WHEELS, drive, save
 
 ARRAY, TWIST = "std_msgs/msg/Float64MultiArray", "geometry_msgs/msg/TwistStamped"
 TIMES = np.arange(200) / 20

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ood_monitor.bench.wheeled_base import START, drive, save
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.recordings.mcap_writer import write_gym_bag
 from ood_monitor.recordings.npz import write_npz
 from ood_monitor.robot.description import parse_description
 from ood_monitor.robot.transitions import Transitions
+from ood_monitor.sim.wheeled_base import START, drive, save
 
 BASE = parse_description("""
 state: [{topic: /odom, fields: [twist.twist.linear.x]}]

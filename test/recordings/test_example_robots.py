@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from support import robot_bags
 
-from ood_monitor.bench.wheeled_base import drive, save
 from ood_monitor.paths import share_dir
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.robot.description import load_description
+from ood_monitor.sim.wheeled_base import drive, save
 
 
 def load(name, bag):

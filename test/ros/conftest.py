@@ -1,12 +1,7 @@
-import sys
 from contextlib import closing
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
-
-# For benchmarks/. Last, or the checkout would hide an installed package's generated messages.
-sys.path.append(str(Path(__file__).resolve().parents[2]))
 
 HAS_ROS = all(find_spec(name) for name in ("rclpy", "ood_monitor.msg"))
 

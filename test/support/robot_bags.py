@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ood_monitor.bench.wheeled_base import START
 from ood_monitor.recordings.mcap_writer import stamp, write_bag
+from ood_monitor.sim.wheeled_base import START
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 CONTROLLER = "control_msgs/msg/JointTrajectoryControllerState"

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ood_monitor.bench.statistics import auc
+from benchmarks.common import auc
 from ood_monitor.errors import MonitorError
 from ood_monitor.scoring.detectors.base import Shape
 from ood_monitor.scoring.detectors.edsvm import FILE, Edsvm

@@ -1,0 +1,98 @@
+"""The default monitor on the ten faults of the EDSVM paper (Fang and Zdun, ECAI 2025).
+
+Each robot has one model, trained with default settings and not calibrated further. A *semantic*
+fault changes the robot or its world, and the other adds noise to the readings; see
+`sim/paper_faults.py`. Unlike the paper's, a fault starts in the middle of an episode.
+
+The AUC sets each faulty step's `score` against those of fresh healthy steps, on which false stops
+are counted too. A run that is stopped before its fault does not count as caught. The paper's
+faults were chosen to cost at most 5% of the reward, so a warning may be the right answer.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from benchmarks.common import TRAINING_STEPS, auc, show, simulate, trained
+from ood_monitor.model.folder import Model
+from ood_monitor.robot.transitions import Transitions
+from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.verdict import Trace
+from ood_monitor.sim.environments import find_environment
+from ood_monitor.sim.paper_faults import EDSVM_FAULTS
+
+# Its Tables 2 and 3.
+PAPER = {
+    "cartpole": {"semantic": 0.83, "noise": 0.81},
+    "lunarlander": {"semantic": 0.61, "noise": 0.99},
+    "hopper": {"semantic": 0.57, "noise": 0.99},
+    "halfcheetah": {"semantic": 0.74, "noise": 0.59},
+    "humanoid": {"semantic": 0.69, "noise": 0.99},
+}
+HEADER = ("Case", "AUC", "Paper", "Stopped", "Flagged", "Delay to the stop", "False stops")
+_PIECE = 10_000  # healthy steps in memory at once
+_HEALTHY, _FAULTY = 1000, 2000  # first seeds
+
+
+def replay(scorer: Scorer, run: Transitions) -> Trace:
+    """Score a run from a fresh start, going on after each stop as `analyze` does."""
+    scorer.reset()
+    return scorer.replay(run, explain=False)
+
+
+def faulty_runs(name: str, fault: str, runs: int, steps: int) -> Iterator[tuple[Transitions, int]]:
+    """Yield runs that end with `steps` faulty steps, and the first of those."""
+    for number in range(runs):
+        at = 110 + 17 * number
+        yield simulate(find_environment(name), at + steps, _FAULTY + number, fault, at), at
+
+
+def healthy_runs(name: str, steps: int) -> Iterator[Transitions]:
+    """Yield so many healthy steps that no model was trained on."""
+    for number, first in enumerate(range(0, steps, _PIECE)):
+        yield simulate(find_environment(name), min(_PIECE, steps - first), _HEALTHY + number)
+
+
+def measure(name: str, model: Model, healthy: int, runs: int, steps: int) -> Iterator[list[str]]:
+    """Yield a row for each of the robot's two faults."""
+    scorer, rate = Scorer(model), model.layout.rate
+    quiet = [replay(scorer, run) for run in healthy_runs(name, healthy)]
+    negatives = np.concatenate([trace.score for trace in quiet])
+    false_stops = sum(not alarm.escalation for trace in quiet for alarm in trace.alarms)
+    warned = np.concatenate([trace.warning for trace in quiet]).mean()
+    for kind, fault in EDSVM_FAULTS[name].items():
+        positives, delays, flagged = [], [], 0
+        for run, at in faulty_runs(name, fault, runs, steps):
+            trace = replay(scorer, run)
+            positives.append(trace.score[at:])
+            stop = trace.alarms[0].row if trace.alarms else -1
+            delays += [(stop - at + 1) / rate] if stop >= at else []
+            flagged += stop >= at or bool(trace.warning[at:].any())
+        yield [
+            f"{name}, {kind}",
+            f"{auc(negatives, np.concatenate(positives)):.3f}",
+            f"{PAPER[name][kind]:.2f}",
+            f"{len(delays)} of {runs}",
+            f"{flagged} of {runs}",
+            f"{np.median(delays):.2f} s" if delays else "",
+            f"{false_stops} in {healthy / rate / 60:.0f} min, {warned:.1%} warned",
+        ]
+
+
+def main(
+    robots: Annotated[list[str] | None, typer.Argument(help="Default: all five.")] = None,
+    training: int = TRAINING_STEPS,
+    healthy: int = 50_000,
+    runs: int = 10,
+    steps: int = 1000,
+) -> None:
+    """Print AUC, stops, median delay and false stops. Sizes are in steps."""
+    models = ((name, trained(find_environment(name), training)) for name in robots or PAPER)
+    tables = (measure(name, Model.load(folder), healthy, runs, steps) for name, folder in models)
+    show(HEADER, (row for rows in tables for row in rows))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,1 +1,0 @@
-"""Benchmarks: detection, speed, safety, and the papers' protocols."""

@@ -1,1 +1,0 @@
-"""Moving a model to another robot, and accepting a condition, on the simulated G1."""

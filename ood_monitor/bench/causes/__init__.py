@@ -1,1 +1,0 @@
-"""Whether a stop has the right severity and names the right fault."""

@@ -1,1 +1,0 @@
-"""Detection on simulated robots."""

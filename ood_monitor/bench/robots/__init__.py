@@ -1,1 +1,0 @@
-"""Detection on recordings of real robots."""

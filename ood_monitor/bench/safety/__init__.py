@@ -1,1 +1,0 @@
-"""The time to a stop when the monitor dies, and a soak."""

@@ -1,1 +1,0 @@
-"""The cost of a step, of the node and of training."""

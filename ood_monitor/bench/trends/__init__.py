@@ -1,1 +1,0 @@
-"""How early `analyze` names a wearing joint, and how often it names one on a healthy robot."""
