@@ -133,7 +133,7 @@ class Chooser:
 
     def _consider(self, group: Group) -> None:
         judge, earlier = Judge(group, self.commands, self.relations), list(self.draft.sources)
-        if group.kind.startswith("Actuator"):  # every motor and surface, but each only once
+        if group.kind == "ActuatorOutputs":  # every motor and surface, but each only once
             taken = [s for each in self.draft.chosen("action") for s in each.signals.values()]
             for name, signal in group.signals.items():
                 if any(self.relations.alike(signal, other) > 0.99 for other in taken):

@@ -171,6 +171,8 @@ def _rolls(name: str, signal: Signal) -> bool:
 def _field_of(wxyz: list[str]) -> str | list[str]:
     """Name a quaternion by its field where that gives the same order."""
     array = wxyz[0].removesuffix("[0]")
+    if re.fullmatch(r"(pose\.)?orientation\.w", array):
+        return array[:-2]
     named = array.lower().endswith(("q", "quat", "quaternion"))
     if named and wxyz == [f"{array}[{index}]" for index in range(4)]:
         return array

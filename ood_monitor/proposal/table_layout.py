@@ -89,7 +89,10 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
     if not len(table.head):
         raise MonitorError(f"{table.path}: it has column names, but no rows under them.")
     if table.signals and (stated := table.rate or rate or table.signals.rate):
-        draft.settings["rate"] = stated, "Transitions a second: the data set's own."
+        draft.settings["rate"] = (
+            stated if stated % 1 else int(stated),
+            "Transitions a second: the data set's own.",
+        )
         if not (table.rate or rate):
             draft.notes.append(
                 f"It states no rate, and is taken to run at {stated:g} Hz. See --rate."

@@ -92,3 +92,23 @@ def test_too_many_signals_are_refused(tmp_path):
     np.savez(path := tmp_path / "a.npz", observations=wide, next_observations=wide, actions=[1] * 3)
     with pytest.raises(MonitorError, match="1,025 states and actions, and the limit is 1024"):
         read_npz(path, 10)
+
+
+def test_n_plus_one_states_go_with_n_actions_in_each_episode(tmp_path):
+    one = read_npz(save(tmp_path, observations=STATES, next_observations=None)).transitions
+    np.testing.assert_equal([one.states, one.next_states], [STATES[:-1], STATES[1:]])
+    two = {"observations": STATES, "actions": np.ones(5), "terminals": np.arange(5) == 1}
+    run = read_npz(save(tmp_path, **two, next_observations=None)).transitions
+    assert (run.states[:, 0].tolist(), run.starts.sum()) == ([0, 2, 6, 8, 10], 2)
+    with pytest.raises(MonitorError, match="one observation more than actions"):
+        read_npz(save(tmp_path, next_observations=None))
+
+
+def test_a_step_is_the_physics_step_times_the_decimation(tmp_path):
+    assert read_npz(save(tmp_path, dt=0.005, decimation=4)).rate == pytest.approx(50)
+
+
+def test_its_own_frame_times_beat_dt_and_show_lost_frames(tmp_path):
+    found = read_npz(save(tmp_path, timestamps=[0, 0.05, 0.1, 0.15, 0.5, 0.55, 0.6]))
+    assert (found.rate, found.transitions.starts.tolist()) == (20, [1, 0, 0, 1, 0])
+    np.testing.assert_allclose(found.transitions.times, [0.05, 0.1, 0.15, 0.55, 0.6])

@@ -60,3 +60,15 @@ def test_a_real_log_with_appended_data_gives_what_pyulog_gives(data):
     messages = list(find_recordings([path])[0].bag().messages(["/vehicle_attitude"]))
     assert [each.body.q[3] for each in messages] == whole["q[3]"].tolist()
     assert [each.arrival for each in messages] == (whole["timestamp"] / 1e6).tolist()
+
+
+def test_a_dropout_of_the_logger_is_a_gap_and_no_silence(tmp_path):
+    before, lost = len(flight(100)), len(flight(200))
+    whole = flight(300)
+    dropout = message(b"O", struct.pack("<H", 2000))
+    (path := tmp_path / "log.ulg").write_bytes(whole[:before] + dropout + whole[lost:])
+    data = load_dataset([path], DESCRIPTION)
+    (run,) = data.runs.values()
+    np.testing.assert_equal(run.next_states[:, 0] - run.states[:, 0], 1)
+    assert len(run) > 190
+    assert "stale" not in " ".join(data.notes)

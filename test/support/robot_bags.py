@@ -28,6 +28,9 @@ _TYPES = {
     "px4_msgs/msg/VehicleAttitude": "uint64 timestamp; float32[4] q",
     "px4_msgs/msg/TrajectorySetpoint": "uint64 timestamp; float32[3] position; "
     "float32[3] velocity; float32 yaw; float32 yawspeed",
+    "px4_msgs/msg/ActuatorMotors": "float32[] control",
+    "px4_msgs/msg/ActuatorServos": "float32[] control",
+    "px4_msgs/msg/ActuatorOutputs": "float32[] output",
     "px4_msgs/msg/VehicleLandDetected": "uint64 timestamp; bool freefall; bool landed",
 }
 

@@ -43,7 +43,7 @@ class Csv(Table):
         if not best[0] and ((best[2] <= _count(usual, True) and len(lines) != 1) or best[2] < 2):
             raise MonitorError(
                 f"{path}: found no row of column names with rows of numbers under it. "
-                "Add a header: a first line that names the time and each signal."
+                "A table needs a header, which names the time and each signal, and then data."
             )
         self.columns = [" ".join(cell.split()) for cell in rows[self._header]]
         marks = [decimal_marks(cell) for row in rows[self._header + 1 :] for cell in row[:200]]

@@ -106,7 +106,7 @@ def test_in_a_column_of_words_only_an_empty_cell_is_blank(tmp_path):
     [
         ("", "no row of column names"),
         ("0,1,2\n1,2,3\n", "no row of column names"),
-        ("0,imu_link,2\n1,imu_link,3\n", "Add a header"),
+        ("0,imu_link,2\n1,imu_link,3\n", "needs a header"),
         (CLEAN.replace("speed", "sped"), "no column `speed`. Did you mean `sped`.*t, sped, motor"),
         (CLEAN.replace("motor", "speed"), "2 columns are `speed`"),
         (CLEAN.replace("1300", "fast"), "line 3, column `motor`: `fast` is not a number"),

@@ -6,10 +6,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support.datasets import episode, frames, write_hdf5, write_lerobot
+from support.datasets import JOINTS, episode, frames, write_hdf5, write_lerobot
 from support.proposals import proposed, read_back
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.proposal.propose import load_or_propose
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.recordings.sources import find_recordings
 from ood_monitor.robot.description import gym_description, parse_description
@@ -165,3 +166,70 @@ def test_memory_does_not_grow_with_the_file(tmp_path, ending, monkeypatch):
         finally:
             tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_an_unfinished_recording_gives_its_complete_episodes_and_names_the_rest(tmp_path, version):
+    folder = write_lerobot(tmp_path / "arm", version, 4, 40)
+    info = json.loads((folder / "meta/info.json").read_text()) | {"total_episodes": 4}
+    (folder / "meta/info.json").write_text(json.dumps(info))
+    last = max(folder.rglob("*.parquet"))
+    last.write_bytes(last.read_bytes()[:-200])
+    for choice, kept in (("", 3), ("@1-", 2)):
+        data = load_dataset([f"{folder}{choice}"], None)
+        assert len(data.runs) == kept
+        assert f"unfinished or missing: episode 3, {last.name}" in " ".join(data.notes)
+
+
+def test_frame_times_beat_the_stated_rate(tmp_path):
+    folder = write_lerobot(tmp_path / "arm", "v2.1", 1, 40)
+    times = np.arange(40) / 20 + 0.3 * (np.arange(40) >= 20)
+    table = frames(0, 40).set_column(3, "timestamp", pa.array(times))
+    pq.write_table(table, next(folder.rglob("*.parquet")))
+    data = load_or_propose([folder], None)
+    assert data.layout.rate == 20
+    np.testing.assert_allclose(data.runs[f"{folder}@0"].times, np.delete(times, [0, 20]))
+
+
+def test_a_feature_with_two_axes_keeps_every_element_under_its_names(tmp_path):
+    folder = write_lerobot(tmp_path / "arm", "v2.1", 1, 40)
+    both = np.stack([episode(number, 40)[0] for number in range(3)], axis=1)
+    table = frames(0, 40).set_column(0, "observation.state", pa.array(both.tolist()))
+    pq.write_table(table, next(folder.rglob("*.parquet")))
+    info = json.loads((folder / "meta/info.json").read_text())
+    info["features"]["observation.state"]["names"] = [["left", "right", "top"], JOINTS]
+    (folder / "meta/info.json").write_text(json.dumps(info))
+    data = load_or_propose([folder], None)
+    assert data.layout.state_names[2] == "observation.state.right.shoulder"
+    np.testing.assert_equal(data.runs[f"{folder}@0"].states, both.reshape(40, 6)[:-1])
+
+
+@pytest.mark.parametrize("state", ["obs", "obs/agent/qpos", "env_states/articulations/panda"])
+def test_maniskill(tmp_path, state):
+    angles, targets = episode(3, 41)
+    own = {state: angles, "actions": targets[:-1], "terminated": np.zeros(40, bool)}
+    own["env_states/actors/cube"] = np.ones((41, 13))
+    if "agent" in state:
+        own["obs/sensor_param/base_camera/intrinsic_cv"] = np.ones((41, 3, 3))
+    path = write_hdf5(tmp_path / "trajectory.h5", {f"traj_3/{n}": x for n, x in own.items()})
+    data = load_or_propose([path], None)
+    assert (len(data.layout.state_names), data.layout.rate) == (2, 20)
+    assert "taken to run at 20 Hz" in data.notes[0]
+    assert_episode(data.runs[f"{path}@3"], 3, 41)
+    settings = {"env_kwargs": {"sim_config": {"sim_freq": 200, "control_freq": 50}}}
+    path.with_suffix(".json").write_text(json.dumps({"env_info": settings}))
+    assert load_or_propose([path], None).layout.rate == 50
+
+
+def test_isaac_lab_steps_by_its_decimation(tmp_path):
+    arrays = dict(zip(("data/demo_0/obs/q", "data/demo_0/actions"), episode(0, 40), strict=True))
+    settings = json.dumps({"sim_args": {"dt": 0.01, "decimation": 5}})
+    path = write_hdf5(tmp_path / "a.hdf5", arrays, env_args=settings)
+    assert load_dataset([path], None).layout.rate == 20
+
+
+def test_an_hdf5_files_own_times_beat_the_assumed_rate(tmp_path):
+    arrays = dict(zip(("observations/qpos", "action"), episode(0, 40), strict=True))
+    arrays["observations/timestamp"] = 10**18 + np.arange(40) * 40_000_000
+    data = load_dataset([write_hdf5(tmp_path / "episode_0.hdf5", arrays)], None)
+    assert (len(data.layout.state_names), data.layout.rate) == (2, 25)
