@@ -59,7 +59,8 @@ def nodes(context: LaunchContext) -> list[Node]:
         if given[name]
     }
     in_file = monitor_parameters(context, files[0]) if files else {}
-    chosen = {name: in_file[name] for name in ("model", "shadow") if name in in_file} | chosen
+    # A respawned gate must be told that the monitor is a real one, or any shadow would do.
+    chosen = {"model": in_file.get("model"), "shadow": in_file.get("shadow", False)} | chosen
     if not chosen.get("model"):
         raise RuntimeError(NO_MODEL)
 

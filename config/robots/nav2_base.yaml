@@ -17,7 +17,7 @@ action:
   #   Humble: velocity_smoother's cmd_vel_smoothed, and behavior_server's cmd_vel.
   #   Jazzy on: collision_monitor's cmd_vel_out_topic, and docking_server's cmd_vel.
   #   Lyrical: also following_server's cmd_vel.
-  # For TwistStamped, as in Kilted, write [twist.linear.x, twist.angular.z].
+  # The fields fit both Twist and TwistStamped.
   - topic: /cmd_vel
     fields: [linear.x, angular.z]
     names: [forward, turn]

@@ -6,6 +6,7 @@ state:
   - topic: /fmu/out/vehicle_local_position
     fields: [vx, vy, vz]
     names: [north, east, down]
+    velocities: [vx, vy, vz]
   # The attitude includes the heading: record flights that face every way.
   - topic: /fmu/out/vehicle_attitude
     fields: [q]
@@ -13,10 +14,12 @@ state:
     quaternions: [q]
   - topic: /fmu/out/sensor_combined
     fields: [gyro_rad, accelerometer_m_s2]
+    velocities: [gyro_rad]
 action:
   - topic: /fmu/in/trajectory_setpoint
     fields: [velocity, yawspeed]
     names: [north_speed, east_speed, down_speed, yaw_speed]
+    velocities: [velocity, yawspeed]
     allow_nan: true  # PX4's "not controlled"
     idle: .nan  # no setpoints outside offboard mode
 monitor_when:  # bridged since mid-2024: on an older PX4, add it to dds_topics.yaml

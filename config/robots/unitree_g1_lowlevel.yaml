@@ -4,10 +4,12 @@ state:
   # The first 12 of the 35 motor slots are the legs.
   - topic: /lowstate
     fields: ["motor_state[0:12].q", "motor_state[0:12].dq", "motor_state[0:12].tau_est"]
+    velocities: ["motor_state[0:12].dq"]
   - topic: /lowstate
     fields: [imu_state.gyroscope, "imu_state.rpy[0:2]"]
     names: [roll_rate, pitch_rate, yaw_rate, roll, pitch]
     angles: [roll, pitch]
+    velocities: [imu_state.gyroscope]
 action:
   - topic: /lowcmd
     fields: ["motor_cmd[0:12].q"]

@@ -28,7 +28,7 @@ class Gate:
         self.commanded = False  # whether one has passed since it opened
         self._settings, self._escalate_after = settings, escalate_after
         self._monitors = Monitors(settings.timeout)
-        self._shadow = settings.shadow  # whether a monitor is known to run in shadow mode
+        self._shadow = bool(settings.shadow)  # whether a shadow monitor is all that it needs
         self._shut = ""  # why it will not open again
         self._resume = False  # whether opening runs ON_RESUME
         self._idle = True
@@ -58,7 +58,7 @@ class Gate:
         """Take a heartbeat."""
         previous = self._monitors.hear(now, beat)
         if beat.shadow:
-            self._shadow = True
+            self._shadow = self._settings.shadow is not False
         elif beat.level >= Level.DEGRADED:
             self._resume, self.refusal = False, ""
         elif previous.level >= Level.DEGRADED:  # a person has reset that monitor

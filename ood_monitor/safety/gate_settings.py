@@ -36,4 +36,6 @@ class GateSettings(BaseModel):
     )
     reactions: str = Field("", description="A YAML file of what to call and publish on a stop.")
     model: str = Field("", description="The model against which commands are checked.")
-    shadow: bool = Field(False, description="The monitor is in shadow mode: do not wait for it.")
+    shadow: bool | None = Field(
+        None, description="true: wait for no monitor. false: wait for one not in shadow mode."
+    )

@@ -141,6 +141,11 @@ def test_a_shadow_monitor_stops_nothing_by_starting_or_ending():
     assert running().beat(a="NOMINAL", trial="critical").beat(a="NOMINAL").always_open
 
 
+def test_a_gate_that_expects_a_real_monitor_takes_no_shadows_go():
+    bench = Bench(shadow=False).beat(5, trial="NOMINAL")
+    assert (bench.ever_open, bench.ran) == (False, [ON_DEGRADED])
+
+
 @pytest.mark.parametrize("last_word", ["NOMINAL", "critical", "WAITING"])
 @pytest.mark.parametrize("other", ["b", "trial"])
 def test_no_other_monitor_hides_a_death_and_a_restart_mends_it(other, last_word):
