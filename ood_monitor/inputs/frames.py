@@ -1,6 +1,6 @@
 """The lead source's samples to frames: the moments at which the robot's state is taken."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from math import ceil, inf
 
@@ -49,6 +49,7 @@ class Frames(FramesState):
         pace, self.step, self._period = layout.pace, 1 / layout.rate, 1 / lead.layout.rate
         super().__init__()
         self.lead, self._counts, self._stride = lead, counts, pace.stride
+        self.durations: deque[float] = deque(maxlen=4096)  # of the latest steps, scored or not
         # The longest step, and the most samples by which the source may run ahead.
         skipped, burst = (ceil(pace.stride) - 1) * self._period, pace.burst or inf
         self._by_stamp = skipped + (pace.stamp_gap or inf), burst
@@ -98,6 +99,7 @@ class Frames(FramesState):
             waited = sample.arrival - self.frames[-1].sample.arrival
             if not self.was_thinned or waited > step + EARLY * self.thinned * period:
                 obstacle, seconds = "mistimed", 0.0
+        self.durations.append(seconds)
         self.framed, self.was_thinned, self.thinned = time, self.thinned > 0, 0
         clock = self.lead.clock
         due = time + clock.age if clock.real_time else sample.arrival

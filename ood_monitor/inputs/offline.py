@@ -7,6 +7,7 @@ from math import inf
 
 import numpy as np
 
+from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import CHECK_TIMES, describe_counts
 from ood_monitor.inputs.events import Event, Problem, Step, Values
 from ood_monitor.inputs.health import stale, unheard
@@ -21,6 +22,7 @@ BATCH = 2048  # steps
 _PROBLEMS_NAMED = 3
 _MANY_ROWS = 100  # rows with a gap or a repeated time: more suggest a wrong time column
 _NO_SILENCE = 3600.0  # seconds: a longer jump is the clock being set, never a silence
+_SLOW, _FEW = 1.3, 5  # steps this much longer than the model's, and so many, are another rate
 _RAGGED_END = 2.0  # seconds, beyond its timeout, by which one table of a run may end early
 
 
@@ -150,13 +152,29 @@ def align(
     ]
     if len(problems) > _PROBLEMS_NAMED:
         notes.append(f"It would hold for bad input {len(problems) - _PROBLEMS_NAMED:,} more times.")
-    notes += advice(inputs, problems)
+    try:
+        notes += advice(inputs, problems)
+    except MonitorError as error:  # the caller knows the recording's name
+        return Aligned(monitored[0][:0], paused[0][:0], [str(error)])
     return Aligned(Transitions.join(monitored), Transitions.join(paused), notes)
 
 
+def _slowness(inputs: Inputs) -> str:
+    pacer = inputs.aligner.pacer
+    durations = [seconds for seconds in pacer.durations if seconds]
+    if len(durations) < _FEW or (usual := np.quantile(durations, 0.25)) < _SLOW * pacer.step:
+        return ""
+    return (
+        f"It has {1 / usual:.3g} states a second, and the model takes {1 / pacer.step:.3g}. "
+        f"Record at the model's rate, or train with --rate {1 / usual:.3g}."
+    )
+
+
 def advice(inputs: Inputs, problems: Sequence[Problem]) -> list[str]:
-    """Say what kept the input from being used, and which key of the description would help."""
-    notes = []
+    """Say what kept the input from being used, and what would help. Refuse a slower table."""
+    notes = [note] if (note := _slowness(inputs)) else []
+    if notes and inputs.streams[0].feed.topic is None:
+        raise MonitorError(notes[0])  # a bag is replayed as the node would have taken it
     objection = "" if inputs.ready else inputs.outlook.detail
     if objection and not (problems or inputs.coverage.scored):
         notes.append(f"The input was never ready: {objection}.")
@@ -174,9 +192,10 @@ def advice(inputs: Inputs, problems: Sequence[Problem]) -> list[str]:
         for each in inputs.aligner.followers
         if each.offset
     ]
-    if inputs.streams[0].feed.topic is None and (
-        inputs.counts["gaps"] + inputs.counts["duplicates"] + inputs.counts["thinned"] > _MANY_ROWS
-    ):
+    odd = (
+        ("gaps", "duplicates") if inputs.coverage.scored > 1 else ("gaps", "duplicates", "thinned")
+    )
+    if inputs.streams[0].feed.topic is None and sum(inputs.counts[key] for key in odd) > _MANY_ROWS:
         notes.append(CHECK_TIMES)
     if any(p.detail.endswith("is nan") for p in problems) or objection.endswith("is nan"):
         notes.append("If NaN is a legitimate value there, list the signal in `allow_nan`.")

@@ -8,6 +8,7 @@ from support.signals import EPOCH, YAML, drive, drop, edit, feed, joints, robot,
 from ood_monitor.inputs.clock import Clock, Sample
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import GAP, Message
+from ood_monitor.inputs.offline import align
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -36,6 +37,19 @@ def test_a_step_lasts_as_long_as_it_really_did(rate, seconds):
     steps, problems, _ = feed(drive(4, rate=rate))
     assert (len(steps), problems) == (pytest.approx(4 / seconds, abs=3), [])
     assert np.median([step.seconds for step in steps]) == pytest.approx(seconds, rel=0.01)
+
+
+@pytest.mark.parametrize(("rate", "transitions"), [(15, 0), (20, 0), (25, 99), (60, 119)])
+def test_a_table_at_another_rate_is_thinned_or_refused(rate, transitions):
+    def rows(rate):
+        return [Message("table", i / rate, {"x": i}) for i in range(4 * rate)]
+
+    description, found = survey("{time_column: t, state: {columns: x}}", rows(30))
+    run = align(description, found.layout, rows(rate))
+    assert len(run.transitions) == transitions
+    assert (f"It has {rate} states a second, and the model takes 30" in str(run.notes)) == (
+        rate < 25
+    )
 
 
 def loop(times):
