@@ -40,6 +40,7 @@ def watch(wanted: str, once: bool) -> None:
         node.create_subscription(Residuals, f"{name}/residuals", view.on_residuals, best_effort(1))
         node.create_subscription(DiagnosticArray, "/diagnostics", view.on_diagnostics, 10)
         _wait(node, interrupted, _PATIENCE, lambda: view.ready)
+        _wait(node, interrupted, 2 * _REFRESH)  # for some residuals
         if console.is_terminal and not once:
             with Live(view.render(), console=console, auto_refresh=False) as live:
                 while not interrupted.is_set():

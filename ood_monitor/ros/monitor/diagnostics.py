@@ -146,5 +146,6 @@ def _not_scoring(status: MonitorStatus) -> bool:
 
 
 def _headline(status: MonitorStatus) -> str:
-    state = f"{status.state} ({status.cause})" if status.cause else status.state
+    facts = ", ".join(filter(None, (status.severity, status.cause)))
+    state = f"{status.state} ({facts})" if facts else status.state
     return f"{state}: {status.detail.removeprefix('waiting: ')}" if status.detail else str(state)

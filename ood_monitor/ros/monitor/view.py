@@ -12,7 +12,7 @@ from ood_monitor.errors import printable
 
 _SILENCE = 1.0  # seconds without a heartbeat
 _EVENTS, _SIGNALS, _BAR = 6, 3, 24
-_SMOOTHING = 0.1  # of the residuals, so that the leading signals can be read
+_RECENT = 25  # transitions, so that the leading signals can be read
 _WORDS = {"WAITING": "HOLDING"}
 _COLOURS = {"NOMINAL": "green", "PAUSED": "blue", "STOPPED": "red", "SILENT": "red"}
 
@@ -25,7 +25,8 @@ class View:
         self._name, self._heard = name, -np.inf
         self._state, self._detail, self._shadow = "SILENT", "no heartbeat yet", False
         self._evidence, self._blamed = 0.0, ""
-        self._residuals: dict[str, float] = {}
+        self._names: list[str] = []
+        self._residuals: deque[Any] = deque(maxlen=_RECENT)
         self._reports: dict[str, Any] = {}  # from /diagnostics, by component
 
     @property
@@ -51,11 +52,10 @@ class View:
 
     def on_residuals(self, message: Any) -> None:
         """Take how far each signal is from what the model expected."""
-        for name, size in zip(
-            message.names, np.nan_to_num(np.abs(message.residuals)), strict=False
-        ):
-            last = self._residuals.get(name, size)
-            self._residuals[name] = last + _SMOOTHING * (size - last)
+        if self._names != list(message.names):
+            self._names = list(message.names)
+            self._residuals.clear()
+        self._residuals.append(np.nan_to_num(np.abs(message.residuals)))
 
     def on_diagnostics(self, array: Any) -> None:
         """Take the monitor's own reports."""
@@ -74,8 +74,8 @@ class View:
         self.notice_silence()
         filled = round(_BAR * min(max(self._evidence, 0.0), 1.0))
         bar = "#" * filled + "." * (_BAR - filled)
-        leading = sorted(self._residuals.items(), key=lambda pair: -pair[1])[:_SIGNALS]
-        sizes = ", ".join(f"{name} {size:.1f}" for name, size in leading)
+        usual = np.median(self._residuals, axis=0) if len(self._residuals) > 2 else np.empty(0)
+        sizes = ", ".join(f"{self._names[i]} {usual[i]:.1f}" for i in np.argsort(-usual)[:_SIGNALS])
         values = self._reports["input"].values if "input" in self._reports else []
         others = (report for name, report in self._reports.items() if name != "safety")
         rows = {
