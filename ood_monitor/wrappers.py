@@ -32,6 +32,8 @@ class _Origin(str):
 class _Follower:
     """Follows one environment. A monitor that follows another already is copied."""
 
+    core: Monitor
+
     def __init__(self, given: AnyMonitor, observations: Any, actions: Any) -> None:
         if isinstance(given, _Origin):
             given = Monitor(given.model, **given.options)

@@ -7,7 +7,9 @@ I/O, and time is an argument.
 
 from math import inf
 
-from ood_monitor.inputs.events import Grade, Outlook, Problem, Values
+from numpy.typing import ArrayLike
+
+from ood_monitor.inputs.events import Grade, Outlook, Problem
 from ood_monitor.safety.limits import Limits
 from ood_monitor.safety.states import Cause, Machine, State, Status, Trigger, trouble
 from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
@@ -42,7 +44,12 @@ class Guard:
         return self.machine.state is State.STOPPED
 
     def weigh(
-        self, state: Values, action: Values, next_state: Values, seconds: float | None, now: float
+        self,
+        state: ArrayLike,
+        action: ArrayLike,
+        next_state: ArrayLike,
+        seconds: float | None,
+        now: float,
     ) -> Verdict | None:
         """Score a transition. If that fails, hold the robot and return nothing."""
         del seconds
