@@ -31,11 +31,12 @@ action: [{{topic: {TARGETS}, joints: {_NAMES}, fields: [position]}}]
 def ticks(seed: int) -> Iterator[dict[str, dict[str, Any]]]:
     """Yield each millisecond's messages: their arrays, by topic."""
     random = np.random.default_rng(seed)
-    paces, position = random.uniform(0.5, 2, len(_NAMES)), np.zeros(len(_NAMES))
+    position, target, stride = np.zeros((3, len(_NAMES)))
     for tick in itertools.count():
         commands = {}
         if tick % EVERY == 0:
-            target = np.sin(paces * tick / RATE)
+            stride = 0.9 * stride - 0.01 * target + random.uniform(-0.01, 0.01, len(_NAMES))
+            target = target + stride  # a smooth wander about zero
             commands = {TARGETS: {"position": target}}
         velocity = (target - position) / _LAG
         position = position + velocity / RATE
@@ -44,12 +45,13 @@ def ticks(seed: int) -> Iterator[dict[str, dict[str, Any]]]:
         yield {STATES: readings, **commands}
 
 
-def train(folder: Path, bags: int = 6, seconds: int = 20) -> Path:
+def train(folder: Path, bags: int = 10, seconds: int = 12) -> Path:
     """Write bags into `folder`, and return the default model of them."""
     paths = [folder / f"{seed}.mcap" for seed in range(bags)]
     for seed, path in enumerate(paths):
+        first = seed * EVERY // bags  # a recording may begin anywhere between two targets
         with write_bag(path) as bag:
-            for tick, messages in enumerate(itertools.islice(ticks(seed), seconds * RATE)):
+            for tick, messages in enumerate(itertools.islice(ticks(seed), first, seconds * RATE)):
                 now = 1e9 + tick / RATE
                 for topic, arrays in messages.items():
                     fields = {"header": {"stamp": stamp(now)}, "name": _NAMES, **arrays}
