@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ood_monitor.proposal.names import common_start
+from ood_monitor.robot.sizes import MAX_SIGNALS
 from ood_monitor.robot.transitions import Floats
 
 _STRETCHES = 8  # of a run, whose medians show a drift
@@ -107,9 +108,9 @@ class Signal:
         same = [np.empty(0)]
         for run in self.traces.keys() & other.traces.keys():
             (times, values), theirs = self.traces[run], other.traces[run]
-            near = np.searchsorted(theirs.times, times)[:, None] + [-1, 0, 1]
+            near = np.searchsorted(theirs.times, times)[:, None] + np.arange(-1, 2)
             equal = np.isclose(theirs.values.take(near, mode="clip"), values[:, None], 1e-6, 0)
-            same.append(equal.any(axis=1)[1:][np.diff(values) != 0])
+            same.append(equal[1:][np.diff(values) != 0].sum(axis=1) > 0)
         return len(moved := np.concatenate(same)) > 9 and bool(moved.mean() > 0.98)
 
 
@@ -117,7 +118,7 @@ class Relations:
     """How each of some signals moves with each other one."""
 
     def __init__(self, signals: Sequence[Signal]) -> None:
-        self._signals = [each for each in signals if each.varies]
+        self._signals = [each for each in signals if each.varies][: 2 * MAX_SIGNALS]
         self._places = {id(each): place for place, each in enumerate(self._signals)}
         beat = max(signals, key=lambda each: len(each.values), default=Signal({}))
         stride = len(beat.values) // _COMPARED + 1

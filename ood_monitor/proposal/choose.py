@@ -30,12 +30,7 @@ class Chooser:
         self._drop_copies()
         if not any(self._is_command(group) for group in self.groups):
             self.groups = list(_with_effort_as_command(self.groups))
-        self.commands = [
-            signal
-            for group in self.groups
-            for signal in group.signals.values()
-            if group.role == "action" and signal.varies and not signal.only_grows()
-        ]
+        self.commands = [signal for group in self.groups for signal in _orders(group).values()]
         self._slider = self._take_slider()
 
     def choose(self) -> None:
@@ -73,37 +68,44 @@ class Chooser:
     def _find_leaders(self) -> None:
         """Take the readings of an arm that another follows as the other's commands."""
         arms = [each for each in self.groups if re.match("JointState|Pose", each.kind)]
+        orders = [each for each in self.groups if each.role == "action"]
         for leader, follower in permutations(arms, 2):
-            pairs = _pairs(follower, leader)
-            led = [self.relations.lags(*pair) and not pair[0].copies(pair[1]) for pair in pairs]
-            free = leader.role != "action" and follower.role != "action"
-            if free and sum(led) > len(pairs) / 2 and not mentions(follower.origin, words.UPSTREAM):
-                leader.role, follower.role = "action", "state"
-                leader.comments = [*leader.comments, f"{follower.origin} follows it."]
-                leader.leads = True
+            free = "action" not in (leader.role, follower.role)
+            if free and self._follows(follower, leader):
+                driven = any(self._follows(leader, each) for each in orders)  # so it is a robot
+                if not (driven or mentions(follower.origin, words.UPSTREAM)):
+                    leader.role, follower.role, leader.leads = "action", "state", True
+                    leader.comments = [*leader.comments, f"{follower.origin} follows it."]
         for each in arms:
             each.leads |= each.role == "action" and mentions(each.origin, words.LEADER)
             if each.leads and each.joints:  # its speeds and efforts are the person's
                 each.signals = {n: s for n, s in each.signals.items() if n.endswith(".position")}
         self.groups.sort(key=lambda each: each.leads)
 
+    def _follows(self, follower: Group, leader: Group) -> bool:
+        pairs = _pairs(follower, leader)
+        return sum(self._responds(*pair) for pair in pairs) > len(pairs) / 2
+
     def _drop_copies(self) -> None:
         """Refuse as a command what was filled in from the measured state."""
-        states = {
-            name: signal
-            for group in self.groups
-            for name, signal in group.signals.items()
-            if group.role == "state" and not mentions(name, words.COMMAND)
-        }
+        states = [group for group in self.groups if group.role == "state"]
+        measured = [item for each in states for item in each.signals.items() if item[1].varies]
         for group in self.groups:
-            moving = {n: s for n, s in group.signals.items() if s.varies and group.role == "action"}
-            close = {
-                name: [state for state in states.values() if self.relations.close(state, signal)]
-                for name, signal in moving.items()
+            moving = _orders(group)
+            originals = {
+                name: state
+                for name, command in moving.items()
+                for state, signal in measured
+                if self.relations.close(signal, command) and command.copies(signal)
             }
-            copies = [name for name in moving if any(map(moving[name].copies, close[name]))]
-            # A vector may also repeat the last command. Another of its signals then follows that.
-            copies = [n for n in copies if not any(self._responds(s, moving[n]) for s in close[n])]
+            # A policy's vector may end with its last action, and that is no measurement.
+            first = [name for name, _ in measured[:1]]
+            real = (
+                name in first or mentions(name, words.JOINT | words.POSITION) or not group.whole
+                for name in originals.values()
+                if not mentions(name, words.COMMAND)
+            )
+            copies = list(originals) * any(real)
             if copies and not group.leads:
                 self.draft.notes.append(
                     f"{group.origin}: {', '.join(copies[:8])} only copy the measured state, so the "
@@ -112,7 +114,9 @@ class Chooser:
                 group.signals = {} if len(copies) > len(moving) / 2 else group.signals
 
     def _responds(self, state: Signal, command: Signal) -> bool:
-        return self.relations.lags(state, command) and not command.copies(state)
+        return self.relations.lags(state, command) and not (
+            command.copies(state) or state.copies(command)
+        )
 
     def _take_slider(self) -> dict[str, str] | None:
         for group in (group for group in self.groups if not group.whole):
@@ -179,7 +183,7 @@ class Chooser:
                 return True
             if copied or not _are_twins(source, rival):
                 close = sum(self.relations.close(*pair) for pair in pairs)
-                return source.origin == rival.origin or close >= len(pairs) / 2
+                return close >= len(pairs) / 2
         if source.leads and not rival.leads:  # what was sent to the follower is better
             return sum(self.relations.alike(*pair) > 0.9 for pair in pairs) > len(pairs) / 2
         alike = any(re.search(kind, source.kind) and re.search(kind, rival.kind) for kind in _ALIKE)
@@ -227,6 +231,12 @@ def _with_effort_as_command(groups: Sequence[Group]) -> Iterator[Group]:
             yield replace(group, signals=efforts, role="action", comments=comments)
         else:
             yield group
+
+
+def _orders(group: Group) -> dict[str, Signal]:
+    """Give a command's moving signals, less its clocks and counters."""
+    own = group.signals if group.role == "action" else {}
+    return {name: each for name, each in own.items() if each.varies and not each.only_grows()}
 
 
 def _rank(group: Group) -> tuple[object, ...]:

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -58,7 +58,7 @@ TYPES = {
     "PoseStamped": (_POSE.format("pose."),) * 2,
     "JointTrajectory": ("", "points[-1].positions points[-1].velocities"),
     "LowCmd": ("", "motor_cmd[:].q motor_cmd[:].tau"),
-    "TrajectorySetpoint": ("", "velocity vx vy vz yawspeed"),
+    "TrajectorySetpoint": ("", "velocity yawspeed"),
     "MultiDOFStateStamped": (
         "dof_states[:].feedback",
         "dof_states[:].reference dof_states[:].output",
@@ -89,7 +89,10 @@ def bag_groups(draft: Draft, bags: Sequence[TopicReader], report: Report) -> lis
     unread = [f"{topic} ({kind})" for topic, kind in types.items() if topic not in heard]
     draft.leave_out("the topics", unread, "pictures, scans, text and the like, or no message")
     draft.remarks += [note for bag in bags for note in bag.notes]
-    groups = [group for each in publishers.values() for group in each.groups(draft)]
+    groups, homes = list[Group](), defaultdict[str, set[str]](set)
+    for each in sorted(publishers.values(), key=lambda each: -len(each.joints) * len(each)):
+        groups += each.groups(draft, homes[each.topic])
+        homes[each.topic].update(each.joints)
     for group in groups:
         if lacking := next((bag for bag in bags if bag.missing([group.origin])), None):
             group.lacking = lacking.path.name
@@ -120,10 +123,14 @@ class _Publisher:
         self._rows: dict[tuple[str, Any], dict[int, array[float]]] = defaultdict(dict)
         self._times: dict[int, list[tuple[float, float]]] = defaultdict(list)  # arrival, stamp
 
+    def __len__(self) -> int:
+        return sum(map(len, self._times.values()))
+
     def add(self, run: int, message: Message) -> None:
         _, arrival, body = message
         stamp: Any = getattr(getattr(body, "header", None), "stamp", None)
-        self._times[run].append((arrival, stamp.sec + stamp.nanosec / 1e9 if stamp else 0.0))
+        timed = hasattr(stamp, "nanosec")
+        self._times[run].append((arrival, stamp.sec + stamp.nanosec / 1e9 if timed else 0.0))
         names = _joints_in(body)
         order = slice(None) if names == self.joints else list(map(names.index, self.joints))
         for path, get in self._getters.items():
@@ -134,7 +141,8 @@ class _Publisher:
                     rows = self._rows[path, values.shape].setdefault(run, array("d"))
                     rows.extend([arrival, *values.ravel()[order].tolist()])
 
-    def groups(self, draft: Draft) -> Iterator[Group]:
+    def groups(self, draft: Draft, taken: Collection[str]) -> Iterator[Group]:
+        """Yield a group for each role, less the joints that a busier publisher has."""
         runs = [np.transpose(times) for times in self._times.values()]
         rate = rate_of([s if np.sum(np.diff(s) > 0) > 0.9 * len(s) else a for a, s in runs])
         other = [p for p in self.paths if p not in self._getters and self.kind != "JointTrajectory"]
@@ -148,6 +156,7 @@ class _Publisher:
             signals = {
                 n: s for p in paths if p.startswith(side) for n, s in self._signals(p).items()
             }
+            signals = {n: s for n, s in signals.items() if n.rpartition(".")[0] not in taken}
             comments = [f"{self.type_name}, {rate:.4g} Hz."]
             side = "" if self.kind == "JointTrajectory" else side
             keys = {"topic": self.topic}
@@ -182,9 +191,7 @@ class _Publisher:
             whole = path if "[:]" in path or not shape else f"{path}[:]"
             names = [whole.replace(":", str(index)) for index in range(int(np.prod(shape)))]
         # A joint's field that is filled in only now and then would be a fault each time it is not.
-        if not shapes or (
-            self.joints and counts[shape] < 0.9 * sum(map(len, self._times.values()))
-        ):
+        if not shapes or (self.joints and counts[shape] < 0.9 * len(self)):
             return {name: Signal({}) for name in names}
         tables = {run: np.reshape(x, (-1, len(names) + 1)).T for run, x in shapes[shape].items()}
         return {

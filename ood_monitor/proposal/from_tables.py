@@ -70,7 +70,7 @@ def _declared(draft: Draft, table: Table, sample: Group, relations: Relations) -
 
 def _commands(samples: Sequence[Group], relations: Relations) -> list[Signal]:
     """Pick the commands by name, as far as what follows what bears the names out."""
-    sure, likely, plain = [], [], []
+    sure, likely, plain = list[Signal](), list[Signal](), list[Signal]()
     for sample in samples:
         for name, signal in sample.signals.items():
             if mentions(name, words.COMMAND) or (samples[1:] and holds_commands(sample.origin)):

@@ -19,17 +19,14 @@ def idle_keys(
 
     `late` says that it is missing at either end of a run. `speeds` are the measured velocities.
     """
-    silences, busy, held = (
-        0,
-        0,
-        [],
-    )  # all, those after no zero, and those that the robot drove on in
+    silences = busy = 0  # all, and those after a command that was not zero
+    held: list[float] = []  # the lengths of those that the robot kept moving through
     for run, (times, _) in command[0].traces.items():
         gaps = np.diff(times)
-        usual = np.median(gaps) if len(gaps) else 0
-        usual *= usual < _LEAST or np.ptp(gaps) < usual  # none, if it is sent only on change
+        usual = float(np.median(gaps)) if len(gaps) else 0.0
+        usual *= bool(usual < _LEAST or np.ptp(gaps) < usual)  # none, if it is sent only on change
         for row in np.flatnonzero(gaps > max(_LEAST, 3 * usual))[:1000]:
-            silences, moments = silences + 1, np.linspace(*times[row : row + 2], 11)[:-1]
+            silences, moments = silences + 1, np.linspace(times[row], times[row + 1], 11)[:-1]
             if any(signal.at(run, moments)[0] for signal in command):
                 scaled = [each.at(run, moments) / np.abs(each.finite).max() for each in speeds]
                 speed = np.sqrt(np.nansum(np.square(scaled), axis=0)) if speeds else np.ones(1)

@@ -126,7 +126,7 @@ def _draft(
             f"{first.path}: nothing in it changes and arrives steadily, as a robot's state does. "
             + " ".join(draft.remarks)
         )
-    if rate or states[0].rate > _FASTEST:
+    if rate or (states[0].rate > _FASTEST and not states[0].whole):
         _set_rate(draft, states[0].rate, rate)
     return draft
 

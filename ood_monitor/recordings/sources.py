@@ -166,7 +166,9 @@ def _data_set(folder: Path) -> list[Recording]:
         listed = min((lerobot.info_for(files[0]) or {}).get("episodes", 0), 10**6)
         cut = [file for file in files if file not in whole]
         lost = {*range(listed), *map(lerobot.episode_in_name, cut)} - {e.episode for e in found}
-        if names := [f"episode {n}" for n in sorted(lost - {None})] + [file.name for file in cut]:
+        if names := [f"episode {n}" for n in sorted(n for n in lost if n is not None)] + [
+            file.name for file in cut
+        ]:
             found[0].notes.append(f"Warning: left out, as unfinished or missing: {_some(names)}.")
     return found
 

@@ -21,6 +21,7 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.topics import ALWAYS, TopicReader
 from ood_monitor.robot.field_paths import Part, parse_path
 
+_SETPOINT = "/trajectory_setpoint"
 _Field = tuple[list[Part], int]  # what is left of its path, and its column
 
 
@@ -50,9 +51,9 @@ class ULog(TopicReader):
         beat = max((data.data["timestamp"] / 1e6 for data in log.data_list), key=len, default=[0])
         start = log.start_timestamp / 1e6
         self.start = start = start if beat[0] - start < 5 else float(beat[0])  # some date from boot
-        streams = [
-            _messages(names[_topic(d)], d, start) for d in log.data_list if _topic(d) in names
-        ]
+        logged = {_topic(data): (data.name, data.data) for data in log.data_list}
+        logged[_SETPOINT] = _SETPOINT[1:], _setpoints(logged.get(_SETPOINT, ("", {}))[1])
+        streams = [_messages(names[own], *logged[own], start) for own in names if own in logged]
         # A dropout has the time of the last message before it, and the busiest topic shows its end.
         lost = [(each.timestamp / 1e6, each.duration / 1e3) for each in log.dropouts] * gaps
         ends = np.searchsorted(beat, [time + length / 2 for time, length in lost], "right")
@@ -75,9 +76,17 @@ class ULog(TopicReader):
         return log
 
 
-def _messages(topic: str, data: Any, start: float) -> Iterator[Message]:
-    columns = {name: each for name, each in data.data.items() if not re.search(r"(^|\.)_", name)}
-    build = _nested(_type(data.name), [(parse_path(name), i) for i, name in enumerate(columns)])
+def _setpoints(columns: dict[str, Any]) -> dict[str, Any]:
+    """Give setpoints today's `velocity`. A flight that logged none was not commanded by them."""
+    blank = dict.fromkeys(("vx", "vy", "vz", "yaw", "yawspeed"), np.full(1, np.nan))
+    columns = columns or blank | {"timestamp": np.zeros(1)}
+    older = enumerate(("vx", "vy", "vz") if "vx" in columns else ())
+    return columns | {f"velocity[{index}]": columns[name] for index, name in older}
+
+
+def _messages(topic: str, kind: str, data: dict[str, Any], start: float) -> Iterator[Message]:
+    columns = {name: each for name, each in data.items() if not re.search(r"(^|\.)_", name)}
+    build = _nested(_type(kind), [(parse_path(name), i) for i, name in enumerate(columns)])
     times = (columns["timestamp"] / 1e6).clip(start)
     for rows in np.array_split(np.argsort(times, kind="stable"), len(times) // 4096 + 1):
         values = zip(*(column[rows].tolist() for column in columns.values()), strict=True)

@@ -120,9 +120,11 @@ def test_a_row_for_each_message_of_several_topics(tmp_path):
 def test_a_long_table_in_either_order(tmp_path, by_time):
     series = {"/odom.v": V, "/odom.w": W, "/cmd_vel.x": U}
     rows = [
-        [t, EPOCH + t, name, x] for name in series for t, x in zip(T, series[name], strict=True)
+        [t, EPOCH + t, EPOCH + t, name, x]
+        for name in series
+        for t, x in zip(T, series[name], strict=True)
     ]
-    header = ["t", "header.stamp", "topic", "value"]
+    header = ["t", "receive time", "header.stamp", "topic", "value"]
     path = write_rows(tmp_path / "a.csv", header, sorted(rows) if by_time else rows)
     assert assert_reads(path, series).label_column == ("topic",)
     with pytest.raises(MonitorError, match="Set `label_column: topic`"):

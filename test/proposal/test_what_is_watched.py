@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
+from support.datasets import write_hdf5
 from support.proposals import proposed, read_back, sources, write_csv
 from support.robot_bags import JOINT_STATE, header, write_robot
 
@@ -70,6 +71,21 @@ def test_a_second_arm_is_watched_and_a_second_report_of_one_is_not(tmp_path):
     description, text, _ = watched(tmp_path, *(joints(*each) for each in streams.items()))
     assert topics(description) == [list(streams)[:2], list(streams)[3:]]
     assert "/left/joint_states was taken instead" in text
+
+
+def test_an_arm_that_has_commands_of_its_own_is_no_leader(tmp_path):
+    goal, angles = arm(0)
+    streams = {"/a/joint_states": angles, "/a/commands": goal}
+    streams["/b/joint_states"] = 0.99 * np.vstack([angles[:2], angles[:-2]])
+    description, *_ = watched(tmp_path, *(joints(*each) for each in streams.items()))
+    assert topics(description) == [["/a/joint_states", "/b/joint_states"], ["/a/commands"]]
+
+
+def test_a_vector_that_ends_with_the_last_action_keeps_its_commands(tmp_path):
+    goal, angles = arm(0)
+    arrays = {"observations": np.c_[angles / 4, np.roll(goal, 1, axis=0)], "actions": goal}
+    data = load_or_propose([write_hdf5(tmp_path / "a.h5", arrays)], None, rate=25)
+    assert (len(data.layout.state_names), len(data.layout.action_names)) == (6, 3)
 
 
 def test_columns_with_no_telling_names_are_told_by_what_follows_what(tmp_path):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.paths import share_dir
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.recordings.sources import find_recordings
-from ood_monitor.robot.description import parse_description
+from ood_monitor.robot.description import load_description, parse_description
 
 pyulog = pytest.importorskip("pyulog")
 
@@ -72,3 +73,12 @@ def test_a_dropout_of_the_logger_is_a_gap_and_no_silence(tmp_path):
     np.testing.assert_equal(run.next_states[:, 0] - run.states[:, 0], 1)
     assert len(run) > 190
     assert "stale" not in " ".join(data.notes)
+
+
+def test_the_ready_px4_file_reads_a_real_default_log_that_has_no_setpoints(data):
+    description = load_description(share_dir() / "config/robots/px4.yaml")
+    found = load_dataset([data / "logs/px4/sample_log_small.ulg"], description)
+    (run,) = found.runs.values()
+    assert len(run) > 10
+    assert np.isnan(run.actions).all()
+    assert "no topic /fmu/in/trajectory_setpoint, which counts as idle" in " ".join(found.notes)

@@ -121,8 +121,8 @@ def test_errors_name_the_file_and_the_cause(text, expected):
 
 
 def test_the_manual_shows_valid_descriptions_and_every_key():
-    page = (Path(__file__).parents[2] / "docs/robot-description.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/data.md").read_text()
     examples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
-    assert len([parse_description(example) for example in examples]) == 4
+    assert len([parse_description(example) for example in examples]) == 3
     keys = {key for part in (Description, Source, Condition) for key in part.model_fields}
     assert not {key for key in keys if f"`{key}`" not in page}

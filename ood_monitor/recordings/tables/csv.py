@@ -40,7 +40,7 @@ class Csv(Table):
             for row in rows[:100]
         ] or [(0, False, 0)]
         self._header = ranks.index(best := max(ranks))
-        if not best[0] and ((best[2] <= _count(usual, True) and len(lines) != 1) or best[2] < 2):
+        if not best[0] and (best[2] <= _count(usual, True) or width < 2):
             raise MonitorError(
                 f"{path}: found no row of column names with rows of numbers under it. "
                 "A table needs a header, which names the time and each signal, and then data."
@@ -57,7 +57,7 @@ class Csv(Table):
                 _Text(self._lines(self._header + 1)),
                 sep=self._separator,
                 decimal=self.decimal or ".",
-                names=range(width + 2),
+                names=range(width + 8),
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,  # so that rows keep their lines' numbers

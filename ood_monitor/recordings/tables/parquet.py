@@ -66,7 +66,7 @@ class Parquet(Table):
                 batches = own.to_batches(rows)
             first = 1
             for table in map(_flat, batches):
-                cells = {}
+                cells: dict[str, Any] = {}
                 for field in fields:
                     values, width = _to_numpy(table[field].combine_chunks()), self._widths[field]
                     if width and values.shape[1] != width:

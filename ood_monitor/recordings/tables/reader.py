@@ -129,7 +129,8 @@ class _Rows:
         ends = {column: key_of(shapes.labelled("", column)) for column in table.head}
         used = [c for c in ends if c not in keys and any(k.endswith(ends[c]) for k in wanted)]
         check_memory(table.path, 20 * table.path.stat().st_size)
-        events, seen, turns = [], dict[str, dict[str, str]](), 0
+        events: list[tuple[int, float, dict[str, Any]]] = []
+        seen, turns = dict[str, dict[str, str]](), 0
         for times, frame in table.timed([*keys, *used, *shared.values()], *self.timing):
             labels = shapes.labels_of(table, frame, keys)
             turns += int(np.count_nonzero(labels[1:] != labels[:-1]))
@@ -180,7 +181,7 @@ class _Rows:
         table, feeds = self.table, [feed for each in self.feeds.values() for feed in each]
         used = [table.find(column) for feed in feeds if not feed.sparse for column in feed.cells]
         clock, head = list(map(table.find, self.description.time_column)), table.head
-        times = table.seconds(head, clock, self.timing[1]) if clock else np.arange(len(head))
+        times = table.seconds(head, clock, self.timing[1]) if clock else np.arange(0.0, len(head))
         head, times = head[np.isfinite(times)], times[np.isfinite(times)]
         words = [name for name in head if head[name].dtype.kind not in "fiub"]
         among = words if np.diff(times).all() else list(head)
