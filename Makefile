@@ -68,9 +68,9 @@ test-lerobot:
 test-installs: test-jazzy test-kilted test-oldest test-wheel test-git
 
 # Ubuntu 22.04's Python, pip and setuptools, numpy 1, and the oldest rclpy that has wheels.
-OLD_RCLPY_TESTS := $(addprefix test/ros/test_,launch.py inbox.py reaction_fields.py \
+OLD_RCLPY_TESTS := $(addprefix test/ros/test_,polling.py reaction_fields.py \
 	monitor_node.py::test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset \
-	monitor_node.py::test_the_model_changes_while_inactive_and_a_bad_one_leaves_the_robot_stopped \
+	monitor_node.py::test_the_model_changes_while_inactive_and_a_bad_one_holds_the_robot \
 	gate_joints.py)
 test-jazzy:
 	scripts/test-install robot 3.10 jazzy test/test_install.py $(OLD_RCLPY_TESTS)
@@ -81,8 +81,8 @@ test-kilted:
 
 # Every library at its lower bound, and no ROS.
 RUNTIME_TESTS := $(addprefix test/,analysis/test_timeline.py model recordings robot \
-	inputs/test_coverage.py inputs/test_survey.py safety/test_gate.py scoring/test_monitor.py \
-	scoring/rules test_doctor.py test_install.py test_reactions_file.py)
+	inputs/test_coverage.py inputs/test_survey.py safety/test_gate.py \
+	python/test_monitor.py test_doctor.py test_install.py test_reactions_file.py)
 test-oldest:
 	$(NICE) scripts/test-install sdist 3.10 oldest $(RUNTIME_TESTS)
 
