@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ood_monitor.proposal.names import common_start
-from ood_monitor.robot.sizes import MAX_SIGNALS
+from ood_monitor.robot.sizes import MAX_MAGNITUDE, MAX_SIGNALS
 from ood_monitor.robot.transitions import Floats
 
 _STRETCHES = 8  # of a run, whose medians show a drift
@@ -30,8 +30,8 @@ class Signal:
     def __init__(self, traces: Mapping[int, Trace]) -> None:
         self.traces = {run: trace for run, trace in traces.items() if len(trace.times)}
         self.values = np.concatenate([np.empty(0), *(t.values for t in self.traces.values())])
-        self.finite = self.values[np.isfinite(self.values)]
-        parts = (trace.values[np.isfinite(trace.values)] for trace in self.traces.values())
+        self.finite = self.values[np.abs(self.values) < MAX_MAGNITUDE]
+        parts = (t.values[np.abs(t.values) < MAX_MAGNITUDE] for t in self.traces.values())
         self._runs = [part for part in parts if len(part) > 1]
         self._steps = np.concatenate([np.empty(0), *map(np.diff, self._runs)])
 
@@ -134,7 +134,7 @@ class Relations:
         rows = np.zeros((len(self._signals), max(1, sum(map(len, self._times.values())))))
         for row, signal in zip(rows, self._signals, strict=True):
             values = np.concatenate([signal.at(run, t - lag) for run, t in self._times.items()])
-            values = np.where(np.abs(values) < 1e30, values, np.median(signal.finite))
+            values = np.where(np.abs(values) < MAX_MAGNITUDE, values, np.median(signal.finite))
             row[:] = np.sin(values * 2 * math.pi / signal.turn) if signal.turn else values
         mean, spread = rows.mean(axis=1)[:, None], rows.std(axis=1)[:, None]
         return mean, spread, (rows - mean) / (spread + 1e-300) / math.sqrt(rows.shape[1])

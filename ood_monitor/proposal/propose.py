@@ -78,7 +78,8 @@ def propose(
     except MonitorError as error:
         if not draft:
             raise
-        failure = TrialError(f"{error} The proposal is above, to edit by hand.")
+        problem = str(error).replace(" between --start and --end", "")  # the trial's own
+        failure = TrialError(f"{problem} The proposal is above, to edit by hand.")
         failure.text = draft.render(heading)
         raise failure from error
     if draft and not data.description.tabular:

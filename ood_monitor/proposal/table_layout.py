@@ -108,6 +108,7 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
     pairs = {name: pair for name in named if (pair := second_part(table, name))}
     steps = {name: np.diff(times[name]) for name in shared}
     moving = [n for n in named if np.sum(steps[n] > 0) > 3 * np.sum(steps[n] < 0) or n in pairs]
+    moving = [name for name in moving if name in pairs or not _is_rounded(table, times[name])]
     unnamed = [] if rate or table.signals else [name for name in shared if _ticks(steps[name])]
     if not (found := moving or unnamed):
         if rate:
@@ -116,7 +117,7 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
         problem = f"the times in `{(unread or named or [''])[0]}` " + (
             "cannot be read. Write them as 12.5, as 10:15:02.5 or as 2024-03-01 10:15:02.5"
             if unread
-            else "do not advance. Sort the rows oldest first, and keep every digit of the time"
+            else "do not advance in each row. Put the oldest first, and keep every digit"
         )
         problem = problem if unread or named else "no column holds times. Name it `time`"
         raise MonitorError(
@@ -134,12 +135,20 @@ def settle_time(draft: Draft, run: Sequence[Table], rate: float | None) -> Timin
         draft.settings["time_column"] = columns, "When each row was measured: the two add up."
     else:
         columns = [column]
-        unit, reason = ("s", "") if column in texts else _unit(table, column, times[column])
+        unit, reason = ("s", "") if column in texts else _unit(column, times[column])
         guess = "" if column in named else " A guess: it is the column that rises evenly."
         draft.settings["time_column"] = column, f"When each row was measured.{guess}"
     if unit != "s":
         draft.settings["time_unit"] = unit, reason
     return columns, UNITS[unit], rate
+
+
+def _is_rounded(table: Table, times: Floats) -> bool:
+    """Tell a time that many rows share, and not because they are of different sensors."""
+    head = table.head
+    shared = len(head) == len(times) >= 5 * len(np.unique(times)) and not (times % 1).any()
+    coarse = shared and np.diff(np.unique(times)).min(initial=2) == 1
+    return bool(coarse and not find_labels(table, head, times, list(head), words.is_label))
 
 
 def _ticks(steps: Floats) -> bool:
@@ -149,17 +158,14 @@ def _ticks(steps: Floats) -> bool:
     return bool(np.mean(np.abs(steps - usual) < 0.3 * usual) > 0.9)
 
 
-def _unit(table: Table, column: str, times: Floats) -> tuple[str, str]:
+def _unit(column: str, times: Floats) -> tuple[str, str]:
     spelt = [words.UNIT_WORDS.get(word, word) for word in words_of(re.sub("[µμ]", "u", column))]
     if unit := next((word for word in spelt if word in UNITS), None):
         return unit, "From the column's name."
-    step, head = 1 / (rate_of([np.unique(times)]) or 1), table.head
+    step = 1 / (rate_of([np.unique(times)]) or 1)
     for unit, seconds in UNITS.items():
         if 1e9 < times[0] * seconds < 4e9 and step * seconds < 10:
             return unit, "Only this makes them dates."
-    rounded = step == 1 and len(times) == len(head) >= 5 * len(np.unique(times))
-    if rounded and not find_labels(table, head, times, list(head), words.is_label):
-        return "s", ""  # whole seconds: as milliseconds, these rows would come at 5 kHz or more
     # Only one unit puts the rate between 2 Hz and 2 kHz.
     unit = list(UNITS)[int(np.clip(math.log(step / 0.0005, 1000), 0, 3))]
     return unit, f"A guess: rows are {step:.4g} apart. One of s, ms, us and ns."

@@ -1,14 +1,11 @@
-"""What every reader of recordings offers, and the list of formats."""
+"""The formats of recordings. Each has a `TopicReader`, or a `Table`, or is an `.npz`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.inputs.messages import Message
-from ood_monitor.progress import Report
-from ood_monitor.robot.description import Description
 
 Kind = Literal["bag", "table", "arrays"]  # topics, columns, or transitions ready made
 GYM_NAMES = "/gym/names"  # the topic on which `record` names its signals
@@ -22,21 +19,6 @@ class Signals(NamedTuple):
     action_names: Sequence[str]
     discrete: bool
     rate: float  # steps a second; 0 if it does not say
-
-
-class Reader(Protocol):
-    """One open recording. Bad data raises `MonitorError`."""
-
-    notes: list[str]  # what was skipped or assumed; complete once it has been read
-    start: float | None  # on the clock of `Message.arrival`; set before the first message
-
-    def signals(self, rate: float | None = None) -> Signals | None:
-        """Return its own states and actions, if it names them. `rate` is the user's."""
-
-    def read(
-        self, description: Description, report: Report, extra_topics: Collection[str], /
-    ) -> Iterator[Message]:
-        """Stream what the description needs, in the order of arrival."""
 
 
 class Format(NamedTuple):

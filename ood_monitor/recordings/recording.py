@@ -8,11 +8,13 @@ from ood_monitor.errors import MonitorError, printable
 from ood_monitor.inputs.messages import Message
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.checks import too_large
-from ood_monitor.recordings.reader import Format, Kind, Reader
+from ood_monitor.recordings.reader import Format, Kind
 from ood_monitor.recordings.tables.reader import TableReader
 from ood_monitor.recordings.tables.table import Table
 from ood_monitor.recordings.topics import TopicReader
 from ood_monitor.robot.description import GYM_STATE, Description
+
+Reader = TopicReader | TableReader
 
 
 @dataclass

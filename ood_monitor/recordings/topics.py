@@ -21,7 +21,7 @@ _INCIDENT = "/ood_monitor/incident"
 
 
 class TopicReader(ABC):
-    """A `Reader`. A format lists its topics, and decodes those that are asked for."""
+    """One open recording. A format lists its topics, and decodes those that are asked for."""
 
     def __init__(self, path: Path, files: Sequence[Path], msg_paths: Sequence[Path] = ()) -> None:
         self.path, self.files, self.msg_paths = path, files, msg_paths

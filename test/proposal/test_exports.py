@@ -73,8 +73,11 @@ def test_the_two_parts_of_a_time_may_stand_anywhere(tmp_path, header):
     assert assert_reads(path, {"v": V}).time_column == ("sec", "nanosec")
 
 
-def test_times_rounded_to_seconds_are_not_taken_for_milliseconds(tmp_path):
-    assert proposed(write_csv(tmp_path / "a.csv", time=T // 1, v=V))[0].time_unit == "s"
+def test_times_rounded_to_seconds_are_refused_unless_the_rate_is_given(tmp_path):
+    path = write_csv(tmp_path / "a.csv", time=T // 1, v=V)
+    with pytest.raises(MonitorError, match=r"`time` do not advance.*keep every digit.*--rate"):
+        proposed(path)
+    np.testing.assert_equal(read_back(proposed(path, rate=25)[0], path)[0]["v"], V[:-1])
 
 
 def test_a_date_in_an_unclear_order_is_named(tmp_path):

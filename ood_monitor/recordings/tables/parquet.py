@@ -141,7 +141,7 @@ def _to_numpy(array: pa.Array) -> NDArray[Any]:
             return np.empty((len(array), 0))
         # A row of another length than the rest has no values that can be trusted.
         usual = lengths == np.bincount(lengths[lengths > 0]).argmax()
-        found = _to_numpy(array.filter(usual).flatten()).reshape(usual.sum(), -1)
+        found = _to_numpy(array.filter(pa.array(usual)).flatten()).reshape(usual.sum(), -1)
         values = np.full((len(array), found.shape[1]), np.nan)
         values[usual] = found
         return values

@@ -26,7 +26,7 @@ _Row = tuple[float, dict[str, Any]]  # seconds, and cells by the description's n
 
 
 class TableReader:
-    """A `Reader` of one table, or of one for each of a description's `files`."""
+    """Reads one table, or one for each of a description's `files`."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
         self._tables = tables

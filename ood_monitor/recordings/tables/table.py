@@ -18,6 +18,7 @@ from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import counted
 from ood_monitor.recordings.reader import RATE_TOLERANCE, Signals
 from ood_monitor.robot.description import UNITS
+from ood_monitor.robot.sizes import MAX_MAGNITUDE
 from ood_monitor.robot.transitions import Floats
 
 _HEAD_ROWS, _FRAME_CELLS = 3000, 200_000
@@ -162,7 +163,7 @@ class Table(ABC):
                 total[text] += clock_times(values[text])
                 values = np.where(text, 0, values).astype(float)
             total += values * (unit if column == columns[-1] else 1.0)
-        return total
+        return np.where(np.abs(total) < MAX_MAGNITUDE, total, np.nan)
 
 
 def key_of(name: str) -> str:
