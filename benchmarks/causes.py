@@ -17,7 +17,7 @@ import typer
 from benchmarks.common import show, trained
 from ood_monitor.model.folder import Model
 from ood_monitor.scoring.finding import CRITICAL
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Alarm
 from ood_monitor.sim.environments import Environment, find_environment
 from ood_monitor.sim.rollout import trial

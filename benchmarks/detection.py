@@ -18,7 +18,7 @@ import typer
 from benchmarks.common import TRAINING_STEPS, auc, show, simulate, trained
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Transitions
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Trace
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.paper_faults import EDSVM_FAULTS

@@ -26,7 +26,7 @@ from benchmarks import detection
 from benchmarks.common import TRAINING_STEPS, auc, policies, show, simulate, trained
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Floats, Transitions
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.sim.environments import Environment, find_environment
 from ood_monitor.sim.paper_faults import COTD_ACTION_NOISE, EDSVM_FAULTS, draw_cotd_alteration
 from ood_monitor.sim.rollout import episode

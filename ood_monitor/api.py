@@ -18,7 +18,7 @@ from ood_monitor.proposal.propose import load_or_propose
 from ood_monitor.recordings.dataset import dataset_of
 from ood_monitor.recordings.npz import Arrays, as_arrays
 from ood_monitor.robot.description import load_description
-from ood_monitor.training.settings import Settings
+from ood_monitor.training.settings import Settings, check_settings
 from ood_monitor.training.stretches import Stretch, leave_out, without_folders
 
 Episode = tuple[ArrayLike, ArrayLike | None]
@@ -45,7 +45,7 @@ def train(
     in `false_stops_per_hour=1`.
     """
     settings = _settings(flags)
-    from ood_monitor.training.fit import check_settings, fit_model  # needs the `train` extra
+    from ood_monitor.training.fit import fit_model  # needs the `train` extra
 
     check_settings(settings)
     description = load_description(Path(config)) if config else None
@@ -91,7 +91,10 @@ def _several(given: Any) -> list[Any]:
 
 
 def _settings(flags: dict[str, Any]) -> Settings:
-    known = {field.name.removesuffix("_pipeline"): field.name for field in fields(Settings)}
+    known = {
+        field.name.removesuffix("_pipeline").removesuffix("_graph"): field.name
+        for field in fields(Settings)
+    }
     for name in flags.keys() - known.keys():
         raise MonitorError(f"train: there is no `{name}`. Choose from: {', '.join(known)}.")
     given = {known[name]: value for name, value in flags.items()}

@@ -13,7 +13,7 @@ from ood_monitor.recordings.npz import LoopIncident, write_npz
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.scoring.finding import Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 
 _AFTER = 2.0  # seconds that are kept after a stop
 

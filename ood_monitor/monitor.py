@@ -1,6 +1,7 @@
 """`Monitor`: the safety core, for a control loop in Python. Start reading at `step`."""
 
 import math
+from dataclasses import replace
 from datetime import datetime, timezone
 from os import PathLike
 from pathlib import Path
@@ -17,10 +18,9 @@ from ood_monitor.safety.commands import Commands
 from ood_monitor.safety.guard import Guard
 from ood_monitor.safety.latch import Latch
 from ood_monitor.safety.states import Cause, trouble
-from ood_monitor.safety.supervisor import _scales
 from ood_monitor.scoring.finding import DEGRADED, Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
-from ood_monitor.scoring.verdict import Found, Verdict
+from ood_monitor.scoring.scorer import Scorer
+from ood_monitor.scoring.verdict import Verdict
 
 AnyPath = str | PathLike[str]
 
@@ -55,7 +55,7 @@ class Monitor:
         motion = dict(
             zip(
                 layout.state_features,
-                (_scales(model) or [np.ones(len(layout.state_features))] * 2)[1],
+                model.scales[1],
                 strict=True,
             )
         )
@@ -64,9 +64,7 @@ class Monitor:
         self._good: Floats | None = None  # the last one that was no dropout
         self._lost = 0.0
         count = len(model.manifest.detectors)
-        self._clear = Verdict(
-            0.0, 1.0, False, False, False, "", "", False, 0.0, 0, (0.0,) * count, (1.0,) * count
-        )
+        self._clear = Verdict(detector_scores=(0.0,) * count, detector_p_values=(1.0,) * count)
         self._latch = Latch(Path(state_dir).expanduser()) if state_dir else None
         self._kept = self._latch.stop if self._latch and not shadow else None  # the stop on disk
         if self._kept:
@@ -227,8 +225,7 @@ class Monitor:
         cause = finding.cause if finding else ""
         stop = bool(cause) and not self.shadow
         warning = scores.warning or (finding is not None and not stop)
-        verdict = Verdict(*scores)._replace(stop=stop, cause=cause, warning=warning)
-        return Found.of(verdict, finding) if finding else verdict
+        return replace(scores, stop=stop, warning=warning, finding=finding)
 
 
 def _invalid(error: MonitorError) -> Finding:

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ood_monitor.adaptation.cost import count_stops
-from ood_monitor.adaptation.earlier import Earlier, check_dynamics
-from ood_monitor.adaptation.matching import match_by_name
-from ood_monitor.adaptation.move import refit
-from ood_monitor.adaptation.shift import shifted
+import numpy as np
+
 from ood_monitor.errors import MonitorError
+from ood_monitor.model.arrays import pack
 from ood_monitor.model.conditions import (
     ORIGINAL,
     Accepted,
@@ -16,19 +14,21 @@ from ood_monitor.model.conditions import (
     with_conditions,
     without_conditions,
 )
-from ood_monitor.model.folder import Model
+from ood_monitor.model.folder import CALIBRATION, Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.conditions import mode_key
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.scorer import Scorer
+from ood_monitor.training.calibration import peaks_of
+from ood_monitor.training.fit import fit_model
 from ood_monitor.training.nominal import LEAST_TRANSITIONS
 from ood_monitor.training.settings import Settings
 
 MOST_CONDITIONS = 8  # besides the original: a review scores two seconds with each of them
 _LONGEST_NAME = 64
-_DOUBTS = (0.5, 1.0, 2.0, 4.0)  # widenings for `shifted`; the least that passes the data is used
-_LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to shift the original, and to fit a model
+_ROOM = 1.25, 1.6  # times the recording's peaks: a warning and a stop, in a condition from little
+_LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to widen the original, and to fit a model
 
 
 def check_name(model: Model, name: str) -> None:
@@ -63,24 +63,21 @@ def add_condition(
             )
     runs = list(data.runs.values())
     if sum(map(len, runs)) >= max(_ENOUGH * model.layout.rate, LEAST_TRANSITIONS):
-        match = match_by_name(model.layout, data.layout)
-        earlier = Earlier(model, data.layout, Transitions.join(runs), match)
-        fitted = refit(earlier, data, settings, data.notes, report)
+        fitted = fit_model(data.runs, data.description, data.layout, settings, report, data.notes)
     elif mode and mode != mode_key(name):
         raise MonitorError(
             f"--add {name}: the mode `{mode}` would select a condition made of a few seconds, "
             f"and never the original. If that mode means only this condition, give --add {mode}."
         )
     else:
-        fitted = _from_little(model, runs, name, told=bool(mode))
+        fitted = _from_little(model, runs)
     return with_conditions(model, [*others, Accepted(name, mode, fitted)])
 
 
-def _from_little(model: Model, runs: Sequence[Transitions], name: str, told: bool) -> Model:
-    """Shift the original to the runs, each from where the evidence for its stop began."""
-    check_dynamics(model)
+def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
+    """Widen the original to the runs, each from where the evidence for its stop began."""
     original, parts = without_conditions(model), []
-    monitor = Monitor(original)
+    monitor = Scorer(original)
     for run in runs:
         monitor.reset()
         alarms = monitor.replay(run, len(run), explain=False).alarms
@@ -95,19 +92,25 @@ def _from_little(model: Model, runs: Sequence[Transitions], name: str, told: boo
         "That is too little to calibrate on, so it is wide: it may hide faults as large as "
         "itself, and no budget covers it. Record two minutes of it, and add it again."
     )
-    facts = {"transitions": count, "hours": count / rate / 3600, "runs": len(runs), "notes": [note]}
-    for doubt in _DOUBTS:
-        moved = shifted(original, parts, doubt)
-        both = with_conditions(original, [Accepted(name, "", moved)])
-        if not count_stops(moved if told else both, runs):
-            break
-    else:
-        raise MonitorError(
-            f"--add: these {count / rate:.2g} s are not one steady condition, and would still "
-            "stop. Leave out a shove or a fall with --skip, or record a minute or two of it."
-        )
-    calibration = moved.manifest.calibration.model_copy(update=facts)
-    return replace(moved, manifest=moved.manifest.model_copy(update={"calibration": calibration}))
+    peaks = np.max([peaks_of(original, part) for part in parts], axis=0)
+    peaks[-1] = peaks[-2:].max(axis=0)  # the longest window has had no time to fill
+    thresholds = original.calibration["thresholds"].copy()
+    thresholds[2:] = np.maximum(thresholds[2:], np.multiply.outer(_ROOM, peaks))
+    wide = original.with_files(
+        {CALIBRATION: pack(original.calibration | {"thresholds": thresholds})}
+    )
+    facts = {"hours": count / rate / 3600, "supported_per_hour": None, "notes": [note]}
+    calibration = wide.manifest.calibration.model_copy(update=facts)
+    return replace(wide, manifest=wide.manifest.model_copy(update={"calibration": calibration}))
+
+
+def count_stops(model: Model, runs: Sequence[Transitions]) -> int:
+    """Return in how many of the runs the model stops."""
+    scorer, stopped = Scorer(model), 0
+    for run in runs:
+        scorer.reset()
+        stopped += bool(scorer.replay(run, len(run), explain=False).alarms)
+    return stopped
 
 
 def _others(model: Model, name: str) -> list[Accepted]:

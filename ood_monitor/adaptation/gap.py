@@ -1,16 +1,14 @@
 """How the new robot differs from the model's, signal by signal."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ood_monitor.adaptation.earlier import Earlier, read_taps
+from ood_monitor.adaptation.earlier import Earlier
 from ood_monitor.adaptation.matching import is_allowed, listed
 from ood_monitor.errors import MonitorError
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.motion import Motion
 from ood_monitor.training.data import Data, robust_scale
 
 _TYPICAL = 0.78  # the median size of an error, over its predicted scale
@@ -50,7 +48,7 @@ def measure_gaps(earlier: Earlier, data: Data) -> list[Gap]:
     seen, layout = earlier.translate(data), earlier.layout
     states, actions, next_states = seen.shape.split(seen.rows[seen.fit])
     means, spreads = robust_scale(np.hstack((states, actions)))
-    errors, foreseen = _errors(earlier.arrays, seen)
+    errors, foreseen = _errors(earlier, seen)
     found, steps = np.median(np.abs(errors), axis=0), next_states - states
     agreements = _correlations(steps - errors, steps)
     names = layout.state_features + (() if layout.discrete else layout.action_features)
@@ -86,12 +84,11 @@ def gap_table(gaps: Sequence[Gap]) -> list[list[str]]:
     return list(rows.values())
 
 
-def _errors(arrays: dict[str, NDArray[Any]], data: Data) -> tuple[Floats, Floats]:
+def _errors(earlier: Earlier, data: Data) -> tuple[Floats, Floats]:
     """Return each row's one-step errors, and their median size as the model foresees it."""
-    prediction = Motion(arrays).predict(read_taps(arrays, data)[data.fit])
-    count, to_states = data.shape.states, arrays["to_states"]
-    scales = np.sqrt(prediction.scales[:, :count] ** 2 @ to_states**2)
-    return prediction.residuals[:, :count] @ to_states, _TYPICAL * np.median(scales, axis=0)
+    expected = data.apply(lambda batch: earlier.dynamics.expect(batch)[0])
+    errors = data.shape.split(data.rows)[2] - expected
+    return errors[data.fit], _TYPICAL * earlier.dynamics.arrays["usual"]
 
 
 def _correlations(first: Floats, second: Floats) -> Floats:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ood_monitor.adaptation.add import add_condition, check_name
-from ood_monitor.adaptation.cost import count_stops
+from ood_monitor.adaptation.add import add_condition, check_name, count_stops
 from ood_monitor.adaptation.gap import gap_table
 from ood_monitor.adaptation.move import move
 from ood_monitor.adaptation.reading import have_other_names, in_one_mode, redescribed

@@ -1,4 +1,4 @@
-"""Move a model to another robot: keep what its network learned, and fit the rest anew."""
+"""Move a model to another robot: check that the signals are the same, and fit it anew."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -14,7 +14,6 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.training.fit import fit_model
-from ood_monitor.training.folds import TRAINERS
 from ood_monitor.training.nominal import gather
 from ood_monitor.training.settings import Settings
 
@@ -30,7 +29,8 @@ def settings_of(model: Model, **changes: Any) -> Settings:
         detectors=manifest.detectors,
         false_stops_per_hour=manifest.calibration.false_stops_per_hour,
         include_unusual=False,
-        edsvm_pipeline=None,  # a user's own is for the earlier robot
+        cotd_graph=None,  # a user's own are for the earlier robot
+        edsvm_pipeline=None,
     )
     return replace(settings, **{key: value for key, value in changes.items() if value is not None})
 
@@ -61,14 +61,4 @@ def move(
     notes = [f"Adapted from the model {model.hash[:12]}.", *match.notes, *data.notes]
     if names := [condition.name for condition in read_conditions(model)]:
         notes.append(f"Conditions are not carried over: add {listed(names)} again on this robot.")
-    return refit(earlier, data, settings, notes, report), gaps
-
-
-def refit(
-    earlier: Earlier, data: Dataset, settings: Settings, notes: Sequence[str], report: Report
-) -> Model:
-    """Train on `data` as `train` does, but start the dynamics from the earlier model's."""
-    trainers = TRAINERS | {"dynamics": TRAINERS["dynamics"]._replace(prepare=earlier.prepare)}
-    return fit_model(
-        data.runs, data.description, data.layout, settings, report, notes, trainers=trainers
-    )
+    return fit_model(data.runs, data.description, new, settings, report, notes), gaps

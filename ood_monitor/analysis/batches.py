@@ -14,7 +14,7 @@ from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.safety.states import State
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Alarm
 
 _TIMES_KEPT = 8192

@@ -28,8 +28,8 @@ from ood_monitor.recordings.npz import check_arrays, read_npz
 from ood_monitor.recordings.sources import Recording
 from ood_monitor.safety.incident import FORMAT, INCIDENT, Incident, RecordedStop
 from ood_monitor.safety.supervisor import Settings
-from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.scoring.residuals import Predictor
+from ood_monitor.scoring.scorer import Scorer
 
 _STATUS = "/ood_monitor/status"  # shows that time passed, even when every input had fallen silent
 _CONDITIONS_NOTED = 10
@@ -77,10 +77,10 @@ def analyze(job: Job, model: Model, options: Options, report: Report = silent) -
     return Result(job.name, notes=list(job.recording.notes), error=problem)
 
 
-def _load(model: Model, rule: str | None) -> tuple[Monitor, Predictor]:
+def _load(model: Model, rule: str | None) -> tuple[Scorer, Predictor]:
     """Reuse this thread's networks: loading them takes longer than scoring a short recording."""
     if getattr(_loaded, "key", None) != (model.hash, rule):
-        _loaded.parts, _loaded.key = (Monitor(model, rule), Predictor(model)), (model.hash, rule)
+        _loaded.parts, _loaded.key = (Scorer(model), Predictor(model)), (model.hash, rule)
     monitor, predictor = _loaded.parts
     monitor.reset()
     monitor.set_mode("")

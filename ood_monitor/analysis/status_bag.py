@@ -9,8 +9,8 @@ from ood_monitor.recordings.mcap_writer import BagWriter, stamp
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.safety.states import Machine, State, Status
 from ood_monitor.scoring.finding import Finding
-from ood_monitor.scoring.monitor import Monitor
 from ood_monitor.scoring.residuals import Predictor, Residuals
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Trace
 
 PREFIX = "/ood_monitor/"
@@ -24,7 +24,7 @@ class StatusBag:
     The replay re-arms at once, so STOPPED is shown for the `settle` seconds without new evidence.
     """
 
-    def __init__(self, bag: BagWriter, monitor: Monitor, origin: float, settle: float) -> None:
+    def __init__(self, bag: BagWriter, monitor: Scorer, origin: float, settle: float) -> None:
         self._bag, self._monitor, self._settle = bag, monitor, settle
         self._origin = max(origin, 0.0)  # a bag has no time before zero
         self._names = Predictor(monitor.model).names

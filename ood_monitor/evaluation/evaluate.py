@@ -22,7 +22,7 @@ from ood_monitor.inputs.counts import counted
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.training.nominal import fitted_on, gather
+from ood_monitor.training.nominal import fitted_on
 
 BINS = 2**18  # scores kept of a recording; beyond that, neighbours are merged
 
@@ -180,11 +180,7 @@ def evaluate(
     found = Evaluation(model, budget)
     for group in groups:
         for outcome in group.replay(model, report, "Replaying", found.notes):
-            if (
-                (run := outcome.result.run)
-                and len(run) >= 200
-                and fitted_on(model, gather([run], model.layout)[0])
-            ):
+            if (run := outcome.result.run) and fitted_on(model, run):
                 raise MonitorError(
                     f"{outcome.result.path}: the model was trained or calibrated on it, so it "
                     "would look better than it is. Give only recordings that are new to it."

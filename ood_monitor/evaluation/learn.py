@@ -16,7 +16,7 @@ from ood_monitor.progress import Report, silent
 from ood_monitor.robot.description import Description, dump_description, load_description
 from ood_monitor.robot.transitions import Flags, Transitions
 from ood_monitor.training.calibration import calibrate
-from ood_monitor.training.nominal import fitted_on, gather
+from ood_monitor.training.nominal import fitted_on
 
 _LEAD = 5.0  # seconds before a stop's evidence in which its cause may have begun
 _LISTED = 50
@@ -32,11 +32,11 @@ def learn(
     healthy, seen = {}, []
     for outcome in before:
         if (run := outcome.result.run) and len(part := _rows(run, _normal(outcome, run))):
-            if len(part) >= 200 and fitted_on(old, gather([part], old.layout)[0]):
+            if fitted_on(old, part):
                 seen.append(outcome.result.path)
             else:
                 healthy[_short(outcome.result.path)] = part
-    new = calibrate(new, healthy, budget)
+    new = calibrate(new, healthy, budget, include_unusual=True)
     after = [
         replace(each, result=replace(each.result, run=None))
         for each in data.replay(new, report, "Comparing", [])

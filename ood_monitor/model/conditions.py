@@ -1,14 +1,13 @@
 """Accepted conditions: whole models, such as one for a payload, kept inside a model's folder."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import REMEDY, Model
-from ood_monitor.model.manifest import FORMAT, Manifest
+from ood_monitor.model.manifest import Manifest
 
 FILE = "conditions.json"
 ORIGINAL = "original"  # the name of the condition that the model was trained in
@@ -58,9 +57,7 @@ def with_conditions(model: Model, conditions: Sequence[Accepted]) -> Model:
     files = {FILE: _ENTRIES.dump_json(entries, indent=1)}
     for number, each in enumerate(conditions, 1):
         files |= {f"{_PREFIX}{number}.{name}": file for name, file in each.model.files.items()}
-    joined = without_conditions(model).with_files(files)
-    # An earlier release must refuse this model, not ignore its conditions.
-    return replace(joined, manifest=joined.manifest.model_copy(update={"format": FORMAT}))
+    return without_conditions(model).with_files(files)
 
 
 def condition_lines(model: Model) -> list[str]:
@@ -76,4 +73,4 @@ def condition_lines(model: Model) -> list[str]:
 
 def _inner(model: Model, number: int, manifest: Manifest) -> Model:
     files = {name: model.files[f"{_PREFIX}{number}.{name}"] for name in manifest.files}
-    return Model(manifest, files, model.origin)
+    return Model(manifest, {}, model.origin).with_files(files)

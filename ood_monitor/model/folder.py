@@ -2,25 +2,36 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.files import atomic_output
 from ood_monitor.model.arrays import Files, unpack
-from ood_monitor.model.manifest import FORMAT, READERS, Manifest
+from ood_monitor.model.manifest import FORMAT, Manifest
+from ood_monitor.model.upgrade import upgrade
 from ood_monitor.paths import share_dir
 from ood_monitor.robot.description import Description, parse_description
 from ood_monitor.robot.layout import Layout
+from ood_monitor.robot.transitions import Floats
 
 SHIPPED = share_dir() / "models"
 MANIFEST, DESCRIPTION, CALIBRATION = "manifest.json", "robot.yaml", "calibration.npz"
+EARLIER = "earlier.npz"  # the calibration before this one
 PAGE = "report.html"  # for people; no hash covers it
+_OWN = re.compile(
+    r"(condition-\d+\.)?(manifest\.json|robot\.yaml|report\.html|cotd\.onnx|edsvm\.pkl|"
+    r"(conditions|sensitivity)\.json|"
+    r"(calibration|earlier|dynamics|regime|changes|ranges|diagnosis|sample)\.npz)"
+)
 REMEDY = "Copy the whole model folder again, or train it again."
 
 
@@ -36,20 +47,29 @@ class Model:
     def load(cls, name: str | Path) -> "Model":
         """Read a model folder, or the shipped model of that name."""
         folder = find_model(name)
-        manifest = _read_manifest(folder / MANIFEST)
-        files = {file: _read(folder / file) for file in manifest.files}
+        fields = _read_manifest(folder / MANIFEST)
+        files = {file: _read(folder / file) for file in fields["files"]}
         for file, content in files.items():
-            if digest(content) != manifest.files[file]:
+            if digest(content) != fields["files"][file]:
                 raise MonitorError(
                     f"{folder / file}: it has changed since training (its hash is not the one in "
                     f"{MANIFEST}). {REMEDY}"
                 )
-        return cls(manifest, files, str(folder))
+        try:
+            if fields["format"] != FORMAT:
+                fields, files = upgrade(fields, files)
+            return cls(Manifest.model_validate(fields), {}, str(folder)).with_files(files)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise MonitorError(f"{folder / MANIFEST}: {place}: {first['msg']}. {REMEDY}") from error
+        except (ValueError, LookupError, TypeError) as error:
+            raise MonitorError(f"{folder}: its files do not match ({error!r}). {REMEDY}") from error
 
     def save(self, folder: Path) -> None:
-        """Write the model to `folder`, replacing an older model there."""
+        """Write the model to `folder`, or where that links to, replacing an older model there."""
         check_replaceable(folder)
-        with atomic_output(folder) as draft:
+        with atomic_output(folder.resolve() if folder.is_symlink() else folder) as draft:
             draft.mkdir()
             (draft / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), "utf-8")
             for name, content in self.files.items():
@@ -72,28 +92,29 @@ class Model:
         return self.manifest.layout
 
     @property
-    def warning_level(self) -> float:
-        """The share of the stop threshold at which evidence is a warning."""
-        return self.manifest.calibration.warning_level
+    def scales(self) -> tuple[Floats, Floats]:
+        """For each state: its standard deviation, and the least step that is surely motion."""
+        steps = self.calibration["steps"]
+        spread = self.calibration["signals"][1, : len(steps)]
+        return spread, np.maximum(0.1 * spread, 3 * steps)
 
     @cached_property
     def hash(self) -> str:
         """Identifies all that changes a verdict: files, settings, signals and timeouts."""
+        manifest = self.manifest
+        files = {name: each for name, each in manifest.files.items() if name != EARLIER}
         # Without defaults, so that a field that a later release adds changes no model's hash.
         layout = self.layout.model_dump(mode="json", exclude_defaults=True)
-        parts = [self.format_1_hash, self.warning_level, layout]
+        parts = [files, manifest.rule, manifest.ood_level, layout]
         return digest(json.dumps(parts, sort_keys=True).encode())
 
     @cached_property
-    def format_1_hash(self) -> str:
-        """The hash by which the first release's incident bags name their model."""
-        manifest = self.manifest
-        return digest(json.dumps([manifest.files, manifest.rule, manifest.ood_level]).encode())
-
-    @cached_property
     def calibration(self) -> dict[str, NDArray[Any]]:
-        """The arrays that turn detector scores into p-values and evidence."""
-        return unpack(self.files[CALIBRATION])
+        """The thresholds, the evidence that they rest on, and the sizes of the signals."""
+        try:
+            return unpack(self.files[CALIBRATION])
+        except (KeyError, ValueError, OSError, EOFError, BadZipFile) as error:
+            raise MonitorError(f"{self.origin}: {CALIBRATION} is damaged. {REMEDY}") from error
 
 
 def digest(content: bytes) -> str:
@@ -102,13 +123,14 @@ def digest(content: bytes) -> str:
 
 
 def find_model(name: str | Path) -> Path:
-    """Return the folder that `name` means: itself, or else a shipped model."""
+    """Return the folder that `name` means: itself or, for a bare name, a shipped model."""
     shipped = {path.parent.name: path.parent for path in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}
     folder = Path(name).expanduser()
     if (folder / MANIFEST).is_file():
         return folder
-    if (short := folder.as_posix().removeprefix("models/").lower()) in shipped:
-        return shipped[short]
+    # Only a bare name: a path that is wrong must never give another robot's model.
+    if str(name).lower() in shipped and not folder.exists():
+        return shipped[str(name).lower()]
     problem = f"it holds no {MANIFEST}" if folder.exists() else "no such model"
     raise MonitorError(
         f"{name}: {problem}. Give a folder that `ood-monitor train` wrote, or a shipped model: "
@@ -122,10 +144,10 @@ def check_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise MonitorError(f"{folder}: it is a file. Give a folder for the model.")
-    own = set()
-    if (folder / MANIFEST).is_file():
-        own = {MANIFEST, PAGE, *_read_manifest(folder / MANIFEST).files}
-    if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
+    # By name, not by the manifest, so that a damaged model can be trained over.
+    names = sorted(path.name for path in folder.iterdir())
+    damaged_at_most = CALIBRATION in names or (MANIFEST in names and len(names) > 2)
+    if others := [name for name in names if not (damaged_at_most and _OWN.fullmatch(name))]:
         raise MonitorError(
             f"{folder}: it holds {others[0]}, which is no part of a model and would be lost. "
             "Give a new folder."
@@ -139,21 +161,17 @@ def _read(path: Path) -> bytes:
         raise MonitorError(f"{path}: {error.strerror}. {REMEDY}") from error
 
 
-def _read_manifest(path: Path) -> Manifest:
+def _read_manifest(path: Path) -> dict[str, Any]:
     try:
-        fields = json.loads(_read(path))
-        if (version := fields["format"]) not in READERS:
+        fields: dict[str, Any] = json.loads(_read(path))
+        if not 1 <= fields["format"] <= FORMAT:
             raise MonitorError(
-                f"{path}: the model has format {version}, and this release reads formats up to "
-                f"{FORMAT}. Upgrade ood_monitor."
+                f"{path}: the model has format {fields['format']}, and this release reads formats "
+                f"up to {FORMAT}. Upgrade ood_monitor."
             )
-        manifest = READERS[version](fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise MonitorError(f"{path}: {place}: {first['msg']}. {REMEDY}") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        strays = [name for name, _ in fields["files"].items() if Path(name).name != name]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise MonitorError(f"{path}: it is not a model's manifest. {REMEDY}") from error
-    if strays := [name for name in manifest.files if Path(name).name != name]:
+    if strays:
         raise MonitorError(f"{path}: files: {strays[0]} lies outside the model. {REMEDY}")
-    return manifest
+    return fields

@@ -20,11 +20,7 @@ def describe(model: Model) -> list[str]:
         f"from {counted(training.runs, 'recording')}, with seed {manifest.seed}.",
         f"A transition is marked ood when its p-value is under {manifest.ood_level:g}.",
     ]
-    if manifest.rule == "cusum":
-        lines += _budget(manifest.calibration)
-    else:
-        lines.append(f"Stops come from {manifest.rule}, which no false-stop budget covers.")
-    lines += condition_lines(model)
+    lines += [*_budget(manifest.calibration), *condition_lines(model)]
     return [*lines, *manifest.calibration.notes, *training.notes]
 
 
@@ -39,50 +35,24 @@ def duration(hours: float) -> str:
 
 def _budget(calibration: Calibration) -> list[str]:
     budget, supported = calibration.false_stops_per_hour, calibration.supported_per_hour
-    origin = "scored out of sample" if calibration.cross_validated else "new to the model"
-    opening = (
-        f"Budget: {budget:g} false stops an hour. Calibrated on {duration(calibration.hours)} of "
-        f"nominal data, {origin}."
-    )
-    if not (check := calibration.check):
-        return [
-            f"{opening} No data that was left out of the limits has checked that budget. To check "
-            "it, run `ood-monitor calibrate` on new nominal recordings."
-        ]
+    opening = f"Budget: {budget:g} false stops an hour."
+    if supported is None:
+        return [f"{opening} No data has checked it."]
     lines = [
-        f"{opening} Each part of it was replayed under limits set without it: that gave "
-        f"{counted(calibration.observed_stops, 'stop')}, and warnings for "
-        f"{check.warning_share:.1%} of the time."
+        f"{opening} Calibrated on {duration(calibration.hours)} of healthy data, as "
+        f"{calibration.stretches} runs or parts of runs. Under limits that were set without them, "
+        f"{calibration.observed_stops} of those stopped. That supports at most "
+        f"{_rounded(supported)} an hour, with 90% confidence, if the robot goes on as in those "
+        "recordings."
     ]
-    unit = "folders" if check.by_folder else "recordings"
-    unit = f"groups of neighbouring {unit}" if check.grouped else unit
-    if check.sessions_differ:
-        lines.append(
-            f"The {unit} differ from each other, so they count, not the hours. "
-            f"{check.stopped_sessions} of {check.sessions} had a stop. With 90% confidence, at "
-            f"most {check.supported_share:.0%} of {unit} like these will. One that stops may stop "
-            "again after each reset, so the data supports no rate under "
-            f"{_rounded(supported)} an hour."
-        )
-    else:
-        lines.append(
-            f"That supports at most {_rounded(supported)} an hour, with 90% confidence, if the "
-            "robot goes on as in those recordings."
-        )
     if supported <= budget:
-        lines.append("The data supports the budget: nothing is extrapolated.")
-    else:
-        lines.append(
-            f"The rest, a factor of {_rounded(supported / budget)}, is extrapolated. To settle it, "
-            f"run `ood-monitor calibrate` on {duration(calibration.hours_to_settle)} of new "
-            "nominal data, or more."
-        )
-    if calibration.runs < 3:
-        lines.append(
-            "Runs of a real robot differ more than one run shows. Use several recordings, from "
-            "different days, places and battery levels."
-        )
-    return lines
+        return [*lines, "The data supports the budget."]
+    return [
+        *lines,
+        "So the data cannot show the budget yet, and the limits do not pretend to. To show it, run "
+        f"`ood-monitor calibrate` on {duration(calibration.hours_to_settle)} more with no stop, "
+        "from several days and tasks.",
+    ]
 
 
 def _signals(kind: str, names: tuple[str, ...]) -> str:

@@ -6,8 +6,8 @@ from importlib import import_module
 import numpy as np
 from rclpy.serialization import deserialize_message, serialize_message
 
+from ood_monitor.monitor import Monitor
 from ood_monitor.msg import GymVector
-from ood_monitor.scoring.monitor import Monitor
 
 if __name__ == "__main__":
     for module in ("cli.main", "ros.monitor.node", "ros.gate.node", "ros.doctor.node"):

@@ -13,7 +13,7 @@ from ood_monitor.inputs.events import Grade, Outlook, Problem
 from ood_monitor.safety.limits import Limits
 from ood_monitor.safety.states import Cause, Machine, State, Status, Trigger, trouble
 from ood_monitor.scoring.finding import CRITICAL, Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Verdict
 
 RECOVERY = 1.0  # seconds that a hold outlasts its trouble, so that the robot does not stutter
@@ -52,14 +52,12 @@ class Guard:
         now: float,
     ) -> Verdict | None:
         """Score a transition. If that fails, hold the robot and return nothing."""
-        del seconds
         try:
-            verdict = self.scorer.step(state, action, next_state)
+            verdict = self.scorer.step(state, action, next_state, seconds)
         except Exception as error:  # whatever it was, the robot must not go on unscored
             self.fail(error, now)
             return None
         if verdict.cause in (Cause.INVALID, Cause.ERROR):
-            self.scorer.reset()
             self.hold(trouble(verdict.cause, verdict.detail), now)
             return None
         return verdict

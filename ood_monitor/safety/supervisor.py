@@ -9,18 +9,14 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from ood_monitor.inputs.coverage import Scales
 from ood_monitor.inputs.events import Event, Grade, Outlook, Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
-from ood_monitor.model.arrays import unpack
-from ood_monitor.model.folder import Model
 from ood_monitor.robot.schema import Seconds
 from ood_monitor.safety.guard import Guard
 from ood_monitor.safety.states import Cause, State, trouble
-from ood_monitor.scoring.detectors import regime
 from ood_monitor.scoring.finding import CRITICAL, Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Verdict
 
 
@@ -56,7 +52,7 @@ class Supervisor(Guard):
         self.settings = settings or Settings()
         super().__init__(scorer, self.settings.shadow)
         model, timeouts = scorer.model, self.settings.timeouts
-        self.inputs = Inputs(model.description, model.layout, timeouts, _scales(model))
+        self.inputs = Inputs(model.description, model.layout, timeouts, model.scales)
         self.inputs.check = self.limits.sample if self.limits.bounds else None
         self._judged: list[Judged] = []
         self._doubt = ""  # the bad input that was blamed for an alarm, while it lasts
@@ -183,11 +179,3 @@ def _erratic(step: Step) -> str:
         f"the timing of {step.erratic} is too erratic to judge the robot: its delays cannot be "
         "told from its losses"
     )
-
-
-def _scales(model: Model) -> Scales | None:
-    if regime.FILE not in model.files:
-        return None
-    arrays, states = unpack(model.files[regime.FILE]), len(model.layout.state_features)
-    spread = arrays["scale"][-states:]
-    return spread, spread * (3 * arrays["roughness"][-states:]).clip(0.1)

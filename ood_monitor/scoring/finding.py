@@ -19,6 +19,7 @@ class Suspect:
     measured: Floats
     expected: Floats
     spread: Floats  # the nominal scale of measured - expected
+    labels: tuple[str, str] = ("measured", "expected")  # what those two are
 
 
 class Explanation(NamedTuple):
@@ -63,10 +64,6 @@ class Finding:
             self._explain = None
         return self.known
 
-    def take_over(self, earlier: Explanation) -> None:
-        """Spare the diagnosis: this is the fault that an `earlier` one explained."""
-        self.known, self._explain = earlier._replace(suspects=()), None
-
     def escalated(self, reason: str) -> "Finding":
         """Return this degraded stop, made critical. The fault is still the one that it names."""
 
@@ -83,10 +80,19 @@ class Finding:
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> "Finding":
-        """Rebuild a finding from its snapshot. Format 1 kept only the cause and the detail."""
+        """Rebuild a finding from its snapshot. One with no severity is critical."""
         signals = tuple(map(str, saved.get("signals", ())))
         known = Explanation(str(saved["detail"]), str(saved.get("kind", "unknown")), signals)
         return cls(saved["cause"], str(saved.get("severity", CRITICAL)), known)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Finding) and self.snapshot() == other.snapshot())
+
+    def __hash__(self) -> int:
+        return hash((self.cause, self.severity))
+
+    def __repr__(self) -> str:
+        return f"Finding({self.cause!r}, {self.severity!r}, {self.known.detail!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Finding, (self.cause, self.severity, self.explanation)

@@ -1,45 +1,88 @@
-"""From the rule's evidence and the training ranges to stops and warnings."""
+"""All that was fitted for one condition of the robot: rows in, readings and findings out."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ood_monitor.model.folder import Model
+from ood_monitor.errors import MonitorError
+from ood_monitor.model.folder import REMEDY, Model
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.catalog import Detectors
 from ood_monitor.scoring.diagnosis.explain import Explainer
 from ood_monitor.scoring.finding import CRITICAL, DEGRADED, Explanation, Finding
-from ood_monitor.scoring.rules.evidence import Evidence
-from ood_monitor.scoring.scorer import Scorer
+from ood_monitor.scoring.history import Batch, History
+from ood_monitor.scoring.rows import Shape
+from ood_monitor.scoring.rule import EVIDENCE, TIMES, WARNING, Rule, Thresholds, Windows
 from ood_monitor.scoring.severity import Ranges
 
 
+class Reading(NamedTuple):
+    """What n rows show."""
+
+    levels: Floats  # (n, 3): score, warning, evidence
+    scores: Floats  # (n, detectors)
+    means: Floats  # for `Windows.take`
+    sizes: Floats
+
+
 class Judge:
-    """Holds all that was fitted for one condition of the robot, and makes its findings."""
+    """One condition's detectors, windows and thresholds."""
 
-    def __init__(self, model: Model, rule: str | None = None) -> None:
-        self.scorer = Scorer(model)
-        self.rule = Evidence(model, rule)
-        self.ranges = Ranges(model)
-        self.ood_level = model.manifest.ood_level
-        self._explainer = Explainer(model, self.scorer)
+    def __init__(self, model: Model) -> None:
+        shape = self._shape = Shape.of(model.layout)
+        try:
+            self.detectors = Detectors(model.manifest.detectors, model.files, shape)
+            arrays = model.calibration
+            self._centre, self.spikes = arrays["centre"], arrays["spikes"]
+            self.tables = list(arrays["tables"])  # of p-values: the score's, then each detector's
+            self.windows = Windows(len(self.detectors.channels), shape.rate)
+            self.rule, self.ranges = Rule(Thresholds(*arrays["thresholds"])), Ranges(model)
+            self._explainer = Explainer(model, self.detectors)
+            self._check(model)
+        except Exception as error:  # the files are no match for each other, whatever broke first
+            raise MonitorError(
+                f"{model.origin}: its files do not match each other ({error}). {REMEDY}"
+            ) from error
 
-    def stop(self, rows: Floats) -> Finding:
-        """Return the stop that the rule has just reached, given the episode's latest rows."""
-        if self.ranges.left(rows[-1:])[0]:
-            return self._find(CRITICAL, rows, f" It is critical: {self.ranges.describe(rows[-1])}.")
-        return self._find(DEGRADED if self.ranges.known else CRITICAL, rows)
+    def peek(self, batch: Batch, windows: Windows | None = None) -> Reading:
+        """Score `batch`, and change nothing."""
+        errors, scores = self.detectors.measure(batch)
+        means, sizes = (windows or self.windows).peek(errors - self._centre)
+        return Reading(self.rule.read(means), scores, means, sizes)
 
-    def warning(self, rows: Floats) -> Finding:
-        """Return the rule's present warning."""
-        return self._find("", rows)
+    def afresh(self, batch: Batch) -> Floats:
+        """Return the levels that `batch` gives from empty windows."""
+        return self.peek(batch, Windows(len(self._centre), self._shape.rate)).levels
 
-    def failure(self, values: Floats) -> str:
-        """Name the channel that is NaN among one row's `values`."""
-        name, channel = self.scorer.channels[int(np.isnan(values).argmax())]
-        return f"the monitor failed: the {name} detector ({channel.name}) gave NaN"
+    def finding(self, history: History, stop: bool) -> Finding:
+        """Return the stop or the warning that the windows now show."""
+        level = EVIDENCE if stop else WARNING
+        shares = self.rule.shares(self.windows.means[None])[0, level].reshape(len(TIMES), 2, -1)
+        time, _, channel = map(int, np.unravel_index(shares.argmax(), shares.shape))
+        symptom = f"It differs from training in {self.detectors.channels[channel].name}."
+        batch, severity = history.latest(history.depth), DEGRADED if stop else ""
+        if stop and self.ranges.left(batch.rows[-1:])[0]:
+            symptom += f" It is critical: {self.ranges.describe(batch.rows[-1])}."
+            severity = CRITICAL
+        explain = partial(self._explainer.explain, batch, shares.max(axis=(0, 1)), symptom, stop)
+        cause = ("drift" if time else "ood") if stop else ""
+        return Finding(cause, severity, Explanation(symptom), explain)
 
-    def _find(self, severity: str, rows: Floats, remark: str = "") -> Finding:
-        lead = self.rule.lead()
-        symptom = self._explainer.symptom(lead) + remark
-        explain = partial(self._explainer.explain, lead, rows.copy(), symptom)
-        return Finding(lead.cause if severity else "", severity, Explanation(symptom), explain)
+    def _check(self, model: Model) -> None:
+        arrays, actions = model.calibration, len(model.layout.action_names)
+        thresholds = arrays["thresholds"]
+        if not (thresholds[1:] > 0).all() or not np.isfinite(thresholds[:2]).all():
+            raise ValueError("a threshold is NaN or not positive")
+        if not np.isfinite(thresholds[-1]).any():
+            raise ValueError("no threshold could stop the robot")
+        if arrays["bounds"].shape != (3, actions) or np.isnan(arrays["bounds"]).any():
+            raise ValueError("the commands' bounds are NaN, or are for other commands")
+        if len(self.tables) != 1 + len(model.manifest.detectors) or not model.description.state:
+            raise ValueError("the calibration is for other detectors")
+        history = History(self._shape)
+        history.restore(np.zeros((history.depth, self._shape.width)), history.depth, False, 0)
+        batch = history.offer(np.zeros((1, self._shape.width)))
+        self.ranges.left(batch.rows)
+        if np.isnan(self.peek(batch).levels).any() or np.isnan(arrays["ranges"]).any():
+            raise ValueError("they hold NaN")

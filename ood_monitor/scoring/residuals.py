@@ -1,7 +1,6 @@
 """What the model expected of each signal, beside what was measured."""
 
 from collections import Counter
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,10 @@ from ood_monitor.model.conditions import read_conditions
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.encoding import Encoding
 from ood_monitor.robot.transitions import Floats, Transitions
-from ood_monitor.scoring.detectors.base import shape_of
 from ood_monitor.scoring.detectors.dynamics import Dynamics
-from ood_monitor.scoring.rows import Rows
+from ood_monitor.scoring.detectors.regime import Regime
+from ood_monitor.scoring.history import History
+from ood_monitor.scoring.rows import Rows, Shape
 
 _DEGREES = 180 / np.pi
 _ROTATION = ("xx", "xy", "xz", "zx", "zy", "zz")  # the matrix entries that stand for a quaternion
@@ -40,25 +40,24 @@ class Column(NamedTuple):
 class Predictor:
     """Predicts each next state from the commands, and each continuous command from the motion.
 
-    Only the dynamics detector predicts: a model without it has no columns.
+    Those are the `dynamics` and the `regime` detector's. A model without the first has no columns.
     """
 
     def __init__(self, model: Model) -> None:
-        layout = model.layout
-        self._rows = Rows(layout)
-        self._earlier: Floats = np.empty((0, len(self._rows.labels)))
+        layout, names = model.layout, model.manifest.detectors
+        self._rows, shape = Rows(layout), Shape.of(layout)
+        self._history, self._states = History(shape), shape.states
+        commands = "regime" in names and not layout.discrete
         models = {"": model} | {each.name: each.model for each in read_conditions(model)}
-        self._dynamics = {
-            name: Dynamics(each.files, shape_of(layout))
+        self._models: dict[str, list[Dynamics | Regime]] = {
+            name: [Dynamics(each.files, shape), *([Regime(each.files, shape)] if commands else [])]
             for name, each in models.items()
-            if "dynamics" in model.manifest.detectors
+            if "dynamics" in names
         }
-        self._depth = max((each.depth for each in self._dynamics.values()), default=0)
         columns = _columns(layout.state_features, layout.state_encoding, 0)
-        if not layout.discrete:
-            first = len(layout.state_features)
-            columns += _columns(layout.action_features, layout.action_encoding, first)
-        self.columns = _unique(columns) if self._dynamics else ()
+        if commands:
+            columns += _columns(layout.action_features, layout.action_encoding, shape.states)
+        self.columns = _unique(columns) if self._models else ()
         self.names = [column.name for column in self.columns]
         self._features = [column.feature for column in self.columns]
         self._angles = [at for at, column in enumerate(self.columns) if column.cosine is not None]
@@ -70,16 +69,15 @@ class Predictor:
 
         `condition` names the accepted condition that the robot is in, if not the original one.
         """
-        if not (self._dynamics and len(batch)):
+        if not (self._models and len(batch)):
             nothing = np.empty((len(batch), len(self.columns)))
             return Residuals(nothing, nothing, nothing)
-        dynamics = self._dynamics.get(condition, self._dynamics[""])
-        rows, parts = self._rows.many(batch), []
-        for first, last in pairwise(sorted({0, *np.flatnonzero(batch.starts), len(rows)})):
-            earlier = self._earlier[:0] if batch.starts[first] else self._earlier
-            episode = np.concatenate((earlier, rows[first:last]))
-            parts.append(np.array(dynamics.expect(episode))[:, len(earlier) :])
-            self._earlier = episode[max(len(episode) - self._depth, 0) :]
+        models, parts = self._models.get(condition, self._models[""]), []
+        for part in self._history.batches(self._rows.many(batch), batch.starts, batch.seconds):
+            expected, usual = map(np.hstack, zip(*(x.expect(part) for x in models), strict=True))
+            measured = np.roll(part.rows[:, self._states :], self._states, axis=1)
+            parts.append(np.array([measured[:, : expected.shape[1]], expected, usual]))
+            self._history.take(len(measured))
         return self._decode(np.concatenate(parts, axis=1))
 
     def _decode(self, features: Floats) -> Residuals:

@@ -1,5 +1,7 @@
 """From the user's states and actions to the rows that detectors read."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +9,31 @@ from ood_monitor.robot.encoding import Encoding
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.sizes import MAX_MAGNITUDE
 from ood_monitor.robot.transitions import Floats, Transitions
+
+
+class Shape(NamedTuple):
+    """The columns of a row: `states` of s, `actions` of a, then `states` of s'."""
+
+    states: int
+    actions: int
+    discrete: bool
+    rate: float  # transitions a second
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Shape":
+        """Return the columns that the detectors see."""
+        states, actions = len(layout.state_features), len(layout.action_features)
+        return cls(states, actions, layout.discrete, layout.rate)
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return 2 * self.states + self.actions
+
+    def split(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return views of s, a and s'."""
+        end = self.states + self.actions
+        return rows[..., : self.states], rows[..., self.states : end], rows[..., end:]
 
 
 class InvalidTransitionError(ValueError):

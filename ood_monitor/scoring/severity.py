@@ -2,15 +2,10 @@
 
 import numpy as np
 
-from ood_monitor.model.arrays import unpack
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Flags, Floats
-from ood_monitor.scoring.detectors import regime
 
-FILE = "ranges.npz"
-# Each state's distance outside its training range, in widths of that range, summed over the states.
-# A robot that falls leaves many ranges at once; one that limps leaves one or two.
-FAR = 2.25
+FAR = 3.0  # widths of its training range by which a state lies outside it
 
 
 class Ranges:
@@ -18,31 +13,27 @@ class Ranges:
 
     def __init__(self, model: Model) -> None:
         self._names = model.layout.state_features
-        self._middle, self._per_width = np.zeros((2, len(self._names)))
-        if FILE in model.files:
-            low, high = unpack(model.files[FILE])["ranges"]
-            # A state that never changed, such as an idle gripper, has no width to measure by.
-            self._middle = (low + high) / 2
-            self._per_width = 1 / np.where(high > low, high - low, np.inf)
-        elif regime.FILE in model.files:  # format 1
-            self._middle, per_half_width = unpack(model.files[regime.FILE])["ranges"]
-            self._per_width = per_half_width / 2
-        self.known = bool(self._per_width.any())
+        low, high = model.calibration["ranges"]
+        self._middle = (low + high) / 2
+        # A state that never changed, such as an idle gripper, has no width to measure by.
+        self._per_width = 1 / np.where(high > low, high - low, np.inf)
+        self._known = bool(self._per_width.any())
 
     def left(self, rows: Floats) -> Flags:
         """Say of each row whether both s and s' are far outside: one wild sample is not enough."""
         states = len(self._names)
         before, after = self._outside(rows[:, :states]), self._outside(rows[:, -states:])
-        return np.asarray(np.minimum(before.sum(axis=1), after.sum(axis=1)) > FAR)
+        return np.asarray((np.minimum(before.max(1), after.max(1)) > FAR) | (not self._known))
 
     def describe(self, row: Floats) -> str:
         """Name the state of one row that lies furthest outside."""
+        if not self._known:
+            return "the model holds no ranges of its states"
         outside = self._outside(row[-len(self._names) :])
-        at, others = int(outside.argmax()), np.count_nonzero(outside) - 1
         return (
-            f"state `{self._names[at]}` is outside its training range by {outside[at]:.2g} times "
-            "the width of that range" + f", and {others} more outside theirs" * bool(others)
+            f"state `{self._names[outside.argmax()]}` is outside its training range by "
+            f"{outside.max():.2g} times the width of that range"
         )
 
     def _outside(self, states: Floats) -> Floats:
-        return np.asarray(np.maximum(np.abs(states - self._middle) * self._per_width - 0.5, 0))
+        return np.asarray(np.abs(states - self._middle) * self._per_width - 0.5)

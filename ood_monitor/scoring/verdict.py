@@ -1,8 +1,6 @@
 """What the monitor answers: for one transition, for a batch, and for a stop."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,32 +8,40 @@ from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.finding import CRITICAL, Finding, Suspect
 
 
-class Verdict(NamedTuple):
-    """The monitor's answer for one transition."""
+@dataclass(slots=True)
+class Verdict:
+    """The monitor's answer for one transition, or for a command."""
 
-    score: float  # the detectors combined; higher is stranger
-    p_value: float  # share of nominal transitions that score at least this high
-    ood: bool  # p_value is under the model's level
-    drift: bool  # accumulated evidence has passed its threshold
-    stop: bool  # latched until a reset
-    cause: str  # "", "ood", "drift", "limit", "invalid" or "error"
-    detail: str
-    warning: bool
-    evidence: float  # as a share of the stop threshold: 1 stops
-    onset: int  # transitions since the evidence began to build
-    detector_scores: tuple[float, ...]  # in the order of `Monitor.detectors`
-    detector_p_values: tuple[float, ...]
+    score: float = 0.0  # higher is stranger; healthy runs seldom pass 1
+    p_value: float = 1.0  # share of nominal transitions that score at least this high
+    ood: bool = False  # p_value is under the model's level
+    stop: bool = False
+    warning: bool = False
+    evidence: float = 0.0  # as a share of the limit: 1 stops
+    onset: int = 0  # transitions since the evidence began to build
+    detector_scores: tuple[float, ...] = ()  # in the order of the model's detectors
+    detector_p_values: tuple[float, ...] = ()
+    finding: Finding | None = None  # the stop or the warning
 
-    # Later facts are properties, so that the tuple keeps its length.
     @property
-    def finding(self) -> Finding | None:
-        """The stop or the warning, if there is one."""
-        return None
+    def cause(self) -> str:
+        """Of a stop, such as "ood", "drift" or "limit"."""
+        return self.finding.cause if self.finding else ""
+
+    @property
+    def drift(self) -> bool:
+        """Whether the cause is evidence that built up slowly."""
+        return self.cause == "drift"
 
     @property
     def severity(self) -> str:
         """With a stop, "degraded" or "critical"."""
         return self.finding.severity if self.finding else ""
+
+    @property
+    def detail(self) -> str:
+        """A sentence for people."""
+        return self.finding.explanation.detail if self.finding else ""
 
     @property
     def kind(self) -> str:
@@ -46,51 +52,6 @@ class Verdict(NamedTuple):
     def signals(self) -> tuple[str, ...]:
         """The signals to blame, likeliest first."""
         return self.finding.explanation.signals if self.finding else ()
-
-
-class Found(Verdict):
-    """A verdict with a finding. However `detail` is read, it is the finding's whole explanation."""
-
-    finding: Finding | None = None  # `_replace` makes one without
-
-    @classmethod
-    def of(cls, verdict: Verdict, finding: Finding) -> "Found":
-        """Return `verdict` with `finding`."""
-        found = tuple.__new__(cls, verdict)
-        found.finding = finding
-        return found
-
-    @property
-    def detail(self) -> str:
-        """A sentence for people."""
-        return self.finding.explanation.detail if self.finding else str(self[_DETAIL])
-
-    def _plain(self) -> Verdict:
-        values = list(tuple.__iter__(self))
-        if self.finding:
-            values[_DETAIL] = self.finding.explanation.detail
-        return Verdict._make(values)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._plain())
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._plain()[index]
-
-    def __eq__(self, other: object) -> bool:
-        return self._plain() == (other._plain() if isinstance(other, Found) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __hash__(self) -> int:
-        return hash(self._plain())
-
-    def __repr__(self) -> str:
-        return repr(self._plain())
-
-
-_DETAIL = Verdict._fields.index("detail")
 
 
 @dataclass(frozen=True)
@@ -128,10 +89,3 @@ class Trace:
         score, p_value, evidence = np.zeros((3, count))
         ood, warning = np.zeros((2, count), bool)
         return cls(score, p_value, ood, evidence, warning, np.zeros((count, detectors)))
-
-    def view(self, rows: slice) -> "Trace":
-        """Return some rows, without alarms. Writing to them writes to this trace."""
-        arrays: dict[str, Any] = {
-            name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)
-        }
-        return Trace(**{name: array[rows] for name, array in arrays.items()})

@@ -1,147 +1,175 @@
-"""From out-of-sample scores to p-values, thresholds and the evidence for them."""
+"""Calibration: set a model's limits from its evidence, and add to that evidence. No torch."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import gammaincinv
 
 from ood_monitor.errors import MonitorError
+from ood_monitor.inputs.counts import counted
 from ood_monitor.model.arrays import pack, unpack
-from ood_monitor.model.folder import CALIBRATION, Model
-from ood_monitor.model.manifest import FORMAT, Calibration
-from ood_monitor.progress import Report, silent
-from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.changes.features import FILE as CHANGES
-from ood_monitor.scoring.detectors.base import Detector, score_episodes
-from ood_monitor.scoring.detectors.catalog import open_detectors
-from ood_monitor.scoring.detectors.conformal import KNOTS, Surprise, handicaps
-from ood_monitor.training.budget import Budget
-from ood_monitor.training.changes.survey import Survey
-from ood_monitor.training.data import robust_scale
-from ood_monitor.training.held_out import replay_held_out, supported
-from ood_monitor.training.nominal import fitted_on, gather
-from ood_monitor.training.remarks import stop_notes, stranger_notes, unusual_notes
-from ood_monitor.training.screen import Screen
-from ood_monitor.training.sessions import Origins
+from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, EARLIER, Model
+from ood_monitor.model.manifest import Calibration
+from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.catalog import Detectors
+from ood_monitor.scoring.rows import Shape
+from ood_monitor.scoring.rule import Rule, Thresholds
+from ood_monitor.training import limits
+from ood_monitor.training.data import Data
+from ood_monitor.training.limits import Evidence
+from ood_monitor.training.nominal import fingerprints, fitted_on, gather
+from ood_monitor.training.servos import find_followers
+from ood_monitor.training.settings import check_budget
 from ood_monitor.training.stretches import Runs, named
-from ood_monitor.training.tail import count_bound, excursion_peaks
-from ood_monitor.training.thresholds import Scores
+from ood_monitor.training.survey import Survey
 
-_CURVE_POINTS = 60
-_FEW_GLITCHES = 20
+_CONFIDENCE = 0.9
+_RANKED = 2000  # rows from which p-values are worth taking anew
+_LISTED = 5
+
+
+def count_bound(count: int) -> float:
+    """Return the upper bound, at 90% confidence, on the mean of a Poisson `count`."""
+    return float(gammaincinv(count + 1, _CONFIDENCE))
+
+
+def set_limits(
+    arrays: dict[str, Any], channels: Sequence[Channel], budget: float, notes: Sequence[str]
+) -> Calibration:
+    """Put `thresholds` and `bounds` in `arrays`, from the evidence there. Say what they rest on."""
+    evidence = Evidence(*(arrays[name] for name in Evidence._fields))
+    typical, followed, usual = arrays["typical"], arrays["followers"] >= 0, evidence.usual
+    thresholds = limits.set_thresholds(evidence, channels, typical, budget)
+    faults = arrays["fault_peaks"], arrays["fault_stopped"]
+    arrays["thresholds"] = np.array(limits.catching(thresholds, evidence.peaks[usual], *faults))
+    arrays["bounds"] = limits.command_bounds(evidence.commands[usual], followed)
+    stopped = limits.held_out_stops(evidence, channels, typical, followed, budget)
+    hours, stops = evidence.seconds.sum() / 3600, int(stopped[evidence.seconds > 0].sum())
+    return Calibration(
+        false_stops_per_hour=budget,
+        hours=hours,
+        stretches=np.count_nonzero(evidence.seconds),
+        observed_stops=stops,
+        supported_per_hour=count_bound(stops) / hours if hours else None,
+        hours_to_settle=max(count_bound(stops) / budget - hours, 0.0),
+        notes=list(notes),
+    )
+
+
+def accident_notes(survey: Survey, usual: np.ndarray) -> list[str]:
+    """Name the stretches that were left out."""
+    if not (names := [survey.stretches[at].name for at in np.flatnonzero(~usual)]):
+        return []
+    return [
+        f"Unusual, and left out of the limits: {', '.join(names[:_LISTED])}"
+        f"{', ...' * (len(names) > _LISTED)}. The like will stop the robot. If it is normal work, "
+        "give --include-unusual; if it was an accident, --skip it."
+    ]
 
 
 def calibrate(
     model: Model,
-    runs: Runs,
-    false_stops_per_hour: float | None = None,
-    report: Report = silent,
-    notes: Sequence[str] = (),
+    healthy: Runs,
+    budget: float | None = None,
+    faults: Mapping[str, Transitions] | None = None,
+    keep: Mapping[str, Transitions] | None = None,
     include_unusual: bool = False,
 ) -> Model:
-    """Return `model` with thresholds from `runs` alone, which it must not have been fitted on."""
-    before = model.manifest.calibration
-    budget = before.false_stops_per_hour if false_stops_per_hour is None else false_stops_per_hour
+    """Return `model` with the `healthy` runs added to its evidence, and its limits set anew.
+
+    A stretch of them that stops the robot is left out, unless `include_unusual`. The marked
+    `faults` join the regression set, and are stopped wherever a window tells them from all healthy
+    stretches. So are those in `keep`, which have no mark, if they stop the robot now.
+    """
+    budget = model.manifest.calibration.false_stops_per_hour if budget is None else budget
     check_budget(budget)
-    data, glitches = gather(runs, model.layout)
-    if fitted_on(model, data):
-        raise MonitorError(
-            "these recordings hold data that the model was fitted on, so its scores on them would "
-            "be too low. Give only new recordings, or train again with the budget that you want."
-        )
-    detectors, columns = list(open_detectors(model)[0].values()), []
-    for done, detector in enumerate(detectors):
-        report("Scoring", done, len(detectors) + 1)
-        columns.append(score_episodes(detector, data.rows, data.starts))
-    screen = Screen(data, model.layout, Origins(named(runs), data.window), include_unusual)
-    scores = screen.scores(np.hstack(columns), detectors)
-    survey = screen.apply(unpack(model.files[CHANGES]), scores) if CHANGES in model.files else None
-    arrays, calibration = fit_calibration(screen, scores, survey, detectors, budget)
-    report("Scoring", 1, 1)
-
-    notes = [*stranger_notes(model, screen, scores, survey), *calibration.notes, *notes, *glitches]
-    if len(data.rows) < before.transitions:
-        notes.append(
-            f"This calibration replaces one that had more data ({before.transitions:,} "
-            "transitions). Give all the nominal recordings that training did not use."
-        )
-    calibration = calibration.model_copy(update={"notes": notes, "cross_validated": False})
-    manifest = model.manifest.model_copy(update={"format": FORMAT, "calibration": calibration})
-    file = pack({**arrays, "sketch": model.calibration["sketch"]})
-    return Model(manifest, model.files).with_files({CALIBRATION: file})
+    detectors = Detectors(model.manifest.detectors, model.files, Shape.of(model.layout))
+    arrays, notes = dict(model.calibration), model.manifest.calibration.notes
+    _add_faults(model, arrays, faults or {}, keep or {})
+    if runs := {name: run for name, run in named(healthy).items() if len(run)}:
+        if seen := [name for name, run in runs.items() if fitted_on(model, run)]:
+            raise MonitorError(
+                f"{seen[0]}: the model has already learned from {counted(len(seen), 'recording')} "
+                "of these. Give new recordings."
+            )
+        data, survey, scores = _survey(model, detectors, runs)
+        stops = (survey.peaks >= arrays["thresholds"][-1]).any(axis=(1, 2))
+        if not arrays["seconds"].any():  # these are the first commands that it has evidence of
+            arrays["followers"] = find_followers(runs, data)
+        new = survey.evidence(model.layout, arrays["followers"], ~stops | include_unusual)
+        new = new._replace(fold=new.fold + arrays["fold"].max() + 1)
+        arrays |= {name: np.concatenate((arrays[name], x)) for name, x in new._asdict().items()}
+        arrays["fingerprints"] = np.union1d(arrays["fingerprints"], fingerprints([*runs.values()]))
+        notes = [*notes, *accident_notes(survey, new.usual)]
+    calibration = set_limits(arrays, detectors.channels, budget, notes)
+    if runs and len(data.rows) >= _RANKED:
+        arrays["tables"] = survey.tables(Rule(Thresholds(*arrays["thresholds"])), scores, data.fit)
+    return _replaced(model, pack(arrays), calibration, model.files[DESCRIPTION])
 
 
-def check_budget(false_stops_per_hour: float) -> None:
-    """Refuse a budget that is no positive, finite number."""
-    if not 0 < false_stops_per_hour < math.inf:
-        raise MonitorError(
-            f"--false-stops-per-hour: {false_stops_per_hour} is not above zero and finite. "
-            "For one false stop in ten hours, give 0.1."
-        )
+def peaks_of(model: Model, run: Transitions) -> Floats:
+    """Return the highest that each of the model's windows gets in `run`."""
+    detectors = Detectors(model.manifest.detectors, model.files, Shape.of(model.layout))
+    return np.asarray(_survey(model, detectors, {"": run})[1].peaks.max(axis=0))
 
 
-def fit_calibration(
-    screen: Screen,
-    scores: Scores,
-    survey: Survey | None,
-    detectors: Sequence[Detector],
-    false_stops_per_hour: float,
-) -> tuple[dict[str, NDArray[Any]], Calibration]:
-    """Return the arrays of the calibration file, and the evidence for the manifest."""
-    budget = Budget(false_stops_per_hour, screen, scores, survey)
-    settings = budget.settings()
-    weights = np.hstack(
-        [
-            np.eye(len(detector.channels))[0] * sum(each.share for each in detector.channels)
-            for detector in detectors
-        ]
-    )
-    arrays = {
-        **settings.limits._asdict(),
-        **({} if settings.changes is None else {"changes": settings.changes}),
-        "tables": settings.tables,
-        "p_values": _p_values(scores, settings.tables, screen),
-        "standard": np.array([*robust_scale(scores.values), weights / weights.sum()]),
+def caught(model: Model) -> dict[str, bool]:
+    """Say of each marked fault in the regression set whether the model stops it."""
+    arrays = model.calibration
+    stops = (arrays["fault_peaks"] >= arrays["thresholds"][-1]).any(axis=(1, 2))
+    return {
+        name: stop
+        for name, stop in zip(arrays["fault_names"].tolist(), stops.tolist(), strict=True)
+        if name
     }
 
-    hours, (evidence, stops) = scores.hours, replay_held_out(budget, scores, survey)
-    check, rate = supported(evidence, stops, budget, screen)
-    peaks = excursion_peaks(evidence, scores.window)[:_CURVE_POINTS]
-    rates = np.geomspace(max(10 / hours, budget.per_hour), budget.per_hour / 10, _CURVE_POINTS)
-    return arrays, Calibration(
-        false_stops_per_hour=budget.per_hour,
-        transitions=len(scores.values),
-        hours=hours,
-        runs=len(scores.lengths),
-        cross_validated=True,
-        observed_stops=len(stops),
-        supported_per_hour=rate,
-        hours_to_settle=count_bound(0) / budget.per_hour,
-        warning_level=budget.warning_level,
-        observed_curve=[(peak, n / hours) for n, peak in enumerate(peaks, 1)],
-        extrapolated_curve=[(budget.share(rate), rate) for rate in rates],
-        notes=[
-            *unusual_notes(screen, scores, settings, survey, budget.expects_odd),
-            *stop_notes(screen, stops),
-        ],
-        check=check,
-    )
+
+def restore(model: Model) -> Model:
+    """Return `model` as it was before its last calibration. Doing it again undoes it."""
+    if EARLIER not in model.files:
+        raise MonitorError(f"{model.origin}: it has not been calibrated since it was trained.")
+    earlier = {name: array.tobytes() for name, array in unpack(model.files[EARLIER]).items()}
+    facts = Calibration.model_validate_json(earlier["facts"])
+    return _replaced(model, earlier["arrays"], facts, earlier["description"])
 
 
-def _p_values(scores: Scores, tables: Floats, screen: Screen) -> Floats:
-    """Return (2, knots): rising combined scores, and their p-values."""
-    # Frequent glitches, such as a walker's impacts, will come again and be counted.
-    glitches = (np.diff((scores.clean | screen.left_out).astype(int), prepend=1) < 0).sum()
-    rows = (scores.clean | (glitches > _FEW_GLITCHES)) & ~screen.left_out
-    count = int(rows.sum())
-    if sum(channel.share > 0 for channel in scores.channels) == 1:
-        # Nothing is combined, so the channel's own p-value stands: for COTD, the paper's rule.
-        surprise = np.linspace(0, np.log(1 + count), 20 * KNOTS)
-        return np.array([surprise, np.exp(-surprise)])
-    surprise = Surprise(tables)(scores.values[rows])
-    ordered = np.sort((surprise - handicaps(scores.channels)).max(axis=1))
-    knots = np.unique(ordered[count - np.geomspace(1, count, 4 * KNOTS).round().astype(int)])
-    p_values = (1 + count - np.searchsorted(ordered, knots)) / (1 + count)
-    return np.array([np.append(knots, knots[-1] + 1e-6), np.append(p_values, 1 / (1 + count))])
+def _replaced(model: Model, arrays: bytes, facts: Calibration, description: bytes) -> Model:
+    earlier = {
+        "arrays": model.files[CALIBRATION],
+        "facts": model.manifest.calibration.model_dump_json().encode(),
+        "description": model.files[DESCRIPTION],
+    }
+    kept = pack({name: np.frombuffer(content, np.uint8) for name, content in earlier.items()})
+    new = model.with_files({CALIBRATION: arrays, DESCRIPTION: description, EARLIER: kept})
+    return replace(new, manifest=new.manifest.model_copy(update={"calibration": facts}))
+
+
+def _survey(
+    model: Model, detectors: Detectors, runs: Mapping[str, Transitions]
+) -> tuple[Data, Survey, Floats]:
+    data, channels = gather(runs, model.layout, least=1)[0], len(detectors.channels)
+    values = data.apply(lambda batch: np.hstack(detectors.measure(batch)))
+    errors = values[:, :channels] - model.calibration["centre"]
+    return data, Survey(runs, data, errors, least=1), values[:, channels:]
+
+
+def _add_faults(
+    model: Model,
+    arrays: dict[str, Any],
+    faults: Mapping[str, Transitions],
+    keep: Mapping[str, Transitions],
+) -> None:
+    """Add each stretch's peaks to `arrays`. A marked one replaces any of the same name."""
+    names = ["" if name in faults else name for name in arrays["fault_names"].tolist()]
+    stored = list(zip(names, arrays["fault_peaks"], strict=True))
+    for name, run in (*faults.items(), *(("", run) for run in keep.values())):
+        if len(run):
+            stored.append((name, peaks_of(model, run)))
+    stop = arrays["thresholds"][-1]
+    stored = [(name, peaks) for name, peaks in stored if name or (peaks >= stop).any()]
+    arrays["fault_names"] = np.array([name for name, _ in stored], str)
+    arrays["fault_peaks"] = np.reshape([peaks for _, peaks in stored], (-1, *stop.shape))
+    arrays["fault_stopped"] = (arrays["fault_peaks"] >= stop).any(axis=(1, 2))

@@ -1,6 +1,5 @@
 """Fit COTD's ensemble of conditional VAEs."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +10,14 @@ from ood_monitor.model.arrays import Files
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.scoring.detectors.cotd import FILE
 from ood_monitor.training.cotd_export import export
-from ood_monitor.training.data import Data, Fitter, robust_scale
-from ood_monitor.training.networks import (
-    BATCH,
-    Stack,
-    indices,
-    optimise,
-    seed_torch,
-    to_numpy,
-    to_tensor,
-)
+from ood_monitor.training.data import Data, robust_scale
+from ood_monitor.training.networks import Stack, draw, optimise, seeded, to_tensor
 from ood_monitor.training.settings import Settings
 
 HIDDEN = 48
 LATENT = 2  # narrow, or the encoder would pass an abnormal s' through to the decoder
 _KL_WEIGHT = 0.1
-_EPOCHS = 20
+_EPOCHS, _BATCH = 20, 256
 
 
 class Ensemble(nn.Module):
@@ -54,19 +45,13 @@ class Fitted(NamedTuple):
     ensemble: Ensemble
     transform: Floats
     offset: Floats
-    spread: Floats  # of each target's error on validation rows
 
 
-def prepare(_data: Data, settings: Settings) -> Fitter:
-    """Return the function that fits COTD."""
-    return partial(fit, settings=settings)
-
-
-def fit(data: Data, settings: Settings) -> Files:
+def fit(settings: Settings, data: Data) -> Files:
     """Train the ensemble and export it."""
-    ensemble, transform, offset, spread = train(data, settings)
+    ensemble, transform, offset = train(data, settings)
     layers = ensemble.encoder.layers(), ensemble.decoder.layers()
-    return {FILE: export(*layers, transform, offset, spread, settings.cotd_step)}
+    return {FILE: export(*layers, transform, offset, settings.cotd_step)}
 
 
 def train(data: Data, settings: Settings) -> Fitted:
@@ -82,19 +67,16 @@ def train(data: Data, settings: Settings) -> Fitted:
     transform = np.hstack((next_state - state, state, *([action] if settings.cotd_action else [])))
     values = rows @ transform
     centre, scale = robust_scale(values[data.fit])
-    table = to_tensor(np.clip((values - centre) / scale, -20, 20))
+    table = to_tensor(np.clip((values[data.fit] - centre) / scale, -20, 20))
 
-    seed_torch(settings.seed)
-    ensemble = Ensemble(settings.cotd_members, states, table.shape[1] - states)
-
-    def loss(batch: Tensor) -> Tensor:
-        errors, divergence = ensemble(table[batch, :states], table[batch, states:])
+    def loss() -> Tensor:
+        batch = draw(table, _BATCH)
+        errors, divergence = ensemble(batch[:, :states], batch[:, states:])
         total: Tensor = (errors**2).mean() * min(states, 20) + _KL_WEIGHT * divergence.mean()
         return total
 
-    held = data.validation()
-    steps = settings.effort * np.clip(_EPOCHS * data.fit.sum() / BATCH, 300, 4000)
-    optimise(ensemble, loss, indices(data.fit & ~held), indices(held), int(steps), rate=1e-2)
-    sample = table[indices(held)[:4000]]
-    errors = to_numpy(ensemble(sample[:, :states], sample[:, states:])[0].mean(0))
-    return Fitted(ensemble, transform / scale, -centre / scale, errors.std(axis=0) + 1e-3)
+    with seeded(settings.seed):
+        ensemble = Ensemble(settings.cotd_members, states, table.shape[1] - states)
+        steps = settings.effort * np.clip(_EPOCHS * len(table) / _BATCH, 300, 2000)
+        optimise(ensemble, loss, max(int(steps), 20), decay=0.01)
+    return Fitted(ensemble, transform / scale, -centre / scale)

@@ -37,9 +37,7 @@ class _Graph:
         return name
 
 
-def export(
-    encoder: Layers, decoder: Layers, transform: Floats, offset: Floats, spread: Floats, step: int
-) -> bytes:
+def export(encoder: Layers, decoder: Layers, transform: Floats, offset: Floats, step: int) -> bytes:
     """Return a graph from `rows` (n, width) to `log_errors` (n, 1 + members) and `errors`.
 
     [target, condition] is `rows @ transform + offset`. The latent is the encoder's mean.
@@ -79,9 +77,7 @@ def export(
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
     )
-    scale = 1 / transform[-targets:, :targets].diagonal()
-    lists = {"scale": " ".join(map(str, scale)), "spread": " ".join(map(str, spread))}
-    helper.set_model_props(model, {"members": str(members), "step": str(step), **lists})
+    helper.set_model_props(model, {"step": str(step)})
     checker.check_model(model)
     content: bytes = model.SerializeToString()
     return content

@@ -1,19 +1,20 @@
-"""Nominal rows as trainers see them: which to fit on, their scale, and their glitches."""
+"""Nominal rows as trainers see them: their runs, their folds, and which to fit on."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ood_monitor.model.arrays import Files
 from ood_monitor.robot.transitions import Flags, Floats
-from ood_monitor.scoring.detectors.base import Shape, longest_window
+from ood_monitor.scoring.history import Batch, History
+from ood_monitor.scoring.rows import Shape
 
+Indices = NDArray[np.intp]
+
+_FOLDS = 4
 _TRIMMED = 0.005  # share of each tail that a scale ignores
-_WILD = 8.0  # widths of the trimmed range by which a glitch lies outside it
-_BLOCKS = 12
-_LEAST_WINDOWS = 10  # that the data must hold, or the window is shortened
 
 
 @dataclass(frozen=True)
@@ -22,38 +23,36 @@ class Data:
 
     rows: Floats
     starts: Flags  # true where a row does not continue the one before
+    seconds: Floats  # that each took; NaN for the usual step
     fit: Flags  # rows that a trainer may learn from; the others serve as history only
+    fold: Indices  # the part of the data that each row is left out with. It never falls.
     shape: Shape
 
     @property
-    def window(self) -> int:
-        """The most transitions that a score may depend on."""
-        return max(1, min(longest_window(self.shape.rate), len(self.rows) // _LEAST_WINDOWS))
+    def folds(self) -> range:
+        """The folds' numbers."""
+        return range(int(self.fold[-1]) + 1)
 
-    def without(self, rows: Flags, shadow: int = 0) -> "Data":
-        """Keep `rows` out of the fit, and the `shadow` rows after them, whose history they are."""
-        index = np.arange(len(rows))
-        latest = np.maximum.accumulate(np.where(rows, index, -len(rows) - shadow))
-        shadowed = (index - latest <= shadow) & (latest >= self.episode_start())
-        return replace(self, fit=self.fit & ~shadowed)
+    def without(self, rows: Flags) -> "Data":
+        """Keep `rows` out of the fit."""
+        return replace(self, fit=self.fit & ~rows)
 
-    def episode_start(self) -> NDArray[np.int64]:
-        """Return, for each row, the index of its episode's first row."""
-        return np.maximum.accumulate(np.where(self.starts, np.arange(len(self.rows)), 0))
-
-    def earlier(self, lag: int) -> NDArray[np.int64]:
+    def earlier(self, lag: int) -> Indices:
         """Return the index of the row `lag` before each, or of its episode's first."""
-        return np.maximum(np.arange(len(self.rows)) - lag, self.episode_start())
+        index = np.arange(len(self.rows))
+        return np.maximum(index - lag, np.maximum.accumulate(np.where(self.starts, index, 0)))
 
-    def validation(self, share: float = 0.15) -> Flags:
-        """Mark `share` of the fit rows, in blocks spread evenly: neighbours are near copies."""
-        blocks = int(np.clip(self.fit.sum() * share / 25, 2, 20))
-        position = np.cumsum(self.fit) / self.fit.sum()
-        marked: Flags = self.fit & (np.abs(position * blocks % 1 - 0.5) < share / 2)
-        return marked
-
-
-Fitter = Callable[[Data], Files]
+    def apply(self, function: Callable[[Batch], Floats], fold: int | None = None) -> Floats:
+        """Join the results of `function` on all rows, or on those of one `fold`."""
+        first, end = 0, len(self.rows)
+        if fold is not None:
+            first, end = np.searchsorted(self.fold, (fold, fold + 1)).tolist()
+        history, parts = History(self.shape), []
+        rows = slice(max(first - history.depth, 0), end)
+        for batch in history.batches(self.rows[rows], self.starts[rows], self.seconds[rows]):
+            parts.append(function(batch))
+            history.take(len(batch.rows))
+        return np.concatenate(parts)[first - rows.start :]
 
 
 def robust_scale(values: Floats) -> tuple[Floats, Floats]:
@@ -70,28 +69,23 @@ def robust_scale(values: Floats) -> tuple[Floats, Floats]:
     return centre, np.where(scale > 1e-12 * size, scale, 1e-3 * size)
 
 
-def find_glitches(rows: Floats) -> Flags:
-    """Mark the rare values that lie far outside the range of all the others in their column."""
-    trimmed = max(_TRIMMED, 2 / len(rows))
-    low, high = np.quantile(rows, (trimmed, 1 - trimmed), axis=0)
-    reach = _WILD * (high - low)
-    wild: Flags = (reach > 0) & ((rows < low - reach) | (rows > high + reach))
-    return wild
+def ridge(inputs: Floats, targets: Floats, penalty: float) -> Floats:
+    """Fit a linear map of standardised `inputs`. Its last row is the intercept."""
+    inputs = np.column_stack((inputs, np.ones(len(inputs))))
+    gram = inputs.T @ inputs + penalty * max(len(inputs), 1) * np.eye(inputs.shape[1])
+    return np.linalg.solve(gram, inputs.T @ targets)
 
 
-def folds(lengths: Sequence[int], count: int, window: int) -> list[Flags]:
-    """Share the rows of runs with these `lengths` among up to `count` folds, by whole runs.
+def deal_folds(names: Sequence[str], lengths: Sequence[int]) -> Indices:
+    """Share the rows among folds in recorded order, so that runs of one day or task stay together.
 
-    With under three runs, or for one that holds over half of all rows, long blocks are dealt out in
-    turn instead, so that each fold sees every phase of the run.
+    Whole folders are left out if there are three or more, else whole runs, else stretches of time.
     """
-    loads, homes = np.zeros(count), [np.empty(0)] * len(lengths)
-    for run in np.argsort(lengths, kind="stable")[::-1]:
-        length, blocks = lengths[run], 1
-        if len(lengths) < 3 or 2 * length > sum(lengths):
-            blocks = int(np.clip(length // (2 * window), 1, max(count, _BLOCKS)))
-        turn = np.argsort(loads, kind="stable")
-        homes[run] = turn[np.arange(length) * blocks // length % count]
-        loads += np.bincount(homes[run], minlength=count)
-    home = np.concatenate(homes)
-    return [home == fold for fold in range(count) if loads[fold]]
+    folders, total = [PurePath(name).parent for name in names], sum(lengths)
+    changes = [at for at, each in enumerate(folders) if not at or each != folders[at - 1]]
+    for sizes in np.add.reduceat(lengths, changes), np.array(lengths):
+        middles = (sizes.cumsum() - sizes / 2) / total
+        folds = np.repeat(np.unique((middles * _FOLDS).astype(int), return_inverse=True)[1], sizes)
+        if folds[-1] >= 2 and np.bincount(folds).max() <= 0.6 * total:
+            return folds
+    return np.arange(total) * _FOLDS // total

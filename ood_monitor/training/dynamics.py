@@ -1,137 +1,126 @@
-"""Fit the dynamics detector: the motion models, then what their symptoms are on nominal data."""
+"""Fit the dynamics detector: its servos, and a next-state model for each fold."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor, nn
 
 from ood_monitor.model.arrays import Files, pack
 from ood_monitor.robot.transitions import Flags, Floats
-from ood_monitor.scoring.detectors.base import Shape
-from ood_monitor.scoring.detectors.dynamics import FILE, Symptoms
-from ood_monitor.scoring.detectors.motion import REACH, Motion
-from ood_monitor.training import motion
-from ood_monitor.training.data import Data, Fitter, robust_scale
-from ood_monitor.training.motion_inputs import Plan, Table, choose_plan
-from ood_monitor.training.networks import BATCH, seed_torch
+from ood_monitor.scoring.detectors.dynamics import (
+    CLIP,
+    EFFECT,
+    FILE,
+    SERVO_EFFECT,
+    features,
+    persistence,
+)
+from ood_monitor.training.data import Data, ridge, robust_scale
+from ood_monitor.training.networks import Stack, draw, optimise, seeded, to_numpy, to_tensor
+from ood_monitor.training.servos import fit_servos
 from ood_monitor.training.settings import Settings
-from ood_monitor.training.warm_start import Start
 
-_FORWARD, _INVERSE = (128, 128), (32, 32)
-_LEAST_WEIGHT = 0.005
-_EPOCHS = 55
-_SAMPLE = 40_000  # rows from which the symptoms' nominal size is estimated
-_LEAST_SPREAD = 0.3  # of one feature in one transition
-
-
-def prepare(data: Data, settings: Settings) -> Fitter:
-    """Choose the inputs once; return the function that fits the detector."""
-    return partial(fit, plan=choose_plan(data), settings=settings)
+_LAGS = 0.05, 0.2  # seconds: the earlier commands that are read
+_WIDE = 100  # states, beyond which the last step is no input: it would double the cost of a step
+_PENALTY = 1e-6
+_HIDDEN, _BATCH, _EPOCHS = 64, 128, 10
+_DEGREES = 4.0  # of the Student-t loss: impacts must not steer the fit
+_RESOLUTION = 1e-3  # of a state's usual step: no finer error counts
+_HELPS = (
+    0.8  # of the linear map's error: a perceptron must leave less, on runs that it has not seen
+)
 
 
-def starts_from(arrays: Mapping[str, NDArray[Any]], taps: Floats) -> list[Start]:
-    """Split an earlier detector's network into its models, as they act on new rows' `taps`."""
-    # The stored layers are halved: see `motion.export`.
-    (weight, bias), (middle, middle_bias) = (
-        (2.0 * arrays[f"weight{depth}"], 2.0 * arrays[f"bias{depth}"]) for depth in (0, 1)
-    )
-    columns = len(arrays["floor"]) + np.arange(len(weight))
-    inputs = taps @ arrays["linear"][:, columns] + arrays["offset"][columns]
-    first = np.clip(inputs, -REACH, REACH) @ weight + bias
-    states, size = len(arrays["to_states"]), len(arrays["floor"])
-    forward, inverse = slice(_FORWARD[0]), slice(_FORWARD[0], None)
-    means = [arrays["weight2"][forward, :states] @ arrays["to_states"]]
-    if size > states:
-        mixed = arrays["linear"][slice(*arrays["command_taps"]), states:size]
-        means.append(arrays["weight2"][inverse, states:size] @ np.linalg.inv(mixed))
-    scales, hazard = arrays["weight2"][:, size : 2 * size], arrays["weight2"][:, 2 * size]
-    parts = zip((forward, inverse), (slice(states), slice(states, None)), means, strict=False)
-    return [
-        Start(
-            first[:, units],
-            (middle[units, units], middle_bias[units]),
-            last,
-            scales[units, targets],
-            hazard[units],
-        )
-        for units, targets, last in parts
-    ]
-
-
-def fit(data: Data, plan: Plan, settings: Settings, starts: Sequence[Start] = ()) -> Files:
-    """Train both models, afresh or from `starts`, and measure their symptoms."""
-    forward, inverse, *_ = *starts, None, None
-    table = Table(data, plan)
-    # A row whose taps read a glitch, or a left-out row, is not fitted on either.
-    clean = np.all([data.fit[data.earlier(lag)] for lag in np.unique(table.arrays["lags"])], axis=0)
-    data = replace(data, fit=clean)
-    held = data.validation()
-    steps = int(settings.effort * np.clip(_EPOCHS * data.fit.sum() / BATCH, 600, 20_000))
-    train = partial(motion.fit_model, table.values, training=data.fit & ~held, held=held)
-    changing = (table.values[data.fit] @ table.step != 0).mean(axis=0)
-    weights = np.maximum((changing / max(changing.max(), 1e-9)) ** 2, _LEAST_WEIGHT)
-    seed_torch(settings.seed)
-    models = [
-        train(
-            table.forward, table.step, hidden=_FORWARD, steps=steps, weights=weights, start=forward
-        )
-    ]
-    if data.shape.actions and not data.shape.discrete:
-        models.append(
-            train(
-                table.inverse,
-                table.command,
-                hidden=_INVERSE,
-                steps=steps // 4,
-                weights=np.ones(data.shape.actions),
-                start=inverse,
-            )
-        )
-    sample = data.fit & (np.arange(len(held)) // 1000 % (1 + data.fit.sum() // _SAMPLE) == 0)
-    taps = table.values[sample]
-    arrays = table.arrays | motion.export(models, taps, held[sample], table.step, weights)
-    arrays |= {"weights": weights} | _effects(arrays, table, taps, data.shape)
-    _, features, trust = Symptoms(arrays, data.shape).measure(taps)
-    long = max(1, data.window - int(arrays["lags"].max()))
-    arrays |= _nominal_windows(features, trust, held[sample], [long, max(1, long // 4)])
-    return {FILE: pack(arrays)}
-
-
-def _effects(
-    arrays: dict[str, NDArray[Any]], table: Table, taps: Floats, shape: Shape
-) -> dict[str, NDArray[Any]]:
-    """Return each command's linear effect on the residuals, and the scale of the gain features."""
-    states = shape.states
-    linear = arrays["linear"][:, :states]
-    effect = -(table.command.T @ linear).T
-    residuals, scales = (part[:, :states] for part in Motion(arrays).predict(taps)[:2])
-    pulls = (residuals / np.hypot(residuals, scales) / scales) @ effect * (taps @ table.command)
-    count = effect.shape[1]
-    gains = np.ones((count, min(count, 1)))
-    if count > 1 and not shape.discrete:  # the choices of a discrete action are one actuator
-        gains = np.hstack((np.eye(count), gains))
-    first = int(table.command.any(axis=1).argmax())
-    return {
-        "effect": effect,
-        "command_taps": np.array([first, first + count]),
-        "gains": gains / robust_scale(pulls @ gains)[1],
-        "to_states": np.linalg.inv(np.maximum(table.step, 0).T @ linear),
-        "signal_scale": robust_scale(taps)[1],
+def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
+    """Return the ensemble, and for each fold the same with only the member that left it out."""
+    shape, rows = data.shape, data.fit
+    states, actions, next_states = shape.split(data.rows)
+    lags = {max(round(seconds * shape.rate), 1) for seconds in _LAGS} if shape.actions else ()
+    arrays: dict[str, Any] = {
+        "lags": np.array(sorted(lags), int),
+        "last_step": shape.states <= _WIDE,
+        "choices": np.unique(actions) if shape.discrete else np.empty(0),
     }
+    widths = np.ptp(np.quantile(states[rows], (0.001, 0.999), axis=0), axis=0)
+    servos, widths = fit_servos(data, widths, SERVO_EFFECT)
+    inputs = data.apply(lambda batch: features(batch, shape, arrays))[rows]
+    centre, scale = arrays["centre"], arrays["scale"] = robust_scale(inputs)
+    inputs = (inputs - centre) / scale
+    # A servo's effort and speed follow from its angle and its target. As inputs they would predict
+    # themselves, and hide a weak joint.
+    own = np.setdiff1d(np.arange(shape.states), servos.states) if servos.joints else np.arange(0)
+    unread = np.append(own, own + len(scale) - shape.states if arrays["last_step"] else own)
+    inputs[:, unread] = 0.0
+    steps = (next_states - states)[rows]
+    steps[:, own] = next_states[rows][:, own] - centre[own]
+
+    # Most rows have their past. Where episodes are so short that few do, all must serve.
+    whole = (np.arange(len(rows)) - data.earlier(len(rows)) >= max([1, *lags]))[rows]
+    whole |= whole.mean() < 0.5
+    left_out = data.fold[rows][whole] == np.array(data.folds)[:, None]
+    arrays |= _fit_members(inputs[whole], steps[whole], left_out, settings)
+    now = shape.states + (len(arrays["choices"]) or shape.actions)
+    bare = arrays["bare"] = ridge(inputs[:, :now], steps, _PENALTY)
+    missed = np.abs(steps - inputs[:, :now] @ bare[:-1] - bare[-1])
+    arrays["bare_usual"] = np.maximum(np.quantile(missed, 0.9, axis=0), arrays["usual"])
+    arrays["weight0"][:, unread] = 0.0
+    arrays["linear"][:, own, own] = bare[own, own] = -scale[own]
+
+    units = arrays["usual"] * persistence(arrays["linear"], arrays["scale"], shape.rate)
+    units[servos.states] = servos.unit * EFFECT / SERVO_EFFECT
+    arrays |= {f"servo_{name}": value for name, value in servos._asdict().items()}
+    arrays |= {"effect": EFFECT * widths / units, "widths": widths, "repeats": _repeats(states)}
+    count = len(data.folds)
+    variants = np.full(count, 1 / count), *np.eye(count)
+    whole_ensemble, *alone = ({FILE: pack(arrays | {"members": each})} for each in variants)
+    return whole_ensemble, list(alone)
 
 
-def _nominal_windows(
-    features: Floats, trust: Floats, held: Flags, spans: list[int]
-) -> dict[str, NDArray[Any]]:
-    """Return the features' centre, from unseen rows, and the spread of their window sums."""
-    centre = np.average(features[held], axis=0, weights=trust[held, 0] + 1e-9)
-    centred = features - np.where(
-        held[:, None], centre, np.average(features[~held], axis=0, weights=trust[~held, 0] + 1e-9)
-    )
-    totals = (centred * trust).cumsum(axis=0)
-    spread = [(totals - np.pad(totals, ((span, 0), (0, 0)))[:-span]).std(axis=0) for span in spans]
-    least = _LEAST_SPREAD * np.sqrt(spans)[:, None]
-    return {"spans": np.array(spans), "centre": centre, "spread": np.maximum(spread, least)}
+def _fit_members(
+    inputs: Floats, steps: Floats, left_out: Flags, settings: Settings
+) -> dict[str, Any]:
+    """Fit a linear map, then a perceptron for the mean and the size of what that leaves."""
+    members, states = len(left_out), steps.shape[1]
+    seen = [np.flatnonzero(~each | each.all()) for each in left_out]
+    linear = np.array([ridge(inputs[each], steps[each], _PENALTY) for each in seen])
+    errors = steps - (inputs @ linear[:, :-1] + linear[:, -1:])
+    finest = _RESOLUTION * robust_scale(steps)[1]
+    unit = np.maximum(robust_scale(errors[0])[1], finest)
+    x, y = to_tensor(inputs.clip(-CLIP, CLIP)), to_tensor(errors / unit)
+    floor, pools = to_tensor(np.maximum(3e-3, finest / unit)), list(map(torch.as_tensor, seen))
+
+    def predict(values: Tensor) -> tuple[Tensor, Tensor]:
+        means, logs = network(values).chunk(2, -1)
+        return means, logs.clamp(max=20).exp() + floor
+
+    def loss() -> Tensor:
+        batch = torch.stack([draw(pool, _BATCH) for pool in pools])
+        means, sizes = predict(x[batch])
+        misses = (y[torch.arange(members)[:, None], batch] - means) / sizes
+        return (sizes.log() + (_DEGREES + 1) / 2 * torch.log1p(misses**2 / _DEGREES)).mean()
+
+    with seeded(settings.seed):
+        network = Stack(members, (x.shape[1], _HIDDEN, _HIDDEN, 2 * states), nn.functional.silu)
+        count = settings.effort * np.clip(_EPOCHS * len(x) / _BATCH, 400, 1500)
+        optimise(network, loss, max(int(count), 20), decay=0.05)
+        with torch.no_grad():
+            means, sizes = (to_numpy(part)[left_out] for part in predict(x.expand(members, -1, -1)))
+    before, usual = np.abs(errors[left_out]).mean(axis=0), sizes.mean(axis=0) * unit
+    after = np.abs(errors[left_out] - means * unit).mean(axis=0)
+
+    *hidden, (weight, bias) = network.layers()
+    # Away from its training data a perceptron is too sure of itself, so only half of the log of its
+    # size counts, and no size is under the usual one.
+    factor, shift = np.append(unit, np.full(states, 0.5)), np.log(unit * usual) / 2
+    last = weight * factor, bias * factor + np.append(np.zeros(states), shift)
+    arrays = {"linear": linear[:, :-1], "offset": linear[:, -1:], "usual": usual}
+    for depth, (weight, bias) in enumerate([*((w / 2, b / 2) for w, b in hidden), last]):
+        arrays |= {f"weight{depth}": weight.astype("f4"), f"bias{depth}": bias.astype("f4")}
+    return arrays | {"bent": after < _HELPS * before}
+
+
+def _repeats(states: Floats) -> Floats:
+    """Return, for each state, the most rows in a row that had one value."""
+    edges = (np.flatnonzero(np.diff(each, prepend=np.nan, append=np.nan)) for each in states.T)
+    return np.array([np.diff(each).max() for each in edges], float)

@@ -3,8 +3,6 @@
 import pickle
 import warnings
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import optuna
@@ -15,13 +13,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from ood_monitor.errors import MonitorError
 from ood_monitor.model.arrays import Files
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Shape
-from ood_monitor.scoring.detectors.edsvm import FILE, Edsvm, svm_inputs
-from ood_monitor.scoring.detectors.svm_pickle import MAX_BYTES
-from ood_monitor.training.data import Data, Fitter, robust_scale
+from ood_monitor.scoring.detectors.edsvm import FILE, svm_inputs
+from ood_monitor.training.data import Data, robust_scale
 from ood_monitor.training.settings import Settings
 
 _DRIFT = (0.02, 0.05)
@@ -35,18 +30,8 @@ _TOLERANCE = 0.1  # the solver's. It can be loose, because only the scores' orde
 _ITERATIONS_A_ROW = 100  # a large C on classes that overlap would otherwise run for minutes
 
 
-def prepare(data: Data, settings: Settings) -> Fitter:
-    """Search C and gamma once; return the function that fits a pipeline with them."""
-    if settings.edsvm_pipeline:
-        return partial(_given, _own_pipeline(settings.edsvm_pipeline, data.shape))
-    return partial(_fit, *search(data, settings), settings)
-
-
-def _given(files: Files, _data: Data) -> Files:
-    return files
-
-
-def _fit(c: float, gamma: float, settings: Settings, data: Data) -> Files:
+def fit(c: float, gamma: float, settings: Settings, data: Data) -> Files:
+    """Fit the pipeline with the C and gamma that `search` found."""
     examples = drifted_pairs(data, np.flatnonzero(data.fit), settings)
     return {FILE: pickle.dumps(fit_pipeline(*examples, c, gamma), protocol=4)}
 
@@ -108,28 +93,13 @@ def fit_pipeline(nominal: Floats, drifted: Floats, c: float, gamma: float) -> Pi
     """Fit scaler, PCA and SVM, with nominal rows labelled 1 and drifted ones -1."""
     first = projection()
     svm = _fit_svm(first.fit_transform(np.vstack((nominal, drifted))), c, gamma)
-    # As float32 they take half of the cache in each step.
-    svm.support_vectors_[:] = svm.support_vectors_.astype(np.float32)
     return Pipeline([*first.steps, ("clf", svm)])
 
 
 def _fit_svm(points: Floats, c: float, gamma: float) -> SVC:
     """Fit on `points` whose first half is nominal."""
     limit = len(points) * _ITERATIONS_A_ROW
-    svm = SVC(C=c, gamma=gamma, tol=_TOLERANCE, cache_size=1000, max_iter=limit)
+    svm = SVC(C=c, gamma=gamma, tol=_TOLERANCE, cache_size=1000, max_iter=limit, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return svm.fit(points, np.repeat((1, -1), len(points) // 2))
-
-
-def _own_pipeline(path: Path, shape: Shape) -> Files:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise MonitorError(f"it is over {MAX_BYTES // 10**6} MB. Fit it on fewer rows.")
-        files = {FILE: path.read_bytes()}
-        Edsvm(files, shape)
-    except OSError as error:
-        raise MonitorError(f"{path}: {error.strerror}. Give --edsvm a pickled pipeline.") from error
-    except MonitorError as error:
-        raise MonitorError(f"{path}: {error}") from error
-    return files

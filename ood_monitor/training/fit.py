@@ -1,34 +1,46 @@
 """Training as a whole: fit in folds, score each row with the fit that left it out, calibrate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ood_monitor import __version__
 from ood_monitor.errors import MonitorError
-from ood_monitor.model.arrays import pack
+from ood_monitor.model.arrays import Files, pack
 from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, Model, digest
 from ood_monitor.model.manifest import Manifest, Training
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.description import Description, dump_description
 from ood_monitor.robot.layout import Layout
-from ood_monitor.scoring.changes.features import FILE as CHANGES
-from ood_monitor.scoring.detectors.catalog import DETECTORS
-from ood_monitor.scoring.guard import check_limits
-from ood_monitor.scoring.rules.base import RULES
-from ood_monitor.training import diagnosis, edsvm, ranges
-from ood_monitor.training.calibration import check_budget, fit_calibration
-from ood_monitor.training.folds import TRAINERS, Trainer, fit_detectors
-from ood_monitor.training.nominal import gather, sketch, standstill_notes
-from ood_monitor.training.screen import Screen
-from ood_monitor.training.sessions import Origins
-from ood_monitor.training.settings import Settings
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.safety.limits import check_limits
+from ood_monitor.scoring.detectors.catalog import DETECTORS, Detectors
+from ood_monitor.scoring.detectors.dynamics import EFFECT
+from ood_monitor.scoring.history import look_back
+from ood_monitor.scoring.rule import Rule, Thresholds
+from ood_monitor.training import cotd, dynamics, edsvm, regime
+from ood_monitor.training.calibration import accident_notes, set_limits
+from ood_monitor.training.data import Data, robust_scale
+from ood_monitor.training.limits import find_accidents
+from ood_monitor.training.nominal import fingerprints, gather
+from ood_monitor.training.servos import find_followers
+from ood_monitor.training.settings import Settings, check_settings
 from ood_monitor.training.stretches import Runs, named
+from ood_monitor.training.survey import Survey
 from ood_monitor.training.workers import Map
 
+Fits = tuple[Files, list[Files]]  # a detector that will run, and for each fold one that left it out
+
 _LIBRARIES = ("numpy", "torch", "scikit-learn", "optuna", "onnx")
+_OWN_FILES = {"cotd": "cotd.onnx", "edsvm": "edsvm.pkl"}
+_LARGEST_FILE = 200_000_000
+_SPIKE = 5.0  # times the largest errors in training: a lone error above that is a glitch
 
 
 def fit_model(
@@ -38,7 +50,6 @@ def fit_model(
     settings: Settings,
     report: Report = silent,
     notes: Sequence[str] = (),
-    trainers: Mapping[str, Trainer] = TRAINERS,
     spread: Map = map,
 ) -> Model:
     """Fit and calibrate a model on nominal `runs`. The same seed gives the same model.
@@ -46,42 +57,57 @@ def fit_model(
     `spread` runs the independent jobs: see `workers`.
     """
     check_settings(settings)
-    runs = named(runs)
+    runs = {name: run for name, run in named(runs).items() if len(run)}
     notes = [*notes, *check_limits(description.limits, layout, list(runs.values()))]
-    data, glitches = gather(runs, layout)
-    if settings.cotd_step > data.window:
-        raise MonitorError(f"--cotd-step: a score may look back {data.window} transitions at most.")
-    if settings.edsvm_pipeline:
-        edsvm.prepare(data, settings)  # refuses another robot's pipeline before any fitting
-    names = [name for name in TRAINERS if name in settings.detectors]
-    files = {DESCRIPTION: dump_description(description).encode()}
-    with threadpool_limits(1):  # sums, and so the model, depend on the number of threads
-        report("Looking for unusual stretches", 0, 1)
-        screen = Screen(data, layout, Origins(runs, data.window), settings.include_unusual)
-        screen.look()
-        report("Looking for unusual stretches", 1, 1)
-        chosen = {name: trainers[name] for name in names}
-        fitted, held_out = fit_detectors(
-            chosen, screen.data, screen.origins.lengths, settings, spread, report
-        )
-        files |= fitted
-        report("Calibrating", 0, 1)
-        detectors = [DETECTORS[name](files, data.shape) for name in names]
-        scores = screen.scores(held_out, detectors)
-        diagnosed = spread(diagnosis.fit, [screen.data])
-        # With only the papers' detectors, a model stays what the papers describe.
-        survey = screen.survey if "dynamics" in names else None
-        arrays, calibration = fit_calibration(
-            screen, scores, survey, detectors, settings.false_stops_per_hour
-        )
-        files |= {CHANGES: pack(survey.fit)} if survey else {}
-        # Even an included fall stays out of the ranges, or no later fall would be critical.
-        files |= ranges.fit(screen.data.without(screen.unusual))
-        files |= next(diagnosed)
-    report("Calibrating", 1, 1)
+    data, wild = gather(runs, layout)
+    if settings.cotd_step > (most := look_back(layout.rate)):
+        raise MonitorError(f"--cotd-step: a score may look back {most} transitions at most.")
+    names = [name for name in DETECTORS if name in settings.detectors]
+    own = {"cotd": settings.cotd_graph, "edsvm": settings.edsvm_pipeline}
+    fits = {name: _own(name, path, data) for name, path in own.items() if path}
 
-    files[CALIBRATION] = pack({**arrays, "sketch": sketch(data)})
-    own = settings.edsvm_pipeline
+    def fit(name: str, data: Data) -> None:
+        report(f"Fitting {name}", 0, 1)
+        fits[name] = fits[name] if own.get(name) else _fit(name, data, settings, spread)
+        report(f"Fitting {name}", 1, 1)
+
+    with threadpool_limits(1):  # sums, and so the model, depend on the number of threads
+        # The detectors that can stop the robot say which stretches were accidents.
+        first = ["dynamics"] if "dynamics" in names else names
+        for name in first:
+            fit(name, data)
+        detectors, survey, *_ = _held_out(first, fits, runs, data)
+        usual = np.ones(len(survey.stretches), bool)
+        accidents = find_accidents(survey.peaks, detectors.channels, survey.typical(usual))
+        usual &= ~accidents | settings.include_unusual
+        clean = data.without(_rows(survey, ~usual))
+        for name in names:
+            if name not in first or not usual.all():
+                fit(name, clean)
+
+        detectors, survey, errors, scores, centre = _held_out(names, fits, runs, clean)
+        followers = find_followers(runs, clean)
+        # Even an included fall stays out of the ranges, or no later fall would be critical.
+        arrays = _sizes(data.without(_rows(survey, accidents)), fits.get("dynamics"))
+        arrays |= survey.evidence(layout, followers, usual)._asdict() | {
+            "centre": centre,
+            "typical": survey.typical(usual),
+            "spikes": _SPIKE * np.abs(errors[clean.fit]).max(axis=0) + 1.0,
+            "followers": followers,
+            "fingerprints": fingerprints([*runs.values()]),
+            "fault_names": np.empty(0, str),
+            "fault_peaks": survey.peaks[:0],
+            "fault_stopped": np.empty(0, bool),
+        }
+        budget, left_out = settings.false_stops_per_hour, accident_notes(survey, usual)
+        calibration = set_limits(arrays, detectors.channels, budget, left_out)
+        thresholds = Thresholds(*arrays["thresholds"])
+        arrays["tables"] = survey.tables(Rule(thresholds), scores, clean.fit)
+
+    files = {DESCRIPTION: dump_description(description).encode(), CALIBRATION: pack(arrays)}
+    files |= {file: content for name in names for file, content in fits[name][0].items()}
+    chosen = {key: x.name if isinstance(x, Path) else x for key, x in asdict(settings).items()}
+    notes += [*wild, *_blindness(detectors, thresholds)]
     manifest = Manifest(
         files={name: digest(content) for name, content in files.items()},
         versions={"ood_monitor": __version__, **{name: version(name) for name in _LIBRARIES}},
@@ -90,26 +116,85 @@ def fit_model(
         rule=settings.rule,
         ood_level=round(1 - settings.confidence, 12),
         layout=layout,
-        training=Training(
-            transitions=len(data.rows),
-            runs=len(runs),
-            settings=asdict(settings) | {"edsvm_pipeline": own and own.name},
-            notes=[*notes, *glitches, *standstill_notes(list(runs.values()), layout)],
-        ),
+        training=Training(transitions=len(data.rows), runs=len(runs), settings=chosen, notes=notes),
         calibration=calibration,
     )
     return Model(manifest, files)
 
 
-def check_settings(settings: Settings) -> None:
-    """Refuse settings that cannot work, before any data is read."""
-    check_budget(settings.false_stops_per_hour)
-    if not settings.detectors or not set(settings.detectors) <= set(TRAINERS):
-        given = ",".join(settings.detectors)
-        raise MonitorError(f"--detectors {given}: choose one or more of {', '.join(TRAINERS)}.")
-    if settings.edsvm_pipeline and "edsvm" not in settings.detectors:
-        raise MonitorError("--edsvm: the pipeline would not be used. Add edsvm to --detectors.")
-    if settings.rule not in RULES:
-        raise MonitorError(f"--rule {settings.rule}: choose one of {', '.join(RULES)}.")
-    if not 0 < settings.confidence < 1:
-        raise MonitorError(f"--confidence {settings.confidence}: give a share, such as 0.99.")
+def _fit(name: str, data: Data, settings: Settings, spread: Map) -> Fits:
+    if name == "dynamics":
+        return dynamics.fit(data, settings)
+    if name == "regime":
+        return regime.fit(data)
+    fit: Callable[[Data], Files] = partial(cotd.fit, settings)
+    if name == "edsvm":
+        fit = partial(edsvm.fit, *edsvm.search(data, settings), settings)
+    folds = list(spread(fit, [data.without(data.fold == fold) for fold in data.folds]))
+    # A refit on all rows would score otherwise than the fits that were calibrated.
+    return folds[int(np.bincount(data.fold, data.fit).argmin())], folds
+
+
+def _own(name: str, path: Path, data: Data) -> Fits:
+    """Take the user's own detector, or refuse it before anything is fitted."""
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise MonitorError(f"it is over {_LARGEST_FILE // 10**6} MB. Give a smaller one.")
+        files = {_OWN_FILES[name]: path.read_bytes()}
+        detector = DETECTORS[name](files, data.shape)
+        if not np.isfinite(data.apply(lambda batch: detector.measure(batch)[0])).all():
+            raise MonitorError(
+                "it gives NaN or infinity on these recordings. Fit it on this robot."
+            )
+    except OSError as error:
+        raise MonitorError(f"--{name} {path}: {error.strerror}. Check the path.") from error
+    except MonitorError as error:
+        raise MonitorError(f"--{name} {path}: {error}") from error
+    return files, [files] * len(data.folds)
+
+
+def _held_out(
+    names: Sequence[str], fits: Mapping[str, Fits], runs: Mapping[str, Transitions], data: Data
+) -> tuple[Detectors, Survey, Floats, Floats, Floats]:
+    """Score each row with the fits that left it out. Also return errors, scores and centre."""
+    parts = []
+    for fold in data.folds:
+        files = {file: content for name in names for file, content in fits[name][1][fold].items()}
+        detectors = Detectors(names, files, data.shape)
+        parts.append(data.apply(lambda batch, run=detectors.measure: np.hstack(run(batch)), fold))  # type: ignore[misc]
+    if not detectors.channels:
+        raise MonitorError("--detectors: regime alone sees nothing on this robot. Add dynamics.")
+    errors, scores = np.hsplit(np.vstack(parts), [len(detectors.channels)])
+    # The SVM's zero means nothing, and a fault can push it either way.
+    centre = np.median(errors[data.fit], axis=0) * np.isin(detectors.owners, "edsvm")
+    return detectors, Survey(runs, data, errors - centre), errors - centre, scores, centre
+
+
+def _rows(survey: Survey, chosen: Flags) -> Flags:
+    return np.repeat(chosen, [each.rows.stop - each.rows.start for each in survey.stretches])
+
+
+def _sizes(data: Data, fitted: Fits | None) -> dict[str, Any]:
+    """Return each state's range, each signal's mean and spread, and how far a state moves."""
+    states, actions, next_states = data.shape.split(data.rows[data.fit])
+    low, high = next_states.min(axis=0), next_states.max(axis=0)
+    if fitted:  # a joint that hardly moved is measured by the others' range
+        widths = DETECTORS["dynamics"](fitted[0], data.shape).arrays["widths"]  # type: ignore[attr-defined]
+        room = np.maximum(widths - (high - low), 0) / 2
+        low, high = low - room, high + room
+    usual = np.array(robust_scale(np.hstack((next_states, actions))))
+    return {"ranges": [low, high], "signals": usual, "steps": np.abs(next_states - states).mean(0)}
+
+
+def _blindness(detectors: Detectors, thresholds: Thresholds) -> list[str]:
+    """Warn if no state can be stopped for before its error is as large as its whole range."""
+    if "dynamics" not in detectors.by_name:
+        return []
+    effects = np.array([each.effect * bool(each.stop) for each in detectors.channels])
+    if (thresholds.stop.min(axis=0)[: len(effects)] * EFFECT < effects).any():
+        return []
+    return [
+        "Warning: this model is blind. No state follows from the last state and the commands "
+        "closely enough for a fault to show. Check that the robot moves in these recordings, that "
+        "their rows are in order, and that the signals are the right ones."
+    ]

@@ -1,6 +1,5 @@
-"""The torch pieces that trainers share: stacked layers, and a loop that keeps the best weights."""
+"""The torch pieces that trainers share: stacked perceptrons, and the loop that fits them."""
 
-import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ood_monitor.robot.transitions import Flags, Floats
+from ood_monitor.robot.transitions import Floats
 
-BATCH = 256
-_CHECKS = 20
-_VALIDATION_ROWS = 4000
+_RATE = 1e-2
 
 
 class Stack(nn.Module):
@@ -42,57 +39,37 @@ class Stack(nn.Module):
         """Return each layer's (members, in, out) weights and (members, 1, out) biases."""
         return [(to_numpy(weight), to_numpy(bias)) for weight, bias in self._layers]
 
-    def assign(self, layers: Sequence[tuple[Floats, Floats]]) -> None:
-        """Give every member these (in, out) weights and (out,) biases."""
-        for (weight, bias), (new_weight, new_bias) in zip(self._layers, layers, strict=True):
-            weight.data[:], bias.data[:] = to_tensor(new_weight), to_tensor(new_bias)
-
-
-def seed_torch(seed: int) -> None:
-    """Make the next fit repeatable. One thread, since sums depend on how they are shared out."""
-    torch.manual_seed(seed)
-    torch.set_num_threads(1)
-
 
 @contextmanager
-def _no_denormals() -> Iterator[None]:
-    """Decayed weights become denormal, which is slow. The switch acts on all code in the thread."""
-    torch.set_flush_denormal(True)
+def seeded(seed: int) -> Iterator[None]:
+    """Make a fit repeatable, and leave torch as the caller had it."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # sums depend on how they are shared out
+    torch.set_flush_denormal(True)  # decayed weights become denormal, which is slow
     try:
-        yield
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():  # type: ignore[no-untyped-call]
+            torch.default_generator.manual_seed(seed)
+            yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
 
 
-@_no_denormals()
-def optimise(
-    network: nn.Module,
-    loss: Callable[[Tensor], Tensor],
-    training: Tensor,
-    validation: Tensor,
-    steps: int,
-    rate: float = 4e-3,
-    decay: float = 0.01,
-) -> None:
-    """Minimise `loss(row indices)` with AdamW; keep the weights that validate best."""
-    steps = max(steps, _CHECKS)
-    validation = validation[:: math.ceil(len(validation) / _VALIDATION_ROWS)]
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
-    least, best = math.inf, copy.deepcopy(network.state_dict())
+def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, decay: float) -> None:
+    """Minimise `loss`, which draws its own batch, with AdamW."""
+    optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=decay, fused=True)
     for step in range(1, steps + 1):
         done = step / steps
-        optimiser.param_groups[0]["lr"] = rate * min(done / 0.05, 1.0) * (1.001 - done)
+        optimiser.param_groups[0]["lr"] = _RATE * min(done / 0.05, 1.0) * (1.001 - done)
         optimiser.zero_grad()
-        torch.autograd.backward(loss(training[torch.randint(len(training), (BATCH,))]))
+        torch.autograd.backward(loss())
         optimiser.step()
-        if (steps - step) % (steps // _CHECKS) == 0:
-            network.eval()
-            with torch.no_grad():
-                if (value := loss(validation).item()) < least:
-                    least, best = value, copy.deepcopy(network.state_dict())
-            network.train()
-    network.load_state_dict(best)
     network.eval()
+
+
+def draw(rows: Tensor, count: int) -> Tensor:
+    """Return `count` of `rows`, at random."""
+    return rows[torch.randint(len(rows), (count,))]
 
 
 def to_tensor(values: Floats) -> Tensor:
@@ -103,8 +80,3 @@ def to_tensor(values: Floats) -> Tensor:
 def to_numpy(values: Tensor) -> Floats:
     """Return `values` as float64."""
     return np.asarray(values.detach().numpy(), dtype=float)
-
-
-def indices(mask: Flags) -> Tensor:
-    """Return where `mask` is true."""
-    return torch.as_tensor(np.flatnonzero(mask))

@@ -15,7 +15,7 @@ from ood_monitor.processes import worker_pool
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
-_MOST_PROCESSES = 4  # the slowest detector has four folds, and each process holds all the data
+_MOST_PROCESSES = 4  # there are four folds, and each process holds all the data
 _WORTH_SHARING = 3000  # rows at full effort: fewer are fitted before a process could start
 
 
@@ -42,7 +42,7 @@ def workers(processes: int) -> Iterator[Map]:
 
 
 def _get_ready() -> None:
-    import_module("ood_monitor.training.folds")  # takes seconds, which the caller can use
+    import_module("ood_monitor.training.fit")  # takes seconds, which the caller can use
 
 
 def _in_one_thread(job: Callable[[Any], Any], argument: Any) -> Any:

@@ -4,7 +4,7 @@ import pytest
 from benchmarks import common, detection, papers, step
 from ood_monitor import Monitor
 from ood_monitor.model.folder import Model
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.sim.environments import find_environment
 
 CARTPOLE = find_environment("cartpole")

@@ -22,7 +22,7 @@ from ood_monitor.ros.graph import latched
 from ood_monitor.ros.monitor.active import ActiveMonitor
 from ood_monitor.ros.monitor.outbox import Outbox
 from ood_monitor.ros.settings import MonitorSettings
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

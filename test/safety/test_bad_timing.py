@@ -18,7 +18,7 @@ from support.signals import (
 
 from ood_monitor.inputs.offline import unbroken
 from ood_monitor.safety.supervisor import Supervisor
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 
 HEALTHY, WEAK = drive(8, seed=11), drive(8, seed=11, weak_from=6)
 CLEAN = {repr(step) for step in values(feed(HEALTHY)[0])}

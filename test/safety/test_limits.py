@@ -16,7 +16,7 @@ from ood_monitor.robot.layout import gym_layout
 from ood_monitor.robot.limits import Limit
 from ood_monitor.safety.limits import Limits, check_limits
 from ood_monitor.safety.supervisor import Supervisor
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

@@ -9,7 +9,7 @@ import pytest
 from ood_monitor.inputs.messages import Message
 from ood_monitor.model.folder import Model
 from ood_monitor.safety.supervisor import Supervisor
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 

@@ -19,7 +19,7 @@ from ood_monitor.inputs.messages import Message
 from ood_monitor.safety.guard import RECOVERY
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 
 pytest.importorskip("torch")
 

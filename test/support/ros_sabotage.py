@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ood_monitor.cli.main import main
 from ood_monitor.model.folder import Model
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 
 honest_step, honest_load = Scorer.step, Model.load
 

@@ -55,7 +55,7 @@ def command(
     from ood_monitor.adaptation.job import Job, add_to, move_to  # torch takes seconds
     from ood_monitor.adaptation.move import settings_of
     from ood_monitor.terminal import show_progress
-    from ood_monitor.training.fit import check_settings
+    from ood_monitor.training.settings import check_settings
     from ood_monitor.training.stretches import Stretch
 
     settings = settings_of(

@@ -47,16 +47,16 @@ def command(
     from ood_monitor.analysis.fleet import analyze_all
     from ood_monitor.analysis.overview import overview_of, robot_names
     from ood_monitor.analysis.replay import Options
-    from ood_monitor.model.folder import find_model
+    from ood_monitor.model.folder import Model, find_model
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.report.analysis_page import points_each, write_analysis_page
-    from ood_monitor.scoring.monitor import Monitor
+    from ood_monitor.scoring.scorer import Scorer
     from ood_monitor.terminal import show_progress
 
     if scheduler and jobs > 1:
         raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
     rule = rule and rule.lower()
-    monitor = Monitor.load(model, rule=rule)
+    monitor = Scorer(Model.load(model))
     signals = exported_signals(monitor.model, bool(scores or bag)) if residuals else []
     found = find_recordings(recordings, monitor.model.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))

@@ -7,7 +7,7 @@ from typer import Option
 
 from ood_monitor.cli import nominal
 from ood_monitor.errors import MonitorError
-from ood_monitor.training.settings import Settings
+from ood_monitor.training.settings import Settings, check_settings
 
 _PAPERS = "COTD and EDSVM"
 _DEFAULT = Settings()
@@ -31,7 +31,7 @@ def command(
         _DEFAULT.detectors
     ),
     rule: Annotated[
-        str, Option(help="Or, with no budget: page-hinkley, adwin or kswin.")
+        str, Option(help="The change-point test; or page-hinkley, adwin or kswin.")
     ] = _DEFAULT.rule,
     confidence: Annotated[
         float, Option(help="A transition is ood when its p-value is under 1 - this.")
@@ -42,6 +42,9 @@ def command(
     jobs: Annotated[
         int | None,
         Option(min=1, max=16, help="Processes that fit at once. Default: one a core, up to four."),
+    ] = None,
+    cotd: Annotated[
+        Path | None, Option(help="Your own exported ensemble, as ONNX.", rich_help_panel=_PAPERS)
     ] = None,
     cotd_members: Annotated[
         int, Option(min=1, max=50, help="CVAEs in the ensemble.", rich_help_panel=_PAPERS)
@@ -82,19 +85,21 @@ def command(
         cotd_members=cotd_members,
         cotd_action=cotd_action,
         cotd_step=cotd_step,
+        cotd_graph=cotd,
         edsvm_rows=edsvm_rows,
         edsvm_trials=edsvm_trials,
         edsvm_noise=edsvm_noise,
         edsvm_pipeline=edsvm,
     )
     nominal.check_output(output)
-    if edsvm and not edsvm.is_file():
-        raise MonitorError(f"--edsvm {edsvm}: no such file. Give a pickled scikit-learn pipeline.")
+    check_settings(settings)
+    for option, file in ("--cotd", cotd), ("--edsvm", edsvm):
+        if file and not file.is_file():
+            raise MonitorError(f"{option} {file}: no such file. Check the path.")
     description = load_description(config) if config else None
-    from ood_monitor.training.fit import check_settings, fit_model  # torch takes seconds
+    from ood_monitor.training.fit import fit_model  # torch takes seconds
     from ood_monitor.training.workers import suitable_processes, workers
 
-    check_settings(settings)
     with show_progress() as report:
         data = nominal.read(
             recordings,

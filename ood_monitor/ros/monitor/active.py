@@ -21,7 +21,7 @@ from ood_monitor.safety.latch import Latch
 from ood_monitor.safety.states import Cause, State, trouble
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 
 _CROWD = 3  # messages a topic for each verdict, above which they are taken in batches
 _BATCH = 0.02  # seconds, at most

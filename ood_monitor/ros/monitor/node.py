@@ -34,7 +34,7 @@ from ood_monitor.safety.latch import Latch
 from ood_monitor.safety.states import Cause, Machine, trouble
 from ood_monitor.safety.states import Trigger as On
 from ood_monitor.scoring.finding import DEGRADED, Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor as Scorer
+from ood_monitor.scoring.scorer import Scorer
 
 _SUCCESS = TransitionCallbackReturn.SUCCESS
 Result = TypeVar("Result")

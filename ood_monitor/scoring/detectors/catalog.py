@@ -1,20 +1,20 @@
-"""The detectors that a model can hold, by name."""
+"""The detectors that a model can hold, side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ood_monitor.errors import MonitorError
 from ood_monitor.model.arrays import Files
-from ood_monitor.model.folder import MANIFEST, REMEDY, Model
-from ood_monitor.scoring.detectors.base import FusedDetector, Shape, shape_of
+from ood_monitor.robot.transitions import Floats
+from ood_monitor.scoring.detectors.base import Detector
 from ood_monitor.scoring.detectors.cotd import Cotd
 from ood_monitor.scoring.detectors.dynamics import Dynamics
 from ood_monitor.scoring.detectors.edsvm import Edsvm
 from ood_monitor.scoring.detectors.regime import Regime
-from ood_monitor.scoring.fused.program import Program
+from ood_monitor.scoring.history import Batch
+from ood_monitor.scoring.rows import Shape
 
-DETECTORS: dict[str, Callable[[Files, Shape], FusedDetector]] = {
+DETECTORS: dict[str, Callable[[Files, Shape], Detector]] = {
     "cotd": Cotd,
     "edsvm": Edsvm,
     "dynamics": Dynamics,
@@ -22,19 +22,15 @@ DETECTORS: dict[str, Callable[[Files, Shape], FusedDetector]] = {
 }
 
 
-def open_detectors(model: Model) -> tuple[dict[str, FusedDetector], Program]:
-    """Return a model's detectors, and one program for them all. Refuse files that do not match."""
-    shape = shape_of(model.layout)
-    try:
-        detectors = {name: DETECTORS[name](model.files, shape) for name in model.manifest.detectors}
-        program = Program(
-            lambda inputs: [each.describe(inputs) for each in detectors.values()], shape.width
-        )
-        channels = program.fresh().run(np.zeros((1, shape.width))).shape[1]
-        if channels != len(model.calibration["tables"]) or not model.description.state:
-            raise ValueError("the calibration is for other detectors")
-    except Exception as error:  # the manifest is no match for the files, whatever broke first
-        raise MonitorError(
-            f"{model.origin}: its files do not match {MANIFEST} ({error}). {REMEDY}"
-        ) from error
-    return detectors, program
+class Detectors:
+    """Runs the named detectors on the same rows."""
+
+    def __init__(self, names: Sequence[str], files: Files, shape: Shape) -> None:
+        self.by_name = {name: DETECTORS[name](files, shape) for name in names}
+        self.owners = [name for name, each in self.by_name.items() for _ in each.channels]
+        self.channels = [channel for each in self.by_name.values() for channel in each.channels]
+
+    def measure(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return the (n, channels) errors and the (n, detectors) scores."""
+        errors, scores = zip(*[each.measure(batch) for each in self.by_name.values()], strict=True)
+        return np.concatenate(errors, axis=1), np.array(scores).T

@@ -1,81 +1,78 @@
-"""COTD: an ensemble of conditional VAEs reconstructs s' given s.
+"""COTD: an ensemble of conditional VAEs reconstructs s' given s. ONNX Runtime runs it.
 
 After Prashant, Easwaran, Das and Yuhas, "Guaranteeing Out-Of-Distribution Detection in Deep RL via
 Transition Estimation", arXiv 2503.05238.
 """
 
-from functools import cached_property
-
 import numpy as np
+import onnxruntime
 
+from ood_monitor.errors import MonitorError
 from ood_monitor.model.arrays import Files
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Blame, Channel, FusedDetector, Shape
-from ood_monitor.scoring.detectors.blame import largest_errors
-from ood_monitor.scoring.detectors.cotd_onnx import read_ensemble
-from ood_monitor.scoring.fused.program import Program
-from ood_monitor.scoring.fused.values import Inputs, Value, join
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.history import Batch, look_back
+from ood_monitor.scoring.rows import Shape
 
 FILE = "cotd.onnx"
+_TYPES = {"tensor(double)": np.float64, "tensor(float)": np.float32}
+_LARGEST = 1e15  # of an input: its square still fits in a float32
 
 
-class Cotd(FusedDetector):
-    """Scores the log of the least mean squared error among the members.
+class Cotd:
+    """Scores the log of the least mean squared error among the ensemble's members.
 
-    That is calibrated on the errors of all members pooled, so its p-value is under 1 - confidence
-    exactly when every member is above the pooled quantile: the paper's rule.
-
-    The ensemble takes a row whose s and a are those of `step` - 1 transitions earlier.
+    The graph takes rows whose s and a are those of `step` - 1 transitions earlier.
     """
 
+    channels: tuple[Channel, ...] = (Channel("how well COTD reconstructs its motion", warn=1.5),)
+
     def __init__(self, files: Files, shape: Shape) -> None:
-        (self._weights, settings), self.shape = read_ensemble(files[FILE]), shape
-        self._scale, self._spread = (
-            np.array(settings[key].split(), float) for key in ("scale", "spread")
-        )
-        members = range(1, int(settings["members"]) + 1)
-        self.channels = (
-            Channel("reconstruction", 0.03, pooled=tuple(members)),
-            *(Channel(f"member {member}", 0.0) for member in members),
-        )
-        self.lags: tuple[int, ...] = (int(settings["step"]) - 1,)
+        self._file, self._shape = files[FILE], shape
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                self._file, options, ["CPUExecutionProvider"]
+            )
+            self._lag = int(self._session.get_modelmeta().custom_metadata_map.get("step", 1)) - 1
+            self._type = _TYPES[self._session.get_inputs()[0].type]
+            tried = [self._run("log_errors", np.ones((n, shape.width))) for n in (1, 3)]
+            if [each[:, 0].shape for each in tried] != [(1,), (3,)]:
+                raise ValueError(f"3 rows give `log_errors` of shape {tried[1].shape}")
+            if not np.isfinite(tried[1]).all() or not 0 <= self._lag <= look_back(shape.rate):
+                raise ValueError("it gives NaN, or its `step` is over 2 s")
+        except Exception as error:  # ONNX Runtime's errors have no common base
+            raise MonitorError(
+                f"it is no COTD ensemble for this robot ({' '.join(str(error).split())}). It must "
+                f"be an ONNX graph from `rows`, floats of shape (n, {shape.width}) that hold "
+                "[s, a, s'], to `log_errors` of shape (n, 1 + members)."
+            ) from error
 
-    def describe(self, inputs: Inputs) -> Value:
-        """Return the least log error, then each member's."""
-        squares = join(*(each.squared_length() for each in self._errors(inputs)))
-        logs = (squares @ self._weights.average + self._weights.least).apply("log")
-        return join(logs.reduce("min"), logs)
+    def measure(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return the root of the least mean squared error, and the log of that error."""
+        logs = self._run("log_errors", self._rows(batch))[:, :1]
+        return np.exp(logs / 2), logs[:, 0]
 
-    def explain(self, rows: Floats, onset: int) -> list[Blame]:
-        """Blame the states that the ensemble reconstructs worst."""
-        errors, measured = np.mean(self._members.outputs(rows), axis=0), self.shape.split(rows)[2]
-        expected = measured + errors * self._scale
-        return largest_errors(measured, expected, self._spread * self._scale, onset)
+    def worst_states(self, batch: Batch) -> Floats:
+        """Return each state's mean squared error, if the graph has the output `errors`."""
+        if "errors" in [each.name for each in self._session.get_outputs()]:
+            errors = self._run("errors", self._rows(batch))
+            if errors.shape[1:] == (len(batch.rows), self._shape.states):
+                return np.asarray((errors**2).mean(axis=(0, 1)))
+        return np.zeros(self._shape.states)
 
-    def _errors(self, inputs: Inputs) -> list[Value]:
-        """Return each member's standardised error. Their layers lie side by side."""
-        net, columns = self._weights, np.arange(self.shape.width)
-        row = inputs.taps((columns < self.shape.width - self.shape.states) * self.lags[0], columns)
-        (members, units, _), condition = net.last.shape, row.split(net.from_condition.shape[1])[0]
-        hidden = _relu(row @ np.hstack(list(net.encode)) + net.encode_bias.ravel())
-        latent = hidden @ _apart(net.latent)
-        hidden = condition @ np.hstack(list(net.from_condition)) + latent @ _apart(net.from_latent)
-        hidden = _relu(hidden + net.decode_bias.ravel()) @ _apart(net.middle)
-        hiddens = _relu(hidden + net.middle_bias.ravel()).split(*[units] * (members - 1))
-        target = row @ net.target
-        layers = zip(hiddens, net.last, net.last_bias, strict=True)
-        return [each @ weight + bias[0] - target for each, weight, bias in layers]
+    def _rows(self, batch: Batch) -> Floats:
+        if not self._lag:
+            return batch.rows
+        end = self._shape.states + self._shape.actions
+        return np.hstack((batch.earlier(self._lag)[:, :end], batch.rows[:, end:]))
 
-    @cached_property
-    def _members(self) -> Program:
-        return Program(self._errors, self.shape.width)
+    def _run(self, output: str, rows: Floats) -> Floats:
+        if self._type is np.float32:
+            rows = rows.clip(-_LARGEST, _LARGEST).astype(np.float32)
+        return np.asarray(self._session.run([output], {"rows": rows})[0], float)
 
-
-def _relu(value: Value) -> Value:
-    return value.apply("maximum", 0.0)
-
-
-def _apart(matrices: Floats) -> Floats:
-    """Return the block-diagonal matrix."""
-    count, rows, _ = matrices.shape
-    return np.asarray(np.einsum("mij,mn->minj", matrices, np.eye(count)).reshape(count * rows, -1))
+    def __reduce__(self) -> tuple[type["Cotd"], tuple[Files, Shape]]:
+        return Cotd, ({FILE: self._file}, self._shape)

@@ -1,4 +1,9 @@
-"""Dynamics: whether the state moved as the commands predict, and took the usual commands."""
+"""Dynamics: whether each state moved as the commands lead one to expect.
+
+A state that follows a command is judged by its `Servos` gap. Any other is judged by an ensemble of
+next-state models, each a linear map plus a perceptron, and each fitted without some of the runs.
+Where they disagree, no training run has been, and a larger error is expected.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,125 +13,110 @@ from numpy.typing import NDArray
 
 from ood_monitor.model.arrays import Files, unpack
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Blame, Channel, FusedDetector, Shape
-from ood_monitor.scoring.detectors.blame import largest_errors
-from ood_monitor.scoring.detectors.motion import Motion, Taps
-from ood_monitor.scoring.fused.program import Program
-from ood_monitor.scoring.fused.values import Inputs, Value, join
+from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.servos import Servos
+from ood_monitor.scoring.history import Batch
+from ood_monitor.scoring.rows import Shape
+
+Arrays = Mapping[str, NDArray[Any]]
 
 FILE = "dynamics.npz"
-_GROUPS = (
-    Channel("error size", 0.1, resolution=0.25),
-    Channel("error bias", 0.05, resolution=0.25),
-    Channel("actuator gain", 0.1, resolution=0.4),
-    Channel("command bias", 0.03, resolution=0.25),
-)
+CLIP = 6.0  # the perceptrons see inputs clipped to this many standard deviations
+# How many times its healthy reach an error must be, for a warning and for a stop. A fitted model
+# errs on new motions, and most of all in the efforts of an arm's joints.
+_SERVO, _MODEL, _MODEL_ON_JOINTS = (1.0, 1.5), (1.0, 2.5), (2.0, 7.0)
+# The least error that matters, as a share of the state's range: in a model's step, and in a gap.
+EFFECT, SERVO_EFFECT = 0.0125, 0.015
+_HORIZON = 0.2  # seconds within which an error must add up to that
+_DISAGREEMENT = 0.4  # of the range of the predictions: about their standard deviation
 
 
-class Symptoms:
-    """What one transition shows: five errors, and features whose window means reveal small faults.
+def features(batch: Batch, shape: Shape, arrays: Arrays) -> Floats:
+    """Return s, a, how a differed some rows ago, and perhaps the step that led to s."""
 
-    With z a residual over its scale and b = z / sqrt(1 + z^2), the features are, group by group:
-    b^2 for each state, and its mean; b for each state; the residuals' projection on each command's
-    effect, and on all together; b for each command in the inverse model. All are bounded.
+    def commands(rows: Floats) -> Floats:
+        actions = rows[:, shape.states : shape.states + shape.actions]
+        return (actions == arrays["choices"]).astype(float) if shape.discrete else actions
 
-    `trust` falls from 1 to 0 where the inputs are unlike training, or the robot is still. There a
-    small error is the model's own, and seeing it again and again is no evidence.
-    """
-
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], shape: Shape) -> None:
-        self._arrays, self._states, self.motion = arrays, shape.states, Motion(arrays)
-        inverse = self.motion.size - shape.states
-        self.sizes = (shape.states + 1, shape.states, arrays["gains"].shape[1], inverse)
-
-    def describe(self, taps: Value) -> tuple[Value, Value, Value]:
-        """Return the errors in the order of their channels, the features, and the trust."""
-        arrays, states = self._arrays, self._states
-        weights = arrays["weights"]  # low for a state that seldom changes
-        average = weights[:, None] / weights.sum()
-        residuals, scales, linear, activity, leverage, hazard = self.motion.describe(taps)
-        trust = activity / (activity + activity * leverage * leverage + 1.0)
-        ratios = residuals / scales
-        lengths = ratios * ratios + 1.0
-        losses = lengths.take(range(states)).apply("log")
-        worst = (losses * weights).reduce("max")
-        errors = losses @ average, worst, worst * trust, worst / hazard, (linear + 1.0).apply("log")
-
-        forward, inverse = (ratios / lengths.apply("sqrt")).split(states)
-        squares = forward * forward
-        # `effect` is (states, commands): the residual for a unit of command.
-        pulls = (forward / scales.take(range(states))) @ arrays["effect"]
-        gains = (pulls * taps.take(range(*arrays["command_taps"]))) @ arrays["gains"]
-        features = squares, squares @ average, forward, gains.tanh(), inverse
-        return join(*errors), join(*features), trust
-
-    def measure(self, taps: Floats) -> list[Floats]:
-        """Return the errors, the features and the trust for (n, taps)."""
-        program = Program(lambda inputs: self.describe(inputs.row), taps.shape[1])
-        return program.outputs(taps)
+    rows = batch.rows
+    states, now = rows[:, : shape.states], commands(rows)
+    parts = [states, now, *(commands(batch.earlier(lag)) - now for lag in arrays["lags"].tolist())]
+    if arrays["last_step"]:
+        parts.append(states - batch.earlier(1)[:, : shape.states])
+    return np.concatenate(parts, axis=1)
 
 
-class Dynamics(FusedDetector):
-    """Scores the residuals of this transition, and each group's most unusual window mean.
+def persistence(linear: Floats, scale: Floats, rate: float) -> Floats:
+    """Return how many times over a steady error of each state adds up, as a speed's does."""
+    states = linear.shape[-1]
+    kept = np.clip(1 + np.diag(linear.mean(axis=0)[:states]) / scale[:states], 0, 1)
+    return np.asarray((kept[:, None] ** np.arange(max(1, round(_HORIZON * rate)))).sum(axis=1))
 
-    Window means count on both sides: errors that stay too small are evidence too.
-    """
+
+class Dynamics:
+    """Gives each state's error over the size that is expected of it, then their mean log size."""
 
     def __init__(self, files: Files, shape: Shape) -> None:
-        arrays = self._arrays = unpack(files[FILE])
-        self._taps = Taps(arrays, shape.width)
-        self.lags = tuple(set(self._taps.lags.tolist()))
-        self._symptoms = Symptoms(arrays, shape)
-        self._weights = arrays["weights"]
-        self.depth = self._taps.depth  # earlier rows that a prediction reads
-        states, size = shape.states, self._symptoms.motion.size
-        first = int(arrays["command_taps"][0])
-        self.shape, self._commands = shape, slice(first, first + size - states)
-        self._to_units = np.zeros((size, size))  # from the residuals to the signals' own units
-        self._to_units[:states, :states] = arrays["to_states"]
-        if size > states:
-            inverse = arrays["linear"][self._commands, states:size]
-            self._to_units[states:, states:] = np.linalg.pinv(inverse)
-        spans = arrays["spans"].tolist()
-        sizes = self._symptoms.sizes
-        groups = [group for group, size in zip(_GROUPS, sizes, strict=True) if size]
+        arrays = self.arrays = unpack(files[FILE])
+        self._shape = shape
+        self.servos = Servos(
+            arrays["servo_commands"],
+            arrays["servo_states"],
+            int(arrays["servo_span"]),
+            arrays["servo_unit"],
+            arrays["servo_brisk"],
+            bool(arrays["servo_joints"]),
+        )
+        self.depth = max([*arrays["lags"].tolist(), int(arrays["last_step"])])
+        self._layers = [
+            (arrays[f"weight{at}"].astype(float), arrays[f"bias{at}"].astype(float))
+            for at in range(3)
+        ]
+        self._mean = np.full(shape.states, 1 / shape.states)
         self.channels = (
-            Channel("error", 0.1, resolution=0.02),
-            Channel("worst signal", 0.1, resolution=0.2),
-            Channel("trusted error", 0.1, resolution=0.2),
-            Channel("error in context", 0.1, resolution=0.2),
-            Channel("linear error", 0.03, resolution=0.1),
-            *(
-                group._replace(name=f"{group.name}, {length}", share=group.share * part, span=span)
-                for length, span, part in zip(
-                    ("long window", "short window"), spans, (1.0, 0.5), strict=True
-                )
-                for group in groups
-            ),
+            *(self._channel(at, effect) for at, effect in enumerate(arrays["effect"].tolist())),
+            Channel("how it answers its commands", warn=2.0, effect=0.05),
         )
 
-    def describe(self, inputs: Inputs) -> Value:
-        """Return the transition's errors, then the window statistics."""
-        arrays = self._arrays
-        errors, features, trust = self._symptoms.describe(self._taps.describe(inputs))
-        trusted = (features - arrays["centre"]) * (trust * inputs.weight)
-        windows, highest = inputs.window_sums(trusted, arrays["spans"].tolist()), []
-        for sums, spread in zip(windows, arrays["spread"], strict=True):
-            groups = (sums / spread).apply("fabs").split(*self._symptoms.sizes[:-1])
-            highest += [group.reduce("max") for group in groups if group.width]
-        return join(errors, *highest)
+    def _channel(self, state: int, effect: float) -> Channel:
+        if state in self.servos.states:
+            return Channel("how closely it follows its targets", state, *_SERVO, effect)
+        warn, stop = _MODEL_ON_JOINTS if self.servos.joints else _MODEL
+        # A state that never moved has no range by which to say what matters.
+        return Channel("how it answers its commands", state, warn, stop if effect else None, effect)
 
-    def expect(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return measured, expected and the usual error, for an episode's rows. Changes no history.
+    def measure(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return the errors, and their mean log(1 + z^2)."""
+        shape, servos = self._shape, self.servos
+        errors = np.empty((len(batch.table) - batch.depth, shape.states + 1))
+        each = errors[:, :-1]
+        if len(servos.states) < shape.states:
+            expected, spread = self.expect(batch)
+            np.divide(batch.rows[:, -shape.states :] - expected, spread, out=each)
+        if len(servos.states):
+            each[:, servos.states] = servos.gaps(batch, shape)
+        score = errors[:, -1] = np.log1p(each * each).dot(self._mean)
+        return errors, score
 
-        Columns are the next state's features, then each continuous command, in their own units.
-        """
-        taps, to_units = self._taps.read_episode(rows), self._to_units
-        residuals, scales = self._symptoms.motion.predict(taps)[:2]
-        measured = np.hstack((self.shape.split(rows)[2], taps[:, self._commands]))
-        return measured, measured - residuals @ to_units, np.sqrt(scales**2 @ to_units**2)
+    def expect(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return the next states that the ensemble predicts, and the error to expect of them."""
+        arrays, states = self.arrays, self._shape.states
+        inputs = (features(batch, self._shape, arrays) - arrays["centre"]) / arrays["scale"]
+        hidden = np.minimum(np.maximum(inputs, -CLIP), CLIP)
+        for weight, bias in self._layers[:-1]:
+            hidden = hidden @ weight + bias
+            hidden += hidden * np.tanh(hidden)  # SiLU of twice the input
+        outputs = hidden @ self._layers[-1][0] + self._layers[-1][1]  # (members, n, 2 states)
+        linear, bends = inputs @ arrays["linear"] + arrays["offset"], outputs[..., :states]
+        both, weights = linear + bends, arrays["members"]
+        step = weights.dot((linear + bends * arrays["bent"]).swapaxes(0, 1))
+        size = np.exp(np.minimum(weights.dot(outputs[..., states:].swapaxes(0, 1)), 50.0))
+        spread = np.maximum(size, arrays["usual"]) + _DISAGREEMENT * (both.max(0) - both.min(0))
 
-    def explain(self, rows: Floats, onset: int) -> list[Blame]:
-        """Blame the states that are furthest from their prediction."""
-        measured, expected, spread = (part[:, : self.shape.states] for part in self.expect(rows))
-        return largest_errors(measured, expected, spread, onset, self._weights)
+        if (early := self.depth - batch.age) > 0:  # rows whose past is unknown get a map without it
+            bare = arrays["bare"]
+            step[:early] = inputs[:early, : len(bare) - 1] @ bare[:-1] + bare[-1]
+            spread[:early] = arrays["bare_usual"] + _DISAGREEMENT * np.ptp(both[:, :early], axis=0)
+        if isinstance(batch.stretch, np.ndarray) or batch.stretch:
+            spread += batch.stretch * (np.abs(step) + spread)
+        return batch.rows[:, :states] + step, spread

@@ -13,7 +13,6 @@ import numpy as np
 from ood_monitor.errors import MonitorError
 from ood_monitor.robot.transitions import Floats
 
-MAX_BYTES = 200_000_000
 _EXPECTED = "a scikit-learn Pipeline of StandardScaler, PCA (both optional) and a two-class RBF SVC"
 
 

@@ -1,1 +1,1 @@
-"""What broke, in words and as a kind with its signals."""
+"""Names the likely cause of a stop or a warning."""

@@ -1,1 +1,0 @@
-"""Sequential tests: from scores to evidence."""
