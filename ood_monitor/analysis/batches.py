@@ -10,6 +10,7 @@ from ood_monitor.analysis.result import SETTLE, Stop
 from ood_monitor.analysis.status_bag import StatusBag
 from ood_monitor.inputs.events import Event, Problem, Step
 from ood_monitor.inputs.offline import as_transitions
+from ood_monitor.recordings.checks import check_units
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.safety.states import State
 from ood_monitor.safety.supervisor import Settings, Supervisor
@@ -56,6 +57,9 @@ class BatchSupervisor(Supervisor):
     def score(self, batch: Transitions, steps: Sequence[Step] = ()) -> None:
         """Score valid transitions. `steps` are their origin, if they came from messages."""
         first, times = self.collector.transitions, batch.times
+        if not first:
+            model = self.scorer.model
+            check_units("this recording", model.layout.encode_states(batch.states), model.scales[0])
         judged = batch
         if steps:
             self._lead_up_to(steps[0])

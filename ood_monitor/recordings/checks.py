@@ -53,9 +53,9 @@ def _numbered(names: Sequence[str]) -> bool:
 
 
 def check_units(name: str, states: Floats, spread: Floats, other: str = "the model") -> None:
-    """Refuse raw `states` in degrees where `other`, whose `spread` is given, had radians.
+    """Refuse `states` in degrees where `other`, whose `spread` is given, had radians.
 
-    The reverse is refused too. A robot that rests, or has one wild signal, is not.
+    The reverse is refused too. A robot that rests, has one wild signal, or goes wild, is not.
     """
     states = states[np.isfinite(states).all(axis=1)]
     if len(states) < 10:
@@ -63,9 +63,9 @@ def check_units(name: str, states: Floats, spread: Floats, other: str = "the mod
     own, size = states.std(axis=0), np.abs(states).max(axis=0)
     moving = np.diff(states, axis=0).std(axis=0) < 0.5 * own
     degrees = (size > 4 * math.pi) & (spread < math.pi) & (own > _DEGREES / 4 * spread)
-    degrees &= own < 4 * _DEGREES * spread
+    degrees &= (own < 4 * _DEGREES * spread) & (states[: len(states) // 4].std(axis=0) > 4 * spread)
     radians = (size < 2 * math.pi) & (spread > math.pi) & (spread > _DEGREES / 2 * own)
-    radians &= spread < 4 * _DEGREES * own
+    radians &= (spread < 4 * _DEGREES * own) & (own > 0.05)
     for found, units in ((degrees, "degrees radians"), (radians, "radians degrees")):
         if (found & moving).sum() > max(1, len(own) / 2):
             ours, theirs = units.split()

@@ -4,9 +4,12 @@ import os
 
 import numpy as np
 import pytest
+from support.cli import cli
 from support.proposals import write_csv
 
+from ood_monitor import Monitor
 from ood_monitor.errors import MonitorError
+from ood_monitor.paths import share_dir
 from ood_monitor.recordings.checks import check_units, match_signals
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.robot.description import parse_description
@@ -40,6 +43,19 @@ def test_radians_are_refused_by_a_model_of_degrees_but_rest_and_one_wild_joint_a
         check_units("a", ANGLES, np.degrees(ANGLES).std(axis=0))
     check_units("a", np.random.default_rng(0).normal(size=(300, 3)), np.degrees(ANGLES).std(axis=0))
     check_units("a", ANGLES * [1, 57, 1], ANGLES.std(axis=0))
+    check_units("a", ANGLES * np.where(T > 4, 57, 1)[:, None], ANGLES.std(axis=0))
+
+
+def test_analyze_refuses_degrees_with_a_model_of_radians(tmp_path):
+    model = Monitor.load(folder := share_dir() / "models/arm").model
+    states = np.sin(T[:, None] + np.arange(len(model.scales[0]))) * model.scales[0]
+    actions = np.zeros((len(T) - 1, len(model.layout.action_names)))
+    paths = tmp_path / "rad.npz", tmp_path / "deg.npz"
+    for path, unit in zip(paths, (1, 57.3), strict=True):
+        np.savez(path, observations=unit * states, actions=actions)
+    same, other = cli("analyze", folder, *paths, "--json").recordings
+    assert not same.get("error")
+    assert "in degrees, and those of the model in radians" in other["error"]
 
 
 def test_a_csv_too_large_for_memory_is_refused_before_it_is_read(tmp_path, monkeypatch):
