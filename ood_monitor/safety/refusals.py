@@ -1,7 +1,6 @@
 """Checks a command message against a model's bounds, before the gate sends it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import cycle, product
@@ -11,6 +10,7 @@ from ood_monitor.model.folder import Model
 from ood_monitor.robot.field_paths import Getter, compile_path, field_names, is_array, is_number
 from ood_monitor.robot.schema import Source
 from ood_monitor.safety.limits import command_ranges
+from ood_monitor.scoring.commands import CommandCheck
 
 _FIELDS = ("position", "velocity", "effort")
 
@@ -32,6 +32,7 @@ class Bound(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     scale: float = 1.0  # from the message's units
+    turn: float = 0.0  # a full turn, if it is an angle that wraps
     joint: str = ""  # whose position follows this command
     joint_scale: float = 1.0
     jump: float = math.inf  # from that position, in one step
@@ -39,7 +40,8 @@ class Bound(NamedTuple):
     def check(self, value: float, at: Present, steps: float = 1.0) -> None:
         """Raise RefusedError if `value`, which is due in so many `steps`, is out of bounds."""
         value, position = value * self.scale, at.get(self.joint)
-        gap = 0.0 if position is None else abs(value - position * self.joint_scale)
+        gap = 0.0 if position is None else value - position * self.joint_scale
+        gap = abs(math.remainder(gap, self.turn) if self.turn and math.isfinite(gap) else gap)
         if value < self.low or value > self.high:
             problem = f"is {value:.4g}, outside {self.low:.4g} to {self.high:.4g}"
         elif gap > self.jump * steps:
@@ -70,16 +72,16 @@ class MessageCheck:
         self._rate, widths = layout.rate, iter(each.width for each in layout.sources)
         states = _signals(description.state, layout.state_names, widths)
         positions = {s.name: s for _, signals in states for s in signals if s.field == "position"}
-        ranges, reaches = command_ranges(description.limits, layout), _reaches(model)
+        ranges, trained = command_ranges(description.limits, layout), CommandCheck(model).bounds
         for source, signals in _signals(description.action, layout.action_names, widths):
             bounds = []
             for name, scale, field, joint in signals:
-                bound = Bound(name, *ranges.get(name, (-math.inf, math.inf)), scale)
-                if near := [(jump, s) for s, jump in reaches.get(name, ()) if s in positions]:
-                    jump, follower = min(near)[0], positions[min(near)[1]]
-                    bound = bound._replace(
-                        joint=follower.joint, joint_scale=follower.scale, jump=jump
-                    )
+                usual, (low, high) = trained[name], ranges.get(name, (-math.inf, math.inf))
+                bound = Bound(name, max(low, usual.low), min(high, usual.high), scale, usual.turn)
+                reaches = [(usual.jump, usual.follower or ""), *_reaches(model, name)]
+                if near := [reach for reach in reaches if reach[1] in positions]:
+                    jump, state = min(near)[0], positions[min(near)[1]]
+                    bound = bound._replace(joint=state.joint, joint_scale=state.scale, jump=jump)
                 bounds.append(bound)
                 if field:
                     self._joints[field, joint] = bound
@@ -131,13 +133,11 @@ def _signals(
     return found
 
 
-def _reaches(model: Model) -> dict[str, list[tuple[str, float]]]:
-    """Return, for each command, the states that it must stay near, and how near."""
-    reaches = defaultdict(list)
+def _reaches(model: Model, command: str) -> Iterator[tuple[float, str]]:
+    """Yield how near to which state the hard limits keep a command at all times."""
     for limit in model.description.limits:
-        if limit.command and limit.within and not limit.seconds:
-            reaches[limit.command].append((limit.signal, limit.within))
-    return reaches
+        if limit.command == command and limit.within and not limit.seconds:
+            yield limit.within, limit.signal
 
 
 def require_finite(values: Iterable[float]) -> None:
