@@ -1,6 +1,5 @@
 """The input of a Python control loop: its arrays and its clock, as checked transitions."""
 
-import math
 from collections import deque
 from statistics import median
 from typing import Any
@@ -8,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ood_monitor.errors import MonitorError
-from ood_monitor.robot.sizes import MAX_MAGNITUDE
 from ood_monitor.robot.transitions import Floats
 
 _PACE_STEPS = 30  # over which the loop's rate is judged
 _OFF_PACE = 2.0  # a factor on the trained rate
-_JUMP = 8.0  # times a signal's usual motion in a step
+_JUMP = 3.0  # times the least step of a signal that is surely motion
 
 
 def as_floats(values: Any) -> Floats:
@@ -50,10 +48,9 @@ class Signals:
         return array.reshape(rows, width)
 
     def check_finite(self, row: Floats) -> None:
-        """Refuse NaN, unless the description allows it, and what is too large to score."""
-        if math.hypot(*row.tolist()) < MAX_MAGNITUDE:
+        """Refuse infinity, and NaN unless the description allows it."""
+        if (fine := np.isfinite(row)).all():
             return
-        fine = np.abs(row) < MAX_MAGNITUDE
         fine[self._nullable] |= np.isnan(row[self._nullable])
         if not fine.all():
             at = fine.argmin()

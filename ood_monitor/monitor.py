@@ -24,7 +24,7 @@ from ood_monitor.scoring.verdict import Verdict
 
 AnyPath = str | PathLike[str]
 
-_MOST_LOST = 4  # transitions lost to dropouts, less half of those scored since, before a hold
+_ZEROS = "every state reads exactly zero, as from a bus that timed out. Check the cable."
 
 
 class Monitor:
@@ -52,19 +52,10 @@ class Monitor:
         self._states = Signals("state", layout.state_names, layout.state_encoding.nullable)
         self._actions = Signals("command", layout.action_names, layout.action_encoding.nullable)
         self._clock = Clock(layout.rate, self.timeout)
-        motion = dict(
-            zip(
-                layout.state_features,
-                model.scales[1],
-                strict=True,
-            )
-        )
+        motion = dict(zip(layout.state_features, model.scales[1], strict=True))
         self._motion = np.array([motion.get(name, math.inf) for name in layout.state_names])
         self._reading: Floats | None = None  # the last state that was given
         self._good: Floats | None = None  # the last one that was no dropout
-        self._lost = 0.0
-        count = len(model.manifest.detectors)
-        self._clear = Verdict(detector_scores=(0.0,) * count, detector_p_values=(1.0,) * count)
         self._latch = Latch(Path(state_dir).expanduser()) if state_dir else None
         self._kept = self._latch.stop if self._latch and not shadow else None  # the stop on disk
         if self._kept:
@@ -95,11 +86,11 @@ class Monitor:
             reading, actions = self._states.row(state), self._actions.rows(action)
             self._states.check_finite(reading)
         except MonitorError as error:
-            return self._answer(self._clear, _invalid(error))
+            return self._answer(Verdict(), _invalid(error))
         if self._good is not None and is_dropout(reading, self._good, self._motion):
             reading = self._good
         refusal = self._commands.refusal(reading, actions)
-        return self._answer(self._clear, refusal) if refusal else self._clear
+        return self._answer(Verdict(), refusal) if refusal else Verdict()
 
     def step(self, state: Any, action: Any, next_state: Any, time: float | None = None) -> Verdict:
         """Judge one transition. `time` is when `next_state` was read, in seconds on any clock."""
@@ -117,7 +108,7 @@ class Monitor:
         else:
             scored = self._judge(before, command, after, seconds)
         self._keep_stop()
-        return self._answer(scored or self._clear, guard.machine.finding)
+        return self._answer(scored or Verdict(), guard.machine.finding)
 
     def halt(self, verdict: Verdict) -> None:
         """Latch the stop that `check` has returned, as if `step` had."""
@@ -140,16 +131,14 @@ class Monitor:
             self._latch.flush()
         self.new_episode()
         self._guard.clear(self._clock.now)
-        self._kept, self._lost = None, 0.0
+        self._kept = None
         if self.history:
             self.history.clear()
 
     @property
     def verdict(self) -> Verdict:
         """The stop that is latched, if any, as a verdict with no scores."""
-        return self._answer(
-            self._clear, self._guard.machine.finding if self._guard.stopped else None
-        )
+        return self._answer(Verdict(), self._guard.machine.finding if self._guard.stopped else None)
 
     @property
     def condition(self) -> str:
@@ -179,9 +168,9 @@ class Monitor:
             if breach:
                 guard.report(breach)
         if dropped or is_dropout(before, good, self._motion):
-            self._lose(now)
+            guard.scorer.lose(1)
+            guard.miss(trouble(Cause.INVALID, _ZEROS), now)
             return None
-        self._lost = max(self._lost - 0.5, 0.0)
         if problem := self._clock.problem(seconds):
             guard.scorer.new_episode()
             if self.history:
@@ -191,14 +180,6 @@ class Monitor:
         if verdict := guard.weigh(before, command, after, seconds, now):
             guard.judge(verdict.finding, now)
         return verdict
-
-    def _lose(self, now: float) -> None:
-        detail = "every state reads exactly zero, as from a bus that timed out. Check the cable."
-        self._guard.scorer.lose(1)
-        self._guard.judge(Finding("", "", Explanation(detail)), now)
-        self._lost = min(self._lost + 1, _MOST_LOST + 1)
-        if self._lost > _MOST_LOST:
-            self._guard.hold(trouble(Cause.INVALID, detail), now)
 
     def _keep_stop(self) -> None:
         """Store a new stop, without waiting for the disk."""

@@ -7,6 +7,7 @@ from ood_monitor.robot.sizes import MAX_MAGNITUDE
 from ood_monitor.robot.transitions import Floats
 from ood_monitor.safety.limits import Limits
 from ood_monitor.safety.states import Cause
+from ood_monitor.scoring.commands import CommandCheck
 from ood_monitor.scoring.finding import DEGRADED, Explanation, Finding
 
 
@@ -14,7 +15,7 @@ class Commands:
     """Refuses what is not finite, passes a hard limit, or jumps far more than any in training."""
 
     def __init__(self, model: Model) -> None:
-        layout = model.layout
+        layout, self._learnt = model.layout, CommandCheck(model)
         self._names, self._states = layout.action_names, len(layout.state_names)
         self._nullable = list(layout.action_encoding.nullable)
         # A limit that may be passed for some seconds cannot be judged from one command.
@@ -32,6 +33,7 @@ class Commands:
         if not actions.size:
             return None
         why = self._out_of_range(actions) or self._out_of_reach(state, actions[0])
+        why = why or self._learnt.refusal(state, actions)
         return why and Finding(Cause.COMMAND.value, DEGRADED, why._replace(kind="command"))
 
     def _out_of_range(self, actions: Floats) -> Explanation | None:

@@ -17,6 +17,7 @@ from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Verdict
 
 RECOVERY = 1.0  # seconds that a hold outlasts its trouble, so that the robot does not stutter
+_MOST_MISSED = 4  # transitions that could not be scored, less half of those scored since
 
 
 class Guard:
@@ -32,6 +33,7 @@ class Guard:
         self._trouble: Finding | None = None  # what else holds the robot
         self._held_until = -inf
         self._warning: Finding | None = None
+        self._missed = 0.0
 
     @property
     def status(self) -> Status:
@@ -51,16 +53,25 @@ class Guard:
         seconds: float | None,
         now: float,
     ) -> Verdict | None:
-        """Score a transition. If that fails, hold the robot and return nothing."""
+        """Score a transition. If that fails, return nothing."""
         try:
             verdict = self.scorer.step(state, action, next_state, seconds)
         except Exception as error:  # whatever it was, the robot must not go on unscored
             self.fail(error, now)
             return None
         if verdict.cause in (Cause.INVALID, Cause.ERROR):
-            self.hold(trouble(verdict.cause, verdict.detail), now)
+            self.miss(trouble(verdict.cause, verdict.detail), now)
             return None
+        self._missed = max(self._missed - 0.5, 0.0)
         return verdict
+
+    def miss(self, reason: Finding, now: float) -> None:
+        """Note a transition that could not be scored. One glitch warns, and more of them hold."""
+        self._missed = min(self._missed + 1, _MOST_MISSED + 1)
+        self._warning = Finding("", "", reason.known)
+        if self._missed > _MOST_MISSED:
+            self.hold(reason, now)
+        self._decide(now)
 
     def judge(self, finding: Finding | None, now: float) -> None:
         """Act on what scoring has found: a stop, a warning or nothing."""
@@ -111,7 +122,7 @@ class Guard:
         """Do a person's reset: forget the evidence and the trouble, and release the latch."""
         self.scorer.reset()
         self.limits.restart()
-        self._held_until = -inf
+        self._held_until, self._missed = -inf, 0.0
         self.rearm(now)
 
     def rearm(self, now: float) -> None:
