@@ -68,7 +68,7 @@ test-lerobot:
 test-installs: test-jazzy test-kilted test-oldest test-wheel test-git
 
 # Ubuntu 22.04's Python, pip and setuptools, numpy 1, and the oldest rclpy that has wheels.
-OLD_RCLPY_TESTS := $(addprefix test/ros/test_,polling.py reaction_fields.py \
+OLD_RCLPY_TESTS := $(addprefix test/ros/test_,launch.py polling.py reaction_fields.py \
 	monitor_node.py::test_from_a_fault_to_a_stop_an_incident_a_restart_and_a_reset \
 	monitor_node.py::test_the_model_changes_while_inactive_and_a_bad_one_holds_the_robot \
 	gate_joints.py)
