@@ -37,9 +37,15 @@ _HEALTHY, _FAULTY = 1000, 2000  # first seeds
 
 
 def replay(scorer: Scorer, run: Transitions) -> Trace:
-    """Score a run from a fresh start, going on after each stop as `analyze` does."""
+    """Score a run from a fresh start. The scores go on undisturbed after the first stop."""
     scorer.reset()
-    return scorer.replay(run, explain=False)
+    return scorer.replay(run, settle=len(run), explain=False)
+
+
+def count_stops(scorer: Scorer, run: Transitions) -> int:
+    """Count a run's stops, with a reset after each."""
+    scorer.reset()
+    return len(scorer.replay(run, explain=False).alarms)
 
 
 def faulty_runs(name: str, fault: str, runs: int, steps: int) -> Iterator[tuple[Transitions, int]]:
@@ -58,9 +64,11 @@ def healthy_runs(name: str, steps: int) -> Iterator[Transitions]:
 def measure(name: str, model: Model, healthy: int, runs: int, steps: int) -> Iterator[list[str]]:
     """Yield a row for each of the robot's two faults."""
     scorer, rate = Scorer(model), model.layout.rate
-    quiet = [replay(scorer, run) for run in healthy_runs(name, healthy)]
+    quiet, false_stops = [], 0
+    for run in healthy_runs(name, healthy):
+        quiet.append(replay(scorer, run))
+        false_stops += count_stops(scorer, run) if quiet[-1].alarms else 0
     negatives = np.concatenate([trace.score for trace in quiet])
-    false_stops = sum(not alarm.escalation for trace in quiet for alarm in trace.alarms)
     warned = np.concatenate([trace.warning for trace in quiet]).mean()
     for kind, fault in EDSVM_FAULTS[name].items():
         positives, delays, flagged = [], [], 0
