@@ -12,6 +12,7 @@ from ood_monitor.inputs.events import Event, Problem, Step
 from ood_monitor.inputs.offline import as_transitions
 from ood_monitor.recordings.checks import check_units
 from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.safety.commands import Commands
 from ood_monitor.safety.states import State
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Explanation, Finding
@@ -36,6 +37,8 @@ class BatchSupervisor(Supervisor):
         self.warnings: list[Stop] = []
         self.conditions: list[tuple[float, str]] = []  # each change: its time, and the new name
         self._layout = scorer.model.layout
+        self._commands = Commands(scorer.model)
+        self._listed = -np.inf  # when a stop or a refusal last came
         self._steps: list[Step] = []  # that wait to be scored
         self._times: Floats = np.empty(0)  # of the latest transitions
         self._step = 0  # the transition that the machine has come to
@@ -74,10 +77,15 @@ class BatchSupervisor(Supervisor):
         breaches = (
             {} if steps else dict(self.limits.scan(replace(batch, times=times + self.origin)))
         )
+        refused = dict(self._commands.scan(batch))
         ended = np.flatnonzero(~trace.warning & np.append(bool(self._warning), trace.warning[:-1]))
-        for row in sorted({*found, *breaches, *ended.tolist(), len(batch) - 1}):
+        for row in sorted({*found, *breaches, *refused, *ended.tolist(), len(batch) - 1}):
             self._step, now = first + row, self.origin + float(times[row])
             step = steps[row] if steps else None
+            if row in refused:  # a wild chunk is one stop, as is a blocked joint's growing gap
+                if now > self._listed + SETTLE:
+                    self.stop(refused[row], now)
+                self._listed = now
             if row in breaches:
                 self.report(breaches[row])
             if row in found:
@@ -138,6 +146,7 @@ class BatchSupervisor(Supervisor):
         if self.bag:
             self.bag.state(time, machine)
         if self.stopped:
+            self._listed = now
             self.rearm(now)
 
     def _list(self, finding: Finding, time: float) -> None:

@@ -1,10 +1,12 @@
 """The check of a command before it is sent, for Python's `Monitor` and for the gate."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.sizes import MAX_MAGNITUDE
-from ood_monitor.robot.transitions import Floats
+from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.safety.limits import Limits
 from ood_monitor.safety.states import Cause
 from ood_monitor.scoring.commands import CommandCheck
@@ -17,6 +19,7 @@ class Commands:
     def __init__(self, model: Model) -> None:
         layout, self._learnt = model.layout, CommandCheck(model)
         self._names, self._states = layout.action_names, len(layout.state_names)
+        self._state_names = layout.state_names
         self._nullable = list(layout.action_encoding.nullable)
         # A limit that may be passed for some seconds cannot be judged from one command.
         bounds = [b for b in Limits(model.description.limits, layout).bounds if not b.limit.seconds]
@@ -35,6 +38,19 @@ class Commands:
         why = self._out_of_range(actions) or self._out_of_reach(state, actions[0])
         why = why or self._learnt.refusal(state, actions)
         return why and Finding(Cause.COMMAND.value, DEGRADED, why._replace(kind="command"))
+
+    def scan(self, run: Transitions) -> Iterator[tuple[int, Finding]]:
+        """Yield each recorded command that training does not allow, and its row."""
+        bounds, actions = self._learnt.bounds.values(), run.actions
+        likely = np.zeros(len(run), bool)  # spares most rows the check itself
+        for column, bound in zip(actions.T, bounds, strict=True):
+            likely |= (column < bound.low) | (column > bound.high)
+            if bound.follower is not None:
+                follower = run.states[:, self._state_names.index(bound.follower)]
+                likely |= np.abs(column - follower) > bound.jump
+        for row in np.flatnonzero(likely).tolist():
+            if why := self._learnt.refusal(run.states[row], actions[row : row + 1]):
+                yield row, Finding(Cause.COMMAND.value, DEGRADED, why)
 
     def _out_of_range(self, actions: Floats) -> Explanation | None:
         allowed = (actions >= self._low) & (actions <= self._high)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.events import Event, Grade, Outlook, Problem, Step
 from ood_monitor.inputs.intake import Inputs
 from ood_monitor.inputs.messages import Message
@@ -150,18 +151,23 @@ class Supervisor(Guard):
     def _run(self, advance: Callable[[Any], None], argument: Any) -> None:
         events = self.inputs.events
         try:
-            advance(argument)
-            if events:
-                self.absorb(events)
+            try:
+                advance(argument)
+            finally:  # a broken limit may be among them
+                if events:
+                    self.absorb(events)
         except Exception as error:  # whatever it was, the robot must not go on unscored
             self.fail(error, self.inputs.now)
         events.clear()
 
     def _score(self, step: Step) -> None:
-        self._lead_up_to(step)
-        if verdict := self.weigh(
-            step.state, step.action, step.next_state, step.seconds, step.arrival
-        ):
+        try:
+            self._lead_up_to(step)
+        except MonitorError as error:  # a mode that the model does not know
+            self.hold(trouble(Cause.INVALID, str(error)), step.arrival)
+            return
+        verdict = self.weigh(step.state, step.action, step.next_state, step.seconds, step.arrival)
+        if verdict:
             self._judged.append(Judged(step, verdict))
             self.judge(verdict.finding, step.arrival, step)
 

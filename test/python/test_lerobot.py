@@ -95,6 +95,13 @@ def test_a_bus_that_reads_zeros_keeps_the_last_target(guard):
     assert not guard.monitor.verdict.stop
 
 
+def test_analyze_lists_a_wild_chunk_once_as_the_policys_fault(picker, tmp_path):
+    run = pick.rollout(pick.Policy([DEMO]), 99, size=10, fault="wild")
+    pick.write(tmp_path / "wild", [run])
+    [result] = cli("analyze", picker, tmp_path / "wild", "--json").recordings
+    assert [stop["step"] for stop in result["stops"] if stop["cause"] == "command"] == [run.onset]
+
+
 def test_a_model_of_another_robot_is_refused(stored):
     with pytest.raises(MonitorError, match="`speed`, which this robot does not have"):
         GuardedArm(Robot(), Monitor(stored))

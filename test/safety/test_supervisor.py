@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ from support.signals import (
     drop,
     edit,
     joints,
+    make,
     restamp,
     robot_model,
     survey,
@@ -16,6 +18,7 @@ from support.signals import (
 )
 
 from ood_monitor.inputs.messages import Message
+from ood_monitor.robot.description import dump_description
 from ood_monitor.safety.guard import RECOVERY
 from ood_monitor.safety.supervisor import Settings, Supervisor
 from ood_monitor.scoring.finding import Explanation, Finding
@@ -150,6 +153,28 @@ def test_an_exception_in_scoring_holds_for_as_long_as_it_recurs(monkeypatch):
     assert "ZeroDivisionError" in detail
     monkeypatch.undo()
     assert play(supervisor, RUN, 3).state == "NOMINAL"
+
+
+def with_modes(messages, *modes):
+    """A supervisor of a model with a `mode`, and `messages` with `modes` in turn among them."""
+    text = dump_description(robot_model().description) + "mode: {topic: /mode, field: data}\n"
+    supervisor = Supervisor(Scorer(robot_model().with_files({"robot.yaml": text.encode()})))
+    turns = itertools.cycle(make("std_msgs/String", mode) for mode in modes)
+    mixed = edit(messages, lambda m: [m, Message("/mode", m.arrival, next(turns))], "/cmd")
+    return supervisor, mixed
+
+
+def test_a_mode_that_keeps_changing_blinds_nothing():
+    faulty, steady = drive(4, seed=1, weak_from=2), supervise()
+    supervisor, messages = with_modes(faulty, "original", "", "0")
+    assert play(supervisor, messages).state == play(steady, faulty).state == "STOPPED"
+    evidence = [[s.verdict.evidence for s in each.take_judged()] for each in (steady, supervisor)]
+    assert evidence[0] == evidence[1]
+
+
+def test_a_misspelt_mode_holds_the_robot():
+    state, cause, detail, _ = play(*with_modes(RUN[:90], "orignal"))
+    assert (state, cause, "`orignal`" in detail) == ("WAITING", "invalid", True)
 
 
 def test_shadow_mode_reports_but_never_holds_the_robot():
