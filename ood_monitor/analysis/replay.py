@@ -43,7 +43,6 @@ class Options:
 
     start: float | None = None  # seconds from a recording's start
     end: float | None = None
-    rule: str | None = None
     msg_paths: Sequence[Path] = ()
     bins: int = 0  # of the timeline, at most; 0 for none
     residuals: bool = False  # export them too
@@ -77,14 +76,14 @@ def analyze(job: Job, model: Model, options: Options, report: Report = silent) -
     return Result(job.name, notes=list(job.recording.notes), error=problem)
 
 
-def _load(model: Model, rule: str | None) -> tuple[Scorer, Predictor]:
+def _load(model: Model) -> tuple[Scorer, Predictor]:
     """Reuse this thread's networks: loading them takes longer than scoring a short recording."""
-    if getattr(_loaded, "key", None) != (model.hash, rule):
-        _loaded.parts, _loaded.key = (Scorer(model), Predictor(model)), (model.hash, rule)
-    monitor, predictor = _loaded.parts
-    monitor.reset()
-    monitor.set_mode("")
-    return monitor, predictor
+    if getattr(_loaded, "key", None) != model.hash:
+        _loaded.parts, _loaded.key = (Scorer(model), Predictor(model)), model.hash
+    scorer, predictor = _loaded.parts
+    scorer.reset()
+    scorer.set_mode("")
+    return scorer, predictor
 
 
 class _Replay:
@@ -132,19 +131,19 @@ class _Replay:
         )
         return core.collector.finish(result)
 
-    def _open(self, rule: str | None, settings: Settings | None = None) -> BatchSupervisor:
+    def _open(self, settings: Settings | None = None) -> BatchSupervisor:
         job, options, origin = self.job, self.options, self.job.recording.start
-        monitor, predictor = _load(self.model, rule)
+        scorer, predictor = _load(self.model)
         collector = Collector(predictor, self.model.layout.rate, options.residuals)
         collector.timeline = TimelineBuilder(options.bins) if options.bins else None
         collector.batches = [] if options.keep else None
         if job.scores:
             file = job.scores.open("w", encoding="utf-8", errors="replace", newline="")
             collector.rows = ScoreRows(self.outputs.enter_context(file), job.name)
-        core = BatchSupervisor(monitor, settings, collector, origin)
+        core = BatchSupervisor(scorer, settings, collector, origin)
         if job.bag:
             core.bag = StatusBag(
-                self.outputs.enter_context(write_bag(job.bag)), monitor, origin, SETTLE
+                self.outputs.enter_context(write_bag(job.bag)), scorer, origin, SETTLE
             )
         return core
 
@@ -153,8 +152,8 @@ class _Replay:
         arrays = check_arrays(str(path), read_npz(path, default_rate=layout.rate), layout)
         window = [options.start or -np.inf, np.inf if options.end is None else options.end]
         first, last = np.searchsorted(arrays.transitions.times, window, side="right")
-        run, core = arrays.transitions[first:last], self._open(options.rule)
-        incident, whole = arrays.incident, not (options.start or options.rule)
+        run, core = arrays.transitions[first:last], self._open()
+        incident, whole = arrays.incident, not options.start
         if incident and whole and incident.model == self.model.hash:
             core.scorer.restore(incident.monitor)
             self.notes.append(_RESUMED)
@@ -191,13 +190,13 @@ class _Replay:
             if not (obstacle := incident.obstacle(self.model, options.start)):
                 self.notes.append(_RESUMED)
                 self.recorded = incident.stop if options.end is None else None
-                core = self._open(options.rule, Settings(timeouts=incident.settings.timeouts))
+                core = self._open(Settings(timeouts=incident.settings.timeouts))
                 core.restore(incident.supervisor)
                 return core
             self.notes.append(f"An incident, replayed from a fresh start because {obstacle}.")
             if incident.format < FORMAT and (options.start, options.end) == (None, None):
                 self.recorded = incident.stop
-        return self._open(options.rule)
+        return self._open()
 
     def _add_recorded_stop(self, core: BatchSupervisor, live: RecordedStop) -> None:
         """Keep a live stop that the input alone does not explain, such as overdue scoring."""

@@ -24,10 +24,10 @@ class StatusBag:
     The replay re-arms at once, so STOPPED is shown for the `settle` seconds without new evidence.
     """
 
-    def __init__(self, bag: BagWriter, monitor: Scorer, origin: float, settle: float) -> None:
-        self._bag, self._monitor, self._settle = bag, monitor, settle
+    def __init__(self, bag: BagWriter, scorer: Scorer, origin: float, settle: float) -> None:
+        self._bag, self._scorer, self._settle = bag, scorer, settle
         self._origin = max(origin, 0.0)  # a bag has no time before zero
-        self._names = Predictor(monitor.model).names
+        self._names = Predictor(scorer.model).names
         self._changes: deque[tuple[float, _Said]] = deque()  # not yet written
         self._now: _Said = Machine().status, None
         self._noted: _Said = self._now
@@ -57,7 +57,7 @@ class StatusBag:
                 "score": trace.score[row],
                 "p_value": trace.p_value[row],
                 "ood": bool(trace.ood[row]),
-                "detectors": self._monitor.detectors,
+                "detectors": self._scorer.detectors,
                 "scores": trace.detector_scores[row],
             }
             self._write("ood", "OodStatus", time, scores)
@@ -66,7 +66,7 @@ class StatusBag:
                 fields = {"header": {"stamp": own}, "names": self._names, **values}
                 self._write("residuals", "Residuals", time, fields)
             if self._announce(time) or changed:
-                alarm, period = alarms.get(row), 1 / self._monitor.model.layout.rate
+                alarm, period = alarms.get(row), 1 / self._scorer.model.layout.rate
                 onset = max(self._origin + time - alarm.onset * period, 0.0) if alarm else 0.0
                 evidence = {
                     "header": {"stamp": own},
@@ -98,7 +98,7 @@ class StatusBag:
         if said != self._said:
             found = finding.snapshot() if finding else {}
             self._write("finding", "Finding", time, common | found)
-        status = {**common, "safe_stop": safe_stop, "model_hash": self._monitor.model.hash}
+        status = {**common, "safe_stop": safe_stop, "model_hash": self._scorer.model.hash}
         status["severity"] = finding.severity if finding else ""
         self._write("status", "MonitorStatus", time, status)
         self._bag.write(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from ood_monitor.analysis.output import duration, first_of, percent
 from ood_monitor.analysis.result import ENOUGH_COVERAGE
@@ -22,11 +21,11 @@ from ood_monitor.inputs.counts import counted
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.transitions import Floats
+from ood_monitor.training.calibration import caught, count_bound
 from ood_monitor.training.nominal import fitted_on
 
 BINS = 2**18  # scores kept of a recording; beyond that, neighbours are merged
 
-_CONFIDENCE = 0.9
 _LISTED = 10
 
 
@@ -72,7 +71,7 @@ class Evaluation:
     @property
     def bound(self) -> float:
         """The upper confidence bound on the number of false stops to expect in so much time."""
-        return float(gammaincinv(count_stops(self.false_stops) + 1, _CONFIDENCE))
+        return count_bound(count_stops(self.false_stops))
 
     def findings(self) -> Iterator[str]:
         """Say what was seen."""
@@ -83,7 +82,7 @@ class Evaluation:
             "under a warning."
         )
         yield (
-            f"False stops: {stops:,}. With {_CONFIDENCE:.0%} confidence that is at most "
+            f"False stops: {stops:,}. With 90% confidence that is at most "
             f"{_rate(self.bound / hours)} an hour in such work. The budget is {self.budget:g}."
         )
         lines = [
@@ -103,15 +102,17 @@ class Evaluation:
                 else "."
             )
         yield from first_of([f"missed: {x}" for x in self.faults if not x.stop], "--json", _LISTED)
+        if known := caught(self.model):
+            yield f"Of {len(known)} faults marked in calibration, it stops {sum(known.values())}."
         yield from first_of([f"note: {note}" for note in self.notes], "--json", _LISTED)
 
     def obstacles(self) -> Iterator[str]:
         """Say what to do before arming. With nothing, it is ready."""
         if missed := sum(not fault.stop for fault in self.faults):
             yield (
-                f"It missed {counted(missed, 'marked fault')}. Train on signals that show such a "
-                "fault, add a hard limit, or calibrate with a larger budget. If the monitor need "
-                "not stop it, leave it out with --skip and remove its mark."
+                f"It missed {counted(missed, 'marked fault')}. Teach it those with `ood-monitor "
+                "calibrate --marks`, train on signals that show them, or add a hard limit. If it "
+                "need not stop one, remove the mark, and leave those seconds out with --skip."
             )
         if (coverage := self.healthy / self.monitored) < ENOUGH_COVERAGE:
             yield f"Only {percent(coverage)} was scored. `ood-monitor analyze` says why."

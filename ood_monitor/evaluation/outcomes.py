@@ -20,7 +20,7 @@ from ood_monitor.progress import Report
 from ood_monitor.recordings.sources import Recording
 from ood_monitor.review.marks import EARLY, Mark, Names, mark_of, read_marks
 from ood_monitor.robot.transitions import Flags, Floats
-from ood_monitor.training import stretches
+from ood_monitor.training import settings, stretches
 
 Span = tuple[float, float]
 
@@ -170,8 +170,8 @@ class Marked:
 
 def check_budget(given: float | None, model: Model) -> float:
     """Return the budget that was given, or else the model's."""
-    if given is not None and not 0 < given < math.inf:
-        raise MonitorError("--false-stops-per-hour: give a number above 0, such as 0.1.")
+    if given is not None:
+        settings.check_budget(given)
     return given or model.manifest.calibration.false_stops_per_hour
 
 

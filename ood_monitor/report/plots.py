@@ -26,9 +26,16 @@ _SI = {  # by a word in a signal's name; ROS topics are in SI units (REP 103)
 }
 
 
+def followers(model: Model) -> dict[str, str]:
+    """Return the state that follows each command, where one does."""
+    pairs = zip(model.layout.action_names, model.calibration["followers"], strict=True)
+    return {name: model.layout.state_names[state] for name, state in pairs if state >= 0}
+
+
 def unit_of(model: Model, signal: str) -> str:
     """Name a signal's unit, as far as the robot description tells it."""
     layout, topic = model.layout, model.description.state[0].topic
+    signal = followers(model).get(signal, signal)
     for names, encoding in (
         (layout.state_names, layout.state_encoding),
         (layout.action_names, layout.action_encoding),
@@ -107,9 +114,7 @@ def _suspects(stop: Stop, model: Model, most: int) -> list[dict[str, Any]]:
         {
             "caption": f"{each.kind} `{each.name}` {each.finding}",
             "unit": unit_of(model, each.name),
-            "labels": ("sent", "what the motion implies")
-            if each.kind == "command"
-            else ("recorded", "expected"),
+            "labels": each.labels,
             "time": times[-len(each.measured) :][-rows:].round(4).tolist(),
             "measured": numbers(each.measured[-rows:], 6),
             "expected": numbers(each.expected[-rows:], 6),

@@ -15,7 +15,7 @@ from ood_monitor.model.folder import Model
 from ood_monitor.recordings.dataset import load_dataset
 from ood_monitor.recordings.sources import Recording
 from ood_monitor.report.html import numbers
-from ood_monitor.report.plots import card, timeline, unit_of
+from ood_monitor.report.plots import card, followers, timeline, unit_of
 from ood_monitor.review.marks import Mark, Names, change_marks, mark_of, read_marks
 
 POINTS = 4096  # of a recording's timeline
@@ -123,22 +123,20 @@ class Session:
         rows = slice(None, None, math.ceil(len(run) / _SAMPLES))
         worst = [name for name, *_ in result.summary.by_signal()] if result.summary else []
         names = [*(stretch.first.signals if stretch else ()), *worst, *layout.state_names]
-        known = {*layout.state_names, *layout.action_names}
-        sides = {
-            "state": (layout.state_names, run.states),
-            "command": (layout.action_names, run.actions),
-        }
+        leaders = followers(self.model)
+        lines: dict[str, dict[str, Any]] = {}  # a command is drawn with the state that follows it
+        for at, name in enumerate(layout.state_names):
+            lines[name] = {"state": run.states[rows, at]}
+        for at, name in enumerate(layout.action_names):
+            lines.setdefault(leaders.get(name, name), {})["command"] = run.actions[rows, at]
+        shown = [x for x in dict.fromkeys(leaders.get(x, x) for x in names) if x in lines]
         return [
             {
                 "title": f"{name}, in {unit_of(self.model, name)}",
                 "time": run.times[rows].round(3).tolist(),
-                "lines": {
-                    role: numbers(values[rows, own.index(name)], 5)
-                    for role, (own, values) in sides.items()
-                    if name in own
-                },
+                "lines": {role: numbers(values, 5) for role, values in lines[name].items()},
             }
-            for name in [name for name in dict.fromkeys(names) if name in known][:_SIGNALS]
+            for name in shown[:_SIGNALS]
         ]
 
     def frames(self, index: int) -> dict[str, list[tuple[float, str]]]:

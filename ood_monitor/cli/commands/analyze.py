@@ -29,9 +29,6 @@ def command(
     ] = None,
     start: Annotated[float | None, typer.Option(min=0, help="Skip to this second.")] = None,
     end: Annotated[float | None, typer.Option(help="End at this second.")] = None,
-    rule: Annotated[
-        str | None, typer.Option(help="cusum, page-hinkley, adwin or kswin. Default: the model's.")
-    ] = None,
     msg_path: Annotated[
         list[Path] | None, typer.Option(help="A folder of .msg files that the bags do not hold.")
     ] = None,
@@ -50,33 +47,31 @@ def command(
     from ood_monitor.model.folder import Model, find_model
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.report.analysis_page import points_each, write_analysis_page
-    from ood_monitor.scoring.scorer import Scorer
     from ood_monitor.terminal import show_progress
 
     if scheduler and jobs > 1:
         raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
-    rule = rule and rule.lower()
-    monitor = Scorer(Model.load(model))
-    signals = exported_signals(monitor.model, bool(scores or bag)) if residuals else []
-    found = find_recordings(recordings, monitor.model.description)
+    loaded = Model.load(model)
+    signals = exported_signals(loaded, bool(scores or bag)) if residuals else []
+    found = find_recordings(recordings, loaded.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))
     robots = robot_names([each.path for each in found], group_by) if group_by else ()
     bins = 2 * points_each(len(found)) if html else 0
-    options = Options(start, end, rule, msg_path or (), bins, residuals)
+    options = Options(start, end, msg_path or (), bins, residuals)
 
     with plan_jobs(found, scores, bag) as planned:
         with show_progress() as report:
             results = analyze_all(
-                planned, monitor.model, options, processes=jobs, scheduler=scheduler, report=report
+                planned, loaded, options, processes=jobs, scheduler=scheduler, report=report
             )
         done = [job for job, result in zip(planned, results, strict=True) if not result.error]
         overview = overview_of(results, robots)
         try:  # write the files first, since printing fails on a closed pipe
             if scores and done:
                 parts = (job.scores for job in done if job.scores)
-                join_scores(scores, monitor.detectors, signals, parts)
+                join_scores(scores, loaded.manifest.detectors, signals, parts)
             if html and done:
-                write_analysis_page(html, monitor.model, overview)
+                write_analysis_page(html, loaded, overview)
         finally:
             lines = [json.dumps(output.as_json(overview))] if as_json else output.as_lines(overview)
             typer.echo("".join(f"{line}\n" for line in lines), nl=False)

@@ -23,6 +23,9 @@ def command(
         float | None, typer.Option(help=nominal.BUDGET_HELP, show_default="the model's")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A robot.yaml, for its `limits`.")] = None,
+    undo: Annotated[
+        bool, typer.Option("--restore", help="Go back to the calibration before.")
+    ] = False,
     start: nominal.Start = None,
     end: nominal.End = None,
     skip: nominal.Skips = None,
@@ -35,13 +38,20 @@ def command(
     from ood_monitor.model.folder import SHIPPED, Model, find_model
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.terminal import show_progress
+    from ood_monitor.training.calibration import restore
 
     old, folder = Model.load(model), output or find_model(model).resolve()
     if not output and folder.parent == SHIPPED.resolve():
         raise MonitorError(f"{model} is a shipped model. Give a folder for the result with -o.")
     nominal.check_output(folder)
+    if undo:
+        if recordings or marks or config or false_stops_per_hour:
+            raise MonitorError("--restore takes only the model, and -o.")
+        nominal.deliver(restore(old), folder)
+        return
     budget = check_budget(false_stops_per_hour, old)
-    found = find_recordings(recordings or (), old.description)
+    only_settings = (config or false_stops_per_hour) and not (recordings or marks or skip)
+    found = [] if only_settings else find_recordings(recordings or (), old.description)
     data = Marked.read(found, Options(start, end, msg_paths=msg_path or ()), marks, skip)
     with show_progress() as report:
         new, lines = learn(old, data, budget, config, report)
