@@ -37,7 +37,7 @@ class FramesState:
     carry: float = 0.0  # how late the last one was, when the stride is not whole
     ahead: float = 0.0  # samples by which the source runs early
     thinned: int = 0  # early samples skipped since the last frame
-    was_thinned: bool = False  # the step before had some too
+    was_hurried: bool = False  # the source ran early in the step before too
     mode: str = ""
     speed: float = 1.0
 
@@ -97,10 +97,10 @@ class Frames(FramesState):
         elif self.thinned and not obstacle:
             # A faster source is thinned at every step. Stamps that are only too dense come slowly.
             waited = sample.arrival - self.frames[-1].sample.arrival
-            if not self.was_thinned or waited > step + EARLY * self.thinned * period:
+            if not self.was_hurried or waited > step + EARLY * self.thinned * period:
                 obstacle, seconds = "mistimed", 0.0
         self.durations.append(seconds)
-        self.framed, self.was_thinned, self.thinned = time, self.thinned > 0, 0
+        self.framed, self.was_hurried, self.thinned = time, hurried or self.thinned > 0, 0
         clock = self.lead.clock
         due = time + clock.age if clock.real_time else sample.arrival
         self.frames.append(Frame(sample, due, seconds, obstacle, self.mode, self.speed))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import cycle
-from math import inf, isfinite, isinf, isnan
+from math import hypot, inf, isinf, isnan
 from operator import attrgetter, mul
 from typing import Any
 
@@ -16,6 +16,7 @@ from ood_monitor.robot.description import Description
 from ood_monitor.robot.field_paths import Getter, type_name
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.schema import Condition
+from ood_monitor.robot.sizes import MAX_MAGNITUDE
 
 NO_STAMP = -inf
 
@@ -87,8 +88,8 @@ class Stream(StreamState):
             values = self.joints.read(body, now) if self.joints else self._read(body)
             if values is None:
                 return OTHERS
-            if not (isfinite(sum(values)) or self.layout.trajectory):
-                self._check(values)
+            if not (hypot(*values) < MAX_MAGNITUDE or self.layout.trajectory):
+                values = self._checked(values)
             if self._stamp and (sent := self._stamp(body)):
                 nanos = sent.sec * 1_000_000_000 + sent.nanosec
                 # Zero means "not set", except in the first message with `clock: stamp`.
@@ -163,10 +164,12 @@ class Stream(StreamState):
             self.stepped = now
             self.clock.forget_ages()
 
-    def _check(self, values: Values) -> None:
+    def _checked(self, values: Values) -> Values:
+        """Refuse what is not finite, and bring the rest into the range that can be scored."""
         for i, (name, value) in enumerate(zip(self.names, values, strict=True)):
             if isinf(value) or (isnan(value) and i not in self._nullable):
                 raise fields.BadValueError(f"`{name}` is {value:g}")
+        return [min(max(value, -MAX_MAGNITUDE), MAX_MAGNITUDE) for value in values]
 
     def _misfit(self, body: Any, error: Exception) -> str:
         if isinstance(error, fields.BadValueError):

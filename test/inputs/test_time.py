@@ -52,6 +52,11 @@ def test_a_table_at_another_rate_is_thinned_or_refused(rate, transitions):
     )
 
 
+@pytest.mark.parametrize("rate", [70, 75, 80, 125, 175])
+def test_a_faster_source_is_scored_throughout(rate):
+    assert sum(step.seconds for step in feed(drive(4, rate=rate))[0]) > 3.85
+
+
 def loop(times):
     """A control loop that reads the state and then answers it. Each value is its turn's number."""
     messages = []
