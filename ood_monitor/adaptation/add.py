@@ -27,7 +27,7 @@ from ood_monitor.training.settings import Settings
 
 MOST_CONDITIONS = 8  # besides the original: a review scores two seconds with each of them
 _LONGEST_NAME = 64
-_ROOM = 1.25, 1.6  # times the recording's peaks: a warning and a stop, in a condition from little
+_ROOM = 1.0, 1.25, 1.6  # times the peaks of a short recording: the reach, a warning and a stop
 _LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to widen the original, and to fit a model
 
 
@@ -36,8 +36,9 @@ def check_name(model: Model, name: str) -> None:
     if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
         raise MonitorError(f"--add: give a name of at most {_LONGEST_NAME} characters, as payload.")
     if mode_key(name) == ORIGINAL:
-        raise MonitorError(f"--add {name}: that names the condition of training. Choose another.")
-    if len(_others(model, name)) >= MOST_CONDITIONS:
+        if not model.description.mode:
+            raise MonitorError(f"--add {name}: that is the trained condition. Choose another.")
+    elif len(_others(model, name)) >= MOST_CONDITIONS:
         raise MonitorError(
             f"--add {name}: a model holds at most {MOST_CONDITIONS} added conditions. Train on "
             "recordings of several of them together."
@@ -74,6 +75,14 @@ def add_condition(
     return with_conditions(model, [*others, Accepted(name, mode, fitted)])
 
 
+def with_modes(model: Model, modes: Sequence[str]) -> tuple[Model, list[str]]:
+    """Let those of `modes` that select nothing yet select the original. Also return them."""
+    taken = {key for x in read_conditions(model) for key in (mode_key(x.name), x.mode)}
+    new = sorted({*modes} - taken - {ORIGINAL, *model.manifest.modes})
+    manifest = model.manifest.model_copy(update={"modes": (*model.manifest.modes, *new)})
+    return replace(model, manifest=manifest), new
+
+
 def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
     """Widen the original to the runs, each from where the evidence for its stop began."""
     original, parts = without_conditions(model), []
@@ -95,7 +104,7 @@ def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
     peaks = np.max([peaks_of(original, part) for part in parts], axis=0)
     peaks[-1] = peaks[-2:].max(axis=0)  # the longest window has had no time to fill
     thresholds = original.calibration["thresholds"].copy()
-    thresholds[2:] = np.maximum(thresholds[2:], np.multiply.outer(_ROOM, peaks))
+    thresholds[1:] = np.maximum(thresholds[1:], np.multiply.outer(_ROOM, peaks))
     wide = original.with_files(
         {CALIBRATION: pack(original.calibration | {"thresholds": thresholds})}
     )

@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ood_monitor.adaptation.add import add_condition, check_name, count_stops
+from ood_monitor.adaptation.add import add_condition, check_name, count_stops, with_modes
 from ood_monitor.adaptation.gap import gap_table
+from ood_monitor.adaptation.matching import listed
 from ood_monitor.adaptation.move import move
-from ood_monitor.adaptation.reading import have_other_names, in_one_mode, redescribed
+from ood_monitor.adaptation.reading import (
+    have_other_names,
+    in_one_mode,
+    read_modes,
+    redescribed,
+    values_of,
+)
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import counted
+from ood_monitor.model.conditions import ORIGINAL
 from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report
 from ood_monitor.recordings.dataset import Dataset, load_dataset
@@ -20,6 +28,7 @@ from ood_monitor.scoring.conditions import mode_key
 from ood_monitor.training.settings import Settings
 from ood_monitor.training.stretches import Stretch, leave_out, without_folders
 
+_SELECTS = "The original condition is now also selected by the mode {}."
 _GAP = (
     "The gap, by signal. The earlier model foresaw a typical error in each state's next value; "
     "beside it is the error found on this robot. Then come each signal's mean and standard "
@@ -78,8 +87,8 @@ def move_to(job: Job, allowed: Sequence[str]) -> tuple[Model, list[str]]:
 
 def add_to(job: Job, name: str) -> tuple[Model, list[str]]:
     """Return the model with the recorded condition accepted, and lines on what that cost."""
-    check_name(job.model, name)
     model = redescribed(job.model, job.description) if job.description else job.model
+    check_name(model, name)
     recordings = find_recordings(job.paths, model.description)
     if have_other_names(model, recordings, job.msg_paths):
         raise MonitorError(
@@ -87,12 +96,16 @@ def add_to(job: Job, name: str) -> tuple[Model, list[str]]:
             "leave out --add."
         )
     data = job.read(model.description, model.layout)
-    data, mode = in_one_mode(data, recordings, name, job.msg_paths)
+    modes = read_modes(data, recordings, job.msg_paths)
+    if mode_key(name) == ORIGINAL:
+        added, new = with_modes(model, values_of(modes))
+        if not new:
+            raise MonitorError(f"--add {name}: `mode` has no new value in these recordings.")
+        return added, [_SELECTS.format(listed(new))]
+    data, mode = in_one_mode(data, modes, name)
     data = without_folders(data, job.paths)
-    added, runs = (
-        add_condition(model, data, name, job.settings, mode, job.report),
-        list(data.runs.values()),
-    )
+    added = add_condition(model, data, name, job.settings, mode, job.report)
+    (added, new), runs = with_modes(added, values_of(modes)), list(data.runs.values())
 
     before, after = (count_stops(each, runs) for each in (model, added))
     given = counted(len(runs), "recording")
@@ -103,7 +116,7 @@ def add_to(job: Job, name: str) -> tuple[Model, list[str]]:
     ]
     if mode and mode != mode_key(name):
         sentences.insert(0, f"Warning: the mode `{mode}` now selects `{name}`, not the original.")
-    return added, [stops, *sentences]
+    return added, [stops, *[_SELECTS.format(listed(new))] * bool(new), *sentences]
 
 
 def aligned(table: Sequence[Sequence[str]]) -> list[str]:

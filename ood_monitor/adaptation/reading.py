@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ood_monitor.adaptation.matching import listed
 from ood_monitor.errors import MonitorError
@@ -16,6 +17,8 @@ from ood_monitor.recordings.sources import Recording
 from ood_monitor.robot.description import GYM_STATE, Description, dump_description
 from ood_monitor.robot.transitions import Flags, Transitions
 from ood_monitor.scoring.conditions import mode_key
+
+Modes = dict[str, NDArray[np.str_]]
 
 _MAY_CHANGE = ("mode", "limits")  # keys of the description, when a condition is added
 
@@ -53,13 +56,8 @@ def redescribed(model: Model, description: Description) -> Model:
     return model.with_files({DESCRIPTION: dump_description(description).encode()})
 
 
-def in_one_mode(
-    data: Dataset, recordings: Sequence[Recording], name: str, msg_paths: Sequence[Path]
-) -> tuple[Dataset, str]:
-    """Return the part of `data` that is in the condition `name`, and the value of its mode.
-
-    That value is `name` if the recordings hold it, or else the only one that they hold.
-    """
+def read_modes(data: Dataset, recordings: Sequence[Recording], msg_paths: Sequence[Path]) -> Modes:
+    """Return the value of `mode` at each row of the runs that have one."""
     feed, modes = data.description.mode, {}
     for recording in recordings:
         run = data.runs.get(str(recording.path))
@@ -69,8 +67,20 @@ def in_one_mode(
             news = np.append(True, keys[1:] != "nan")  # after a blank, the last value holds
             times, keys = times[news[1:]], keys[news]
             modes[str(recording.path)] = keys[np.searchsorted(times, run.times, side="right")]
-    seen = sorted({str(key) for keys in modes.values() for key in np.unique(keys) if key})
-    if not seen:
+    return modes
+
+
+def values_of(modes: Modes) -> list[str]:
+    """Return the values that occur."""
+    return sorted({str(key) for keys in modes.values() for key in np.unique(keys) if key})
+
+
+def in_one_mode(data: Dataset, modes: Modes, name: str) -> tuple[Dataset, str]:
+    """Return the part of `data` that is in the condition `name`, and the value of its mode.
+
+    That value is `name` if the recordings hold it, or else the only one that they hold.
+    """
+    if not (seen := values_of(modes)):
         return data, ""
     if len(seen) > 1 and mode_key(name) not in seen:
         raise MonitorError(

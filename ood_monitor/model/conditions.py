@@ -60,6 +60,12 @@ def with_conditions(model: Model, conditions: Sequence[Accepted]) -> Model:
     return without_conditions(model).with_files(files)
 
 
+def is_widened(condition: Model, original: Model) -> bool:
+    """Say whether `condition` came from too little data, and so has the original's detectors."""
+    fitted = [name for name in condition.files if name.startswith(original.manifest.detectors)]
+    return all(condition.files[name] == original.files.get(name) for name in fitted)
+
+
 def condition_lines(model: Model) -> list[str]:
     """Return a sentence on each accepted condition."""
     lines = []

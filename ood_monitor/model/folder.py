@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,6 +33,7 @@ _OWN = re.compile(
     r"(conditions|sensitivity)\.json|"
     r"(calibration|earlier|dynamics|regime|changes|ranges|diagnosis|sample)\.npz)"
 )
+_MAY_BE_NAN = "commands", "choices", "actions", "states", "next_states"  # no limits
 REMEDY = "Copy the whole model folder again, or train it again."
 
 
@@ -56,15 +58,30 @@ class Model:
                     f"{MANIFEST}). {REMEDY}"
                 )
         try:
+            _refuse_nan(files)
             if fields["format"] != FORMAT:
                 fields, files = upgrade(fields, files)
-            return cls(Manifest.model_validate(fields), {}, str(folder)).with_files(files)
+            model = cls(Manifest.model_validate(fields), {}, str(folder)).with_files(files)
+            model._check_signals()
+            return model
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             raise MonitorError(f"{folder / MANIFEST}: {place}: {first['msg']}. {REMEDY}") from error
-        except (ValueError, LookupError, TypeError) as error:
-            raise MonitorError(f"{folder}: its files do not match ({error!r}). {REMEDY}") from error
+        except (ValueError, LookupError, TypeError, OSError, EOFError, BadZipFile) as error:
+            raise MonitorError(f"{folder}: its files do not match ({error}). {REMEDY}") from error
+
+    def _check_signals(self) -> None:
+        """Raise `ValueError` if the description or the calibration is another robot's."""
+        layout, feeds, arrays = self.layout, self.description.feeds, self.calibration
+        given = [name for each in self.description.state for name in each.names]
+        topics = [each.key for each in feeds] == [each.topic for each in layout.sources]
+        if not topics or not {*given} <= {*layout.state_names}:
+            raise ValueError(f"{DESCRIPTION} describes other signals")
+        commands, states = len(layout.action_names), len(layout.state_features)
+        shapes = {"bounds": (3, commands), "followers": (commands,), "ranges": (2, states)}
+        if any(arrays[name].shape != shape for name, shape in shapes.items()):
+            raise ValueError(f"{CALIBRATION} is for other signals")
 
     def save(self, folder: Path) -> None:
         """Write the model to `folder`, or where that links to, replacing an older model there."""
@@ -105,16 +122,13 @@ class Model:
         files = {name: each for name, each in manifest.files.items() if name != EARLIER}
         # Without defaults, so that a field that a later release adds changes no model's hash.
         layout = self.layout.model_dump(mode="json", exclude_defaults=True)
-        parts = [files, manifest.rule, manifest.ood_level, layout]
+        parts = [files, manifest.rule, manifest.ood_level, layout, *manifest.modes]
         return digest(json.dumps(parts, sort_keys=True).encode())
 
     @cached_property
     def calibration(self) -> dict[str, NDArray[Any]]:
         """The thresholds, the evidence that they rest on, and the sizes of the signals."""
-        try:
-            return unpack(self.files[CALIBRATION])
-        except (KeyError, ValueError, OSError, EOFError, BadZipFile) as error:
-            raise MonitorError(f"{self.origin}: {CALIBRATION} is damaged. {REMEDY}") from error
+        return unpack(self.files[CALIBRATION])
 
 
 def digest(content: bytes) -> str:
@@ -129,8 +143,8 @@ def find_model(name: str | Path) -> Path:
     if (folder / MANIFEST).is_file():
         return folder
     # Only a bare name: a path that is wrong must never give another robot's model.
-    if str(name).lower() in shipped and not folder.exists():
-        return shipped[str(name).lower()]
+    if isinstance(name, str) and name.lower() in shipped and not os.path.lexists(folder):
+        return shipped[name.lower()]
     problem = f"it holds no {MANIFEST}" if folder.exists() else "no such model"
     raise MonitorError(
         f"{name}: {problem}. Give a folder that `ood-monitor train` wrote, or a shipped model: "
@@ -146,12 +160,20 @@ def check_replaceable(folder: Path) -> None:
         raise MonitorError(f"{folder}: it is a file. Give a folder for the model.")
     # By name, not by the manifest, so that a damaged model can be trained over.
     names = sorted(path.name for path in folder.iterdir())
-    damaged_at_most = CALIBRATION in names or (MANIFEST in names and len(names) > 2)
+    only_ours = {CALIBRATION, "dynamics.npz", "regime.npz"}  # the others might be a user's own
+    damaged_at_most = only_ours & {*names} or (MANIFEST in names and len(names) > 2)
     if others := [name for name in names if not (damaged_at_most and _OWN.fullmatch(name))]:
         raise MonitorError(
             f"{folder}: it holds {others[0]}, which is no part of a model and would be lost. "
             "Give a new folder."
         )
+
+
+def _refuse_nan(files: Files) -> None:
+    for file, content in files.items():
+        for name, array in (unpack(content) if file.endswith(".npz") else {}).items():
+            if name not in _MAY_BE_NAN and array.dtype.kind == "f" and np.isnan(array).any():
+                raise ValueError(f"`{name}` of {file} holds NaN")
 
 
 def _read(path: Path) -> bytes:

@@ -45,5 +45,6 @@ class Manifest(_Part):
     rule: str
     ood_level: float = Field(gt=0, lt=1)  # a transition is `ood` when its p-value is under this
     layout: Layout
+    modes: tuple[str, ...] = ()  # values of `mode` that select this condition, besides its name
     training: Training
     calibration: Calibration

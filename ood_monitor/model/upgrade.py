@@ -21,6 +21,7 @@ Fields = dict[str, Any]
 _TIMES = np.array([[0.1], [0.5], [2.5]])  # format 3's windows
 _EFFECT, _MARGIN, _ALONE = 0.005, 2.5, 1.25  # a small effect, as these models stopped for any
 _MARGIN_ON_JOINTS = 7.0
+_PEAKS = np.array([[2.5], [1.6], [1.0]])  # of each window, over its errors' upper quartile
 _FORWARD = 128  # of the stored hidden units; the others belong to an inverse model
 _SHARPEST = 0.05  # of the linear map's error: one network alone is trusted no further
 _NOTE = (
@@ -48,7 +49,11 @@ def upgrade(fields: Fields, files: Mapping[str, bytes]) -> tuple[Fields, dict[st
     conditions = json.loads(files.get("conditions.json", b"[]"))
     for number, entry in enumerate(conditions, 1):
         inner = {name: files[f"condition-{number}.{name}"] for name in entry["manifest"]["files"]}
-        entry["manifest"], inner = upgrade(entry["manifest"], inner)
+        entry["manifest"], upgraded = upgrade(entry["manifest"], inner)
+        weights = (unpack(x["dynamics.npz"])["weight0"] for x in (inner, files))
+        if np.array_equal(*weights):  # made from an incident, by shifting what format 3 drops
+            upgraded["calibration.npz"] = _widened(new, unpack(inner["calibration.npz"]), names)
+        inner = upgraded
         new |= {f"condition-{number}.{name}": content for name, content in inner.items()}
     if conditions:
         new["conditions.json"] = json.dumps(conditions).encode()
@@ -64,6 +69,17 @@ def upgrade(fields: Fields, files: Mapping[str, bytes]) -> tuple[Fields, dict[st
         "notes": [*was["notes"], _NOTE.format(fields["format"])],
     }
     return fields | {"format": 3, "files": dict.fromkeys(new, ""), "calibration": calibration}, new
+
+
+def _widened(original: Mapping[str, bytes], shifted: Arrays, names: list[str]) -> bytes:
+    """Return the original's calibration, with room for the errors that a condition showed."""
+    arrays, first = unpack(original["calibration.npz"]), np.flatnonzero(shifted["standard"][2])
+    worst = shifted["tables"][first[names.index("dynamics")] + 1]
+    peaks = np.sqrt(np.expm1(np.interp(np.log(4), *worst[::-1]))) * _PEAKS
+    thresholds = arrays["thresholds"]
+    thresholds[1:] = np.maximum(thresholds[1:], np.multiply.outer((1, 1.25, 1.6), peaks))
+    thresholds[2, np.isinf(thresholds[3])] = np.inf  # nothing says how far those have moved
+    return pack(arrays)
 
 
 def _sizes(old: Mapping[str, Arrays], layout: Layout) -> Arrays:
@@ -218,7 +234,7 @@ def _limits(old: Arrays, files: Mapping[str, bytes], names: list[str], layout: L
         "seconds": np.zeros(copies),
         "fold": np.zeros(copies, int),
         "usual": np.ones(copies, bool),
-        "fingerprints": np.empty(0, np.uint64),
+        "fingerprints": old["sketch"],
         "fault_names": np.empty(0, str),
         "fault_peaks": np.empty((0, *reach.shape)),
         "fault_stopped": np.empty(0, bool),

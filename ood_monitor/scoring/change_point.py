@@ -6,6 +6,8 @@ calibrated limit would let pass, and one budget covers them all.
 
 from typing import Any
 
+from ood_monitor.errors import MonitorError
+
 RULES = ("cusum", "page-hinkley", "adwin", "kswin")
 _CUSUM = 0.05  # the sum of the excess, in limits, that is a change
 _CALM = 100  # zeros that river's tests are shown first, as they need a past to compare with
@@ -16,6 +18,8 @@ class ChangePoint:
     """Tests one unbroken excursion over the limit at a time."""
 
     def __init__(self, rule: str) -> None:
+        if rule not in RULES:
+            raise MonitorError(f"the model's rule, `{rule}`, is none of {', '.join(RULES)}.")
         self._rule = rule
         self.excess: list[float] = []
         self._test = None if rule == "cusum" else _river(rule)  # importing it takes a second

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ood_monitor.robot.layout import Layout
+from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.finding import Explanation, Finding
+from ood_monitor.scoring.history import History
 from ood_monitor.scoring.judge import Judge
+from ood_monitor.scoring.rows import Shape
 from ood_monitor.scoring.rule import RANK, RECENT
 
 _RECURRING, _MEMORY = 3, 30.0  # so many glitches within so many seconds
@@ -14,12 +16,14 @@ _RECURRING, _MEMORY = 3, 30.0  # so many glitches within so many seconds
 class Glitches:
     """A glitch is an error far above any in training, which is over before it could count."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, model: Model) -> None:
+        layout, self._spread = model.layout, model.calibration["signals"][1]
+        self._shape = Shape.of(layout)
         self._names = layout.state_features + layout.action_features
         self._memory = _MEMORY * layout.rate
-        self._warning: Finding | None = None
+        self.warning: Finding | None = None  # it holds while enough glitches have been seen
 
-    def look(self, judge: Judge, count: int, seen: list[int]) -> Finding | None:
+    def look(self, judge: Judge, history: History, count: int, seen: list[int]) -> Finding | None:
         """Add the row `count` to `seen` if a glitch has just ended. Return the warning, if any."""
         sizes = judge.windows.sizes
         if (sizes[-RANK] > judge.spikes).any() and (not seen or count - seen[-1] >= RANK):
@@ -28,11 +32,11 @@ class Glitches:
                 recent = [each for each in seen if count - each < self._memory]
                 going_on = len(seen) == _RECURRING and recent
                 seen[:] = [*(seen if going_on else recent), count][-_RECURRING:]
-                if not (going_on and self._warning):
-                    self._warning = self._describe(judge, over)
+                if not (going_on and self.warning):
+                    self.warning = self._describe(judge, history, over)
         if len(seen) == _RECURRING and count - seen[-1] >= self._memory:
             seen.clear()
-        return self._warning if len(seen) == _RECURRING else None
+        return self.warning if len(seen) == _RECURRING else None
 
     def due(self, judge: Judge, sizes: Floats, counts: Floats, seen: list[int]) -> Flags:
         """Mark the rows of a batch at which `look` has something to do."""
@@ -40,9 +44,14 @@ class Glitches:
         ends = counts - seen[-1] >= self._memory if len(seen) == _RECURRING else False
         return np.asarray(wild | ends)
 
-    def _describe(self, judge: Judge, over: Floats) -> Finding:
-        columns = [judge.detectors.channels[at].column for at in np.argsort(-over) if over[at] > 1]
-        names = tuple(dict.fromkeys(self._names[at] for at in columns if at is not None))[:3]
+    def _describe(self, judge: Judge, history: History, over: Floats) -> Finding:
+        """One wild sample upsets several errors. Name the signals among them that jumped most."""
+        _, actions, states = self._shape.split(history.latest(1).table[-RANK - 1 :][:3])
+        jumps = np.abs(np.diff(np.hstack((states, actions)), axis=0)).min(axis=0) / self._spread
+        columns = {judge.detectors.channels[at].column for at in np.flatnonzero(over > 1)}
+        ranked = [at for at in np.argsort(-jumps).tolist() if at in columns]
+        wild = [self._names[at] for at in ranked if jumps[at] > 0.3 * jumps[ranked[0]]]
+        names = tuple(dict.fromkeys(wild))[:3]
         subject = f"`{names[0]}`" if names else "A reading"
         detail = (
             f"{subject} keeps glitching: {_RECURRING} single samples were far off within "

@@ -45,7 +45,7 @@ class History:
         self._shape, self.depth = shape, look_back(shape.rate)
         self._kept = 2 * self.depth  # so that the latest `depth` rows can be scored again
         self._table = np.zeros((2 * self._kept + min(_BATCH, 2**18 // shape.width), shape.width))
-        self.room = len(self._table) - 2 * self._kept  # the most rows in a batch
+        self._room = len(self._table) - 2 * self._kept  # the most rows in a batch
         self._end, self.age, self.restarted, self.lost = self._kept, 0, False, 0
 
     def new_episode(self) -> None:
@@ -56,7 +56,7 @@ class History:
 
     def lose(self, count: int) -> None:
         """Note that `count` rows before the next one were lost."""
-        self.lost += count
+        self.lost += int(count)
         if self.lost > min(max(_BRIEF * self._shape.rate, 2), self.depth):
             self.new_episode()
 
@@ -86,9 +86,13 @@ class History:
         table = self._table[self._end - count - self.depth : self._end].copy()
         return Batch(table, self.depth, self.age - count, self.restarted)
 
+    def tail(self, count: int) -> Floats:
+        """Return the rows from which `restore` can give the same `latest(count)`."""
+        return self._table[self._end - min(count + self.depth, self._kept, self.age) : self._end]
+
     def restore(self, rows: Floats, age: int, restarted: bool, lost: int) -> None:
-        """Go on after `rows`, which are those of `latest`."""
-        self.age = 0
+        """Go on after `rows`, which are those of `tail`."""
+        self._end, self.age = self._kept, 0
         if len(rows):
             self.offer(rows)
             self.take(len(rows))
@@ -96,15 +100,19 @@ class History:
 
     def batches(self, rows: Floats, starts: Flags, seconds: Floats) -> Iterator[Batch]:
         """Offer all `rows` in turn. Those of a batch that are not taken are offered again."""
-        stretch = np.nan_to_num(np.abs(seconds * self._shape.rate - 1))[:, None]
+        known = (seconds > 0) & (seconds < np.inf)
+        stretch = np.where(known, np.abs(seconds * self._shape.rate - 1), 0.0)[:, None]
         for first, end in pairwise(sorted({0, *np.flatnonzero(starts).tolist(), len(rows)})):
             if starts[first]:
                 self.new_episode()
+            size = self._room
             while first < end:
-                part = slice(first, min(first + self.room, end))
+                part = slice(first, min(first + size, end))
                 batch = self.offer(rows[part], stretch[part])
                 yield batch
-                first += self.age - batch.age
+                taken = self.age - batch.age
+                # Where alarms are dense, rows would otherwise be scored hundreds of times.
+                first, size = first + taken, min(4 * taken + 16, self._room)
 
     def _fill(self, following: Floats) -> None:
         """Make up the lost rows, by a straight line through the states and the commands."""

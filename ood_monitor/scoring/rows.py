@@ -62,15 +62,19 @@ class Rows:
             )
         row = np.concatenate(parts if self._plain else self._encode(*parts))
         magnitudes = np.abs(row)
-        if not magnitudes.item(magnitudes.argmax()) <= MAX_MAGNITUDE:  # argmax finds a NaN too
-            raise self._invalid(row)
-        return row[None]
+        if magnitudes.item(magnitudes.argmax()) <= MAX_MAGNITUDE:  # argmax finds a NaN too
+            return row[None]
+        return self._tamed([part[None] for part in parts])
 
     def many(self, transitions: Transitions) -> Floats:
         """Return (n, width) rows, or raise `InvalidTransitionError`."""
-        parts = transitions.states, transitions.actions, transitions.next_states
+        return self._tamed([transitions.states, transitions.actions, transitions.next_states])
+
+    def _tamed(self, parts: list[Floats]) -> Floats:
+        """Clip finite values that would overflow: such a one is a glitch like any other."""
+        parts = [np.where(np.isinf(x), x, x.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)) for x in parts]
         rows = np.concatenate(self._encode(*parts), axis=1, dtype=float)
-        if not (valid := (np.abs(rows) <= MAX_MAGNITUDE).all(axis=1)).all():
+        if not (valid := np.isfinite(rows).all(axis=1)).all():
             raise self._invalid(rows[valid.argmin()])
         return rows
 

@@ -1,5 +1,6 @@
 """The scorer: transitions in, verdicts out. `step` takes one, and `replay` a batch."""
 
+import copy
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,7 +23,9 @@ from ood_monitor.scoring.verdict import Alarm, Trace, Verdict
 _CALM = 0.8  # of its threshold: a warning ends under this
 _RENEW = 1.0  # seconds after which a lasting warning is looked at anew
 _NEARLY = 0.999  # the evidence while the change-point test is not yet sure
-_IN_FULL = 50  # alarms of a replay. Later ones are not explained, so time stays in proportion.
+# Of alarms that follow within so many seconds, as a lasting fault's do, only the first few are
+# explained, so that a replay's time stays in proportion.
+_CLOSE, _IN_FULL = 10.0, 50
 
 
 @dataclass
@@ -33,7 +36,6 @@ class _Progress:
     calm_at: int = 0  # the count at which the score was last under 1
     renew_at: int = 0  # and at which a warning is next looked at; 0 if there is none
     held_until: int = 0  # in a replay, up to which no further alarm is raised
-    alarms: int = 0
     glitches: list[int] = field(default_factory=list)  # their counts
 
 
@@ -44,7 +46,7 @@ class Scorer:
         self.model, self.detectors = model, model.manifest.detectors
         self._shape, self._rows = Shape.of(model.layout), Rows(model.layout)
         self._conditions, self._history = Conditions(model), History(self._shape)
-        self._change, self._glitches = ChangePoint(model.manifest.rule), Glitches(model.layout)
+        self._change, self._glitches = ChangePoint(model.manifest.rule), Glitches(model)
         self.reset()
 
     def step(
@@ -59,7 +61,7 @@ class Scorer:
             row = self._rows.one(state, action, next_state)
         except InvalidTransitionError as error:
             return self._refuse("invalid", str(error))
-        stretch = abs(seconds * self._shape.rate - 1) if seconds and seconds > 0 else 0.0
+        stretch = abs(seconds * self._shape.rate - 1) if seconds and 0 < seconds < math.inf else 0.0
         judge, batch = self._judge, self._history.offer(row, stretch)
         reading = judge.peek(batch)
         score, warning, evidence = reading.levels[0].tolist()
@@ -129,7 +131,8 @@ class Scorer:
 
     def reset(self) -> None:
         """Clear everything but the mode."""
-        self._now = _Progress()
+        self._now, self._glitches.warning = _Progress(), None
+        self._alarms: dict[bool, tuple[int, int]] = {}  # of each kind: how many, and the last
         self._history.restore(np.empty(0), 0, False, 0)
         self._conditions.free_at = 0
         if self._conditions.automatic:
@@ -148,7 +151,8 @@ class Scorer:
     def snapshot(self) -> dict[str, Any]:
         """Return all that `restore` needs to give the same verdicts, in a form that JSON holds."""
         history, conditions = self._history, self._conditions
-        rows = history.latest(history.depth).rows.tolist()
+        findings = self._stop, self._warning, self._glitches.warning
+        rows = history.tail(self._onset + RANK).tolist()
         return {
             "progress": {**vars(self._now), "glitches": [*self._now.glitches]},
             "history": [rows, history.age, history.restarted, history.lost],
@@ -158,14 +162,14 @@ class Scorer:
                 for each in conditions.judges
             ],
             "excess": [*self._change.excess],
-            "findings": [each and each.snapshot() for each in (self._stop, self._warning)],
+            "findings": [each and each.snapshot() for each in findings],
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Go on from a snapshot of a scorer with the same model."""
         self.reset()
         conditions, (rows, *episode) = self._conditions, snapshot["history"]
-        self._now = _Progress(**snapshot["progress"])
+        self._now = _Progress(**copy.deepcopy(snapshot["progress"]))
         self._history.restore(np.array(rows, float), *episode)
         conditions.active, conditions.mode, conditions.free_at = snapshot["condition"]
         for judge, (means, sizes) in zip(conditions.judges, snapshot["windows"], strict=True):
@@ -173,7 +177,8 @@ class Scorer:
             judge.windows.sizes = np.reshape(sizes, judge.windows.sizes.shape)
         for excess in snapshot["excess"]:
             self._change.update(1 + excess)
-        self._stop, self._warning = (x and Finding.restore(x) for x in snapshot["findings"])
+        findings = (each and Finding.restore(each) for each in snapshot["findings"])
+        self._stop, self._warning, self._glitches.warning = findings
 
     @property
     def _judge(self) -> Judge:
@@ -207,6 +212,8 @@ class Scorer:
                     self._stop = self._stop.escalated(self._judge.ranges.describe(row[0]))
             return evidence
 
+        if self._conditions.widened and not now.count % history.depth and warning < _CALM:
+            self._conditions.leave(history.latest(history.depth))
         stop = self._change.update(evidence)
         differs = warning >= (_CALM if now.renew_at else 1)
         if stop or (differs and now.count >= now.renew_at):
@@ -218,7 +225,7 @@ class Scorer:
             now.renew_at = now.count + math.ceil(_RENEW * self._shape.rate)
             self._warning = self._judge.finding(history, stop)
             self._stop = self._warning if stop else None
-        glitching = self._glitches.look(self._judge, now.count, now.glitches)
+        glitching = self._glitches.look(self._judge, history, now.count, now.glitches)
         if not differs and not stop:
             self._warning, now.renew_at = glitching, 0
         return evidence if stop else min(evidence, _NEARLY)
@@ -232,6 +239,7 @@ class Scorer:
             news |= judge.ranges.left(batch.rows) & (self._stop.severity == DEGRADED)
         else:
             news = (evidence >= 1) | self._glitches.due(judge, reading.sizes, counts, now.glitches)
+            news |= self._conditions.widened & (counts % batch.depth == 0)
             if not now.renew_at:
                 news |= warning >= 1
             else:
@@ -241,8 +249,10 @@ class Scorer:
     def _alarm(self, row: int, explain: bool, escalation: bool = False) -> Alarm:
         found = self._stop or self._warning
         assert found
-        self._now.alarms += 1
-        explain = explain and (self._now.alarms <= _IN_FULL or self._now.alarms % _IN_FULL == 0)
+        number, last = self._alarms.get(bool(found.cause), (0, 0))
+        number = 1 + number * (self._now.count - last < _CLOSE * self._shape.rate)
+        self._alarms[bool(found.cause)] = number, self._now.count
+        explain = explain and (number <= _IN_FULL or number % _IN_FULL == 0)
         detail, kind, signals, suspects = found.explanation if explain else found.known
         alarm = Alarm(row, found.cause, detail, self._onset, suspects, found.severity, kind)
         return replace(alarm, signals=signals, escalation=escalation)

@@ -10,9 +10,9 @@ from scipy.special import gammaincinv
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import counted
 from ood_monitor.model.arrays import pack, unpack
-from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, EARLIER, Model
+from ood_monitor.model.folder import CALIBRATION, EARLIER, Model
 from ood_monitor.model.manifest import Calibration
-from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
 from ood_monitor.scoring.detectors.base import Channel
 from ood_monitor.scoring.detectors.catalog import Detectors
 from ood_monitor.scoring.rows import Shape
@@ -59,7 +59,7 @@ def set_limits(
     )
 
 
-def accident_notes(survey: Survey, usual: np.ndarray) -> list[str]:
+def accident_notes(survey: Survey, usual: Flags) -> list[str]:
     """Name the stretches that were left out."""
     if not (names := [survey.stretches[at].name for at in np.flatnonzero(~usual)]):
         return []
@@ -102,12 +102,15 @@ def calibrate(
         new = survey.evidence(model.layout, arrays["followers"], ~stops | include_unusual)
         new = new._replace(fold=new.fold + arrays["fold"].max() + 1)
         arrays |= {name: np.concatenate((arrays[name], x)) for name, x in new._asdict().items()}
-        arrays["fingerprints"] = np.union1d(arrays["fingerprints"], fingerprints([*runs.values()]))
+        known = arrays["fingerprints"], fingerprints(runs.values(), model.layout)
+        arrays["fingerprints"] = np.union1d(*known)
         notes = [*notes, *accident_notes(survey, new.usual)]
     calibration = set_limits(arrays, detectors.channels, budget, notes)
-    if runs and len(data.rows) >= _RANKED:
-        arrays["tables"] = survey.tables(Rule(Thresholds(*arrays["thresholds"])), scores, data.fit)
-    return _replaced(model, pack(arrays), calibration, model.files[DESCRIPTION])
+    if runs:  # p-values are taken anew only from at least as much data as they had
+        rows = data.fit & survey.rows(new.usual)
+        if rows.sum() >= max(model.manifest.calibration.hours * 3600 * model.layout.rate, _RANKED):
+            arrays["tables"] = survey.tables(Rule(Thresholds(*arrays["thresholds"])), scores, rows)
+    return _replaced(model, pack(arrays), calibration)
 
 
 def peaks_of(model: Model, run: Transitions) -> Floats:
@@ -133,17 +136,16 @@ def restore(model: Model) -> Model:
         raise MonitorError(f"{model.origin}: it has not been calibrated since it was trained.")
     earlier = {name: array.tobytes() for name, array in unpack(model.files[EARLIER]).items()}
     facts = Calibration.model_validate_json(earlier["facts"])
-    return _replaced(model, earlier["arrays"], facts, earlier["description"])
+    return _replaced(model, earlier["arrays"], facts)
 
 
-def _replaced(model: Model, arrays: bytes, facts: Calibration, description: bytes) -> Model:
+def _replaced(model: Model, arrays: bytes, facts: Calibration) -> Model:
     earlier = {
         "arrays": model.files[CALIBRATION],
         "facts": model.manifest.calibration.model_dump_json().encode(),
-        "description": model.files[DESCRIPTION],
     }
     kept = pack({name: np.frombuffer(content, np.uint8) for name, content in earlier.items()})
-    new = model.with_files({CALIBRATION: arrays, DESCRIPTION: description, EARLIER: kept})
+    new = model.with_files({CALIBRATION: arrays, EARLIER: kept})
     return replace(new, manifest=new.manifest.model_copy(update={"calibration": facts}))
 
 

@@ -18,7 +18,7 @@ from ood_monitor.model.manifest import Manifest, Training
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.description import Description, dump_description
 from ood_monitor.robot.layout import Layout
-from ood_monitor.robot.transitions import Flags, Floats, Transitions
+from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.safety.limits import check_limits
 from ood_monitor.scoring.detectors.catalog import DETECTORS, Detectors
 from ood_monitor.scoring.detectors.dynamics import EFFECT
@@ -80,7 +80,7 @@ def fit_model(
         usual = np.ones(len(survey.stretches), bool)
         accidents = find_accidents(survey.peaks, detectors.channels, survey.typical(usual))
         usual &= ~accidents | settings.include_unusual
-        clean = data.without(_rows(survey, ~usual))
+        clean = data.without(survey.rows(~usual))
         for name in names:
             if name not in first or not usual.all():
                 fit(name, clean)
@@ -88,13 +88,13 @@ def fit_model(
         detectors, survey, errors, scores, centre = _held_out(names, fits, runs, clean)
         followers = find_followers(runs, clean)
         # Even an included fall stays out of the ranges, or no later fall would be critical.
-        arrays = _sizes(data.without(_rows(survey, accidents)), fits.get("dynamics"))
+        arrays = _sizes(data.without(survey.rows(accidents)), fits.get("dynamics"))
         arrays |= survey.evidence(layout, followers, usual)._asdict() | {
             "centre": centre,
             "typical": survey.typical(usual),
             "spikes": _SPIKE * np.abs(errors[clean.fit]).max(axis=0) + 1.0,
             "followers": followers,
-            "fingerprints": fingerprints([*runs.values()]),
+            "fingerprints": fingerprints(runs.values(), layout),
             "fault_names": np.empty(0, str),
             "fault_peaks": survey.peaks[:0],
             "fault_stopped": np.empty(0, bool),
@@ -142,9 +142,10 @@ def _own(name: str, path: Path, data: Data) -> Fits:
             raise MonitorError(f"it is over {_LARGEST_FILE // 10**6} MB. Give a smaller one.")
         files = {_OWN_FILES[name]: path.read_bytes()}
         detector = DETECTORS[name](files, data.shape)
-        if not np.isfinite(data.apply(lambda batch: detector.measure(batch)[0])).all():
+        errors = data.apply(lambda batch: detector.measure(batch)[0])[data.fit]
+        if not np.isfinite(errors).all() or not np.ptp(errors):
             raise MonitorError(
-                "it gives NaN or infinity on these recordings. Fit it on this robot."
+                "on these recordings it gives NaN, infinity or one constant. Fit it on this robot."
             )
     except OSError as error:
         raise MonitorError(f"--{name} {path}: {error.strerror}. Check the path.") from error
@@ -168,10 +169,6 @@ def _held_out(
     # The SVM's zero means nothing, and a fault can push it either way.
     centre = np.median(errors[data.fit], axis=0) * np.isin(detectors.owners, "edsvm")
     return detectors, Survey(runs, data, errors - centre), errors - centre, scores, centre
-
-
-def _rows(survey: Survey, chosen: Flags) -> Flags:
-    return np.repeat(chosen, [each.rows.stop - each.rows.start for each in survey.stretches])
 
 
 def _sizes(data: Data, fitted: Fits | None) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """Gather nominal runs for training or calibration, and know them again later."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.special import gammainc
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.folder import Model
@@ -17,7 +20,8 @@ LEAST_TRANSITIONS = 200
 _LISTED = 5
 _WILD = 8.0  # widths of the central 99% by which a value lies outside it
 _FINGERPRINT_ROWS, _ONE_IN = 16, 32
-_SEEN_BEFORE = 0.05  # share of a run's fingerprints: chance gives far fewer
+_SEEN_BEFORE, _SURELY = 0.05, 6  # of a run's fingerprints: a share or a count that must be known
+_CHANCE = 1e-6  # that as many are known by accident
 
 
 def gather(runs: Runs, layout: Layout, least: int = LEAST_TRANSITIONS) -> tuple[Data, list[str]]:
@@ -59,26 +63,30 @@ def _wild(rows: Floats) -> Flags:
     return np.asarray((reach > 0) & ((rows < low - reach) | (rows > high + reach)))
 
 
-def fingerprints(runs: Sequence[Transitions]) -> NDArray[np.uint64]:
-    """Return checksums of short stretches of motion.
-
-    A stretch is chosen by its own checksum, so that any part of a run gives a part of these.
-    """
-    chosen = [np.empty(0, np.uint64)]
-    for run in runs:
-        moving = (run.states != run.next_states).any(axis=1)
-        bits = np.hstack((run.actions, run.next_states))[moving].astype("<f4").view("<u4")
-        sums = np.zeros(len(bits), np.uint64)
-        for column in bits.T:
-            sums = (sums ^ (sums >> np.uint64(29)) ^ column) * np.uint64(0x9E3779B97F4A7C15)
-        totals = np.cumsum(np.append(np.uint64(0), sums >> np.uint64(8)), dtype=np.uint64)
-        rows = min(_FINGERPRINT_ROWS, max(len(sums), 1))
-        stretches = totals[rows:] - totals[:-rows]
-        chosen += [stretches[stretches % np.uint64(_ONE_IN) == 0], np.sort(stretches)[:1]]
+def fingerprints(runs: Iterable[Transitions], layout: Layout) -> NDArray[np.uint32]:
+    """Return a sample of the runs' checksums: the least, so that any part of a run has some."""
+    sums = [np.sort(_checksums(run, layout)) for run in runs]
+    chosen = [each[: max(np.count_nonzero(each < 2**32 // _ONE_IN), 3)] for each in sums]
     return np.unique(np.concatenate(chosen))
 
 
 def fitted_on(model: Model, run: Transitions) -> bool:
     """Say whether `model` was trained or calibrated on `run`, or on a part of it."""
-    known = np.isin(fingerprints([run]), model.calibration["fingerprints"])
-    return bool(known.any() and (known.mean() > _SEEN_BEFORE or known.sum() > 5))
+    stored, sums = model.calibration["fingerprints"], _checksums(run, model.layout)
+    known = np.count_nonzero(np.isin(sums, stored))
+    enough = known >= min(_SEEN_BEFORE * len(sums) / _ONE_IN, _SURELY)
+    return bool(known and enough and gammainc(known, len(sums) * len(stored) / 2**32) < _CHANCE)
+
+
+def _checksums(run: Transitions, layout: Layout) -> NDArray[np.uint32]:
+    """Return one for each short stretch of motion. Stored models rely on this exact sum."""
+    before, after = map(layout.encode_states, (run.states, run.next_states))
+    with np.errstate(over="ignore"):
+        moving = after[(before != after).any(axis=1)].astype("<f4")
+    if not len(moving):
+        return np.empty(0, np.uint32)
+    sums = np.array([zlib.crc32(row.tobytes()) for row in moving], np.uint32)
+    stretches = np.sort(sliding_window_view(sums, min(_FINGERPRINT_ROWS, len(sums))))
+    # Encoders that flicker at rest give the same few rows in every recording.
+    varied = (stretches[:, 1:] != stretches[:, :-1]).all(axis=1)
+    return np.unique(stretches[varied].sum(axis=1, dtype=np.uint32))

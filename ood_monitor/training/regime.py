@@ -3,6 +3,7 @@
 import numpy as np
 
 from ood_monitor.model.arrays import Files, pack
+from ood_monitor.robot.transitions import Flags
 from ood_monitor.scoring.detectors.regime import FILE
 from ood_monitor.training.data import Data, ridge, robust_scale
 from ood_monitor.training.servos import find_pairs
@@ -21,7 +22,7 @@ def fit(data: Data) -> tuple[Files, list[Files]]:
     centre, scale = robust_scale(data.rows[data.fit] @ pick)
     pick, shift, inputs = pick / scale, -centre / scale, 2 * shape.states
 
-    def fit_on(rows: np.ndarray) -> Files:
+    def fit_on(rows: Flags) -> Files:
         values = data.rows[rows] @ pick + shift
         weights = ridge(values[:, :inputs], values[:, inputs:], _PENALTY)
         to_errors = np.vstack((-weights[:-1], np.eye(shape.actions)))

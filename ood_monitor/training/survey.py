@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_monitor.robot.layout import Layout
-from ood_monitor.robot.transitions import Floats, Transitions
+from ood_monitor.robot.transitions import Flags, Floats, Transitions
 from ood_monitor.scoring.commands import distances, turns
 from ood_monitor.scoring.rule import Rule, Windows
 from ood_monitor.training.data import Data, Indices
@@ -43,11 +43,15 @@ class Survey:
         self.peaks, self._sums = map(np.array, zip(*windows, strict=True))
         self._lengths = np.array([each.rows.stop - each.rows.start for each in self.stretches])
 
-    def typical(self, usual: np.ndarray) -> Floats:
+    def rows(self, chosen: Flags) -> Flags:
+        """Mark the rows of the `chosen` stretches."""
+        return np.repeat(chosen, self._lengths)
+
+    def typical(self, usual: Flags) -> Floats:
         """Return each window's mean size in the `usual` stretches."""
         return np.asarray(self._sums[usual].sum(axis=0) / self._lengths[usual].sum())
 
-    def evidence(self, layout: Layout, followers: Indices, usual: np.ndarray) -> Evidence:
+    def evidence(self, layout: Layout, followers: Indices, usual: Flags) -> Evidence:
         """Return what the stretches showed."""
         run, data = Transitions.join([*self._runs.values()]), self._data
         before = np.where(followers >= 0, run.states[:, followers], run.actions[data.earlier(1)])
@@ -60,7 +64,7 @@ class Survey:
         folds = data.fold[np.array(firsts) + self._lengths // 2]
         return Evidence(self.peaks, commands, self._lengths / layout.rate, folds, usual)
 
-    def tables(self, rule: Rule, scores: Floats, rows: np.ndarray) -> Floats:
+    def tables(self, rule: Rule, scores: Floats, rows: Flags) -> Floats:
         """Return rising values and their p-values, for the rule's score and for the `scores`."""
         own = np.concatenate([rule.read(each)[:, 0] for each in self._sizes()])
         values = np.column_stack((own, scores))[rows]

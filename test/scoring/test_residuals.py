@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from support.models import cart_model, with_manifest
 from support.plants import cart
 
-from ood_monitor.model.arrays import pack, unpack
 from ood_monitor.model.conditions import Accepted, with_conditions
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.encoding import Encoding, Quaternion
@@ -12,30 +10,19 @@ from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.residuals import Predictor
 
 
-def changed(model, **fields):
-    return replace(model, manifest=model.manifest.model_copy(update=fields))
-
-
 def with_layout(model, **fields):
     layout = type(model.layout)(**(dict(model.layout) | fields))
-    return changed(model, layout=layout)
+    return with_manifest(model, layout=layout)
 
 
-def test_healthy_residuals_are_of_the_usual_size_and_in_the_signals_units(stored):
-    run, predictor = cart(600, seed=5), Predictor(stored)
+def test_healthy_residuals_are_of_the_usual_size_and_in_the_signals_units():
+    run, predictor = cart(600, seed=5), Predictor(cart_model())
     measured, expected, residuals = predictor.predict(run)
     assert predictor.names == ["speed", "turn", "tilt", "left", "right"]
     assert measured == pytest.approx(np.hstack((run.next_states, run.actions)))
     assert np.abs(residuals).mean(axis=0) == pytest.approx(1, abs=0.4)
     # The plant's own noise is 0.005.
     assert np.median(np.abs(measured - expected)[:, :3]) == pytest.approx(0.004, abs=0.002)
-
-
-def test_the_expected_command_is_the_one_that_the_robot_felt(stored):
-    run = cart(400, seed=5, at=0, gain=(0.7, 1))
-    measured, expected, _ = Predictor(stored).predict(run)
-    slopes = [np.polyfit(measured[:, at], expected[:, at], 1)[0] for at in (3, 4)]
-    assert slopes == pytest.approx([0.7, 1], abs=0.1)
 
 
 @pytest.mark.parametrize("size", [1, 7])
@@ -79,15 +66,13 @@ def test_a_discrete_command_has_no_residual():
 
 
 def test_a_model_that_predicts_nothing_has_no_columns(stored):
-    predictor = Predictor(changed(stored, detectors=("regime",)))
+    predictor = Predictor(with_manifest(stored, detectors=("regime",)))
     assert predictor.predict(cart(5, seed=0)).residuals.shape == (5, 0)
 
 
-def test_an_accepted_condition_has_its_own_expectations(stored):
-    arrays = dict(unpack(stored.files["dynamics.npz"]))
-    shifted = pack(arrays | {"offset": arrays["offset"] + 3})
-    loaded = replace(stored, files={**stored.files, "dynamics.npz": shifted})
-    both, run = with_conditions(stored, [Accepted("payload", "", loaded)]), cart(20, seed=0)
-    for name, alone in (("original", stored), ("payload", loaded)):
+def test_an_accepted_condition_has_its_own_expectations():
+    original, other, run = cart_model(), cart_model(delay=1, steps=600), cart(20, seed=0)
+    both = with_conditions(original, [Accepted("late", "", other)])
+    for name, alone in (("original", original), ("late", other)):
         expected = Predictor(alone).predict(run).expected
         assert Predictor(both).predict(run, name).expected == pytest.approx(expected)

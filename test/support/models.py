@@ -1,10 +1,15 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 from support.plants import CART, cart, signals
 
+from ood_monitor.model.arrays import pack, unpack
 from ood_monitor.robot.description import dump_description
+from ood_monitor.scoring.scorer import Scorer
+
+ALL = {"detectors": ("cotd", "edsvm", "dynamics", "regime"), "edsvm_rows": 300}
 
 
 def tiny_model(runs, description, layout, **changes):
@@ -23,20 +28,34 @@ def limited(model, *entries):
     return model.with_files({"robot.yaml": text.encode()})
 
 
+@cache
 def cart_model(steps=2000, delay=0, **changes):
     return tiny_model([cart(steps, 0, delay)], *signals(*CART), **changes)
 
 
 def steps_of(monitor, run):
-    """The verdicts of `Monitor.step` on each row of `run`."""
+    """The verdicts of `step` on each row of `run`. Only a scorer takes its `seconds`."""
     verdicts = []
-    for *transition, start in zip(
-        run.states, run.actions, run.next_states, run.starts, strict=True
-    ):
-        if start:
+    for at, seconds in enumerate(run.seconds):
+        if run.starts[at]:
             monitor.new_episode()
-        verdicts.append(monitor.step(*transition))
+        timed = {} if np.isnan(seconds) else {"seconds": seconds}
+        verdicts.append(monitor.step(run.states[at], run.actions[at], run.next_states[at], **timed))
     return verdicts
+
+
+def first_stop(model, run):
+    """The row of `run` at which a new scorer stops, or None."""
+    alarms = Scorer(model).replay(run, len(run), explain=False).alarms
+    return alarms[0].row if alarms else None
+
+
+def with_arrays(model, file, **arrays):
+    return model.with_files({file: pack(unpack(model.files[file]) | arrays)})
+
+
+def with_manifest(model, **fields):
+    return replace(model, manifest=model.manifest.model_copy(update=fields))
 
 
 def rows_of(run):

@@ -18,6 +18,11 @@ def transitions(states, actions, rate):
     return Transitions(states[:-1], np.asarray(actions, float), states[1:], times, starts)
 
 
+def parts(run):
+    """Copies of the n + 1 states and the n actions of one episode."""
+    return np.vstack((run.states, run.next_states[-1])), run.actions.copy()
+
+
 def wander(random, steps, width, smooth):
     """Unit noise that changes over about `smooth` steps."""
     kernel = np.hanning(2 * smooth + 1)

@@ -6,7 +6,7 @@ from support.plants import CART, cart, signals
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.recordings.dataset import Dataset
-from ood_monitor.training.sessions import Origins
+from ood_monitor.training.data import deal_folds
 from ood_monitor.training.stretches import Stretch, leave_out, without_folders
 
 
@@ -58,12 +58,14 @@ def test_names_and_notes_lose_the_computers_folders_but_topics_stay():
     assert short.notes == ["mon/x.csv: /imu/data is slow.", "copy/x.csv: it was given twice."]
 
 
-def test_folders_are_sessions_and_are_left_out_whole():
-    origins = Origins(dataset(*(f"{day}/{run}" for run in "xy" for day in "abc")).runs, 20)
-    assert origins.by_folder
-    assert origins.group[::200].tolist() == [0, 1, 2, 0, 1, 2]
-
-
-def test_neighbouring_recordings_are_left_out_together():
-    origins = Origins(dataset(*map(str, range(12))).runs, 20)
-    assert origins.group[::200].tolist() == np.repeat(np.arange(6), 2).tolist()
+@pytest.mark.parametrize(
+    ("names", "folds"),
+    [
+        ("a/x a/y a/z a/w b/x b/y c/x c/y", "00001122"),
+        ("0 1 2 3 4 5 6 7", "00112233"),
+        ("x y", "02"),
+    ],
+)
+def test_whole_folders_are_left_out_or_else_whole_runs_or_else_time(names, folds):
+    dealt = deal_folds(names.split(), [100] * len(folds))
+    assert "".join(map(str, dealt[::100])) == folds

@@ -1,15 +1,12 @@
 """`ood-monitor adapt`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ood_monitor.cli import nominal
 from ood_monitor.errors import MonitorError, printable
-
-if TYPE_CHECKING:
-    pass
 
 _MODELS = "the model's"
 
