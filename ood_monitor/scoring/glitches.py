@@ -21,7 +21,7 @@ class Glitches:
         self._shape = Shape.of(layout)
         self._names = layout.state_features + layout.action_features
         self._memory = _MEMORY * layout.rate
-        self.warning: Finding | None = None  # it holds while enough glitches have been seen
+        self.warning: Finding | None = None
 
     def look(self, judge: Judge, history: History, count: int, seen: list[int]) -> Finding | None:
         """Add the row `count` to `seen` if a glitch has just ended. Return the warning, if any."""
@@ -36,6 +36,10 @@ class Glitches:
                     self.warning = self._describe(judge, history, over)
         if len(seen) == _RECURRING and count - seen[-1] >= self._memory:
             seen.clear()
+        return self.current(seen)
+
+    def current(self, seen: list[int]) -> Finding | None:
+        """Return the warning, if enough glitches have been `seen`."""
         return self.warning if len(seen) == _RECURRING else None
 
     def due(self, judge: Judge, sizes: Floats, counts: Floats, seen: list[int]) -> Flags:

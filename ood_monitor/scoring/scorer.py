@@ -240,6 +240,7 @@ class Scorer:
         else:
             news = (evidence >= 1) | self._glitches.due(judge, reading.sizes, counts, now.glitches)
             news |= self._conditions.widened & (counts % batch.depth == 0)
+            news[0] |= not self._warning and bool(self._glitches.current(now.glitches))
             if not now.renew_at:
                 news |= warning >= 1
             else:
