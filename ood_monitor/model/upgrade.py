@@ -161,7 +161,7 @@ def _dynamics(old: Arrays, ranges: Floats, layout: Layout) -> Fields:
         "servo_span": 2,
     }
     arrays |= {
-        f"servo_{name}": np.empty(0, int) for name in ("commands", "states", "unit", "brisk")
+        f"servo_{name}": np.empty(0, int) for name in ("commands", "states", "sag", "unit", "brisk")
     }
     for depth, (weight, bias) in enumerate(layers):
         arrays |= {f"weight{depth}": weight[None], f"bias{depth}": bias[None, None]}

@@ -11,6 +11,7 @@ from ood_monitor.training.data import Data, Indices
 
 _SPAN = 0.1, 0.5  # seconds: the least and the most for which a target counts as recent
 _LAGS = 1.5  # of the servos' lag, in a span
+_SAG = 0.1  # of its range: a joint that is usually further off is gripping something
 _BRISK = 0.25  # of the fastest motion in training
 
 
@@ -49,7 +50,7 @@ def fit_servos(data: Data, widths: Floats, effect: float) -> tuple[Servos, Float
     commands, states = np.array([*pairs], np.intp), np.array([*pairs.values()], np.intp)
     joints, widths = 2 * len(pairs) > shape.actions, widths.copy()
     if not pairs:
-        return Servos(commands, states, 2, np.ones(0), np.ones(0), joints), widths
+        return Servos(commands, states, 2, *np.ones((3, 0)), joints=joints), widths
     if joints:  # one that hardly moved is no more delicate than the others
         widths[states] = np.maximum(widths[states], np.median(widths[states]))
     width = np.maximum(widths[states], 1e-9)
@@ -63,6 +64,8 @@ def fit_servos(data: Data, widths: Floats, effect: float) -> tuple[Servos, Float
     span = max(2, round(seconds * shape.rate))
     moves = np.abs(readings[:, states] - data.rows[:, states][data.earlier(span - 1)])[data.fit]
     brisk = _BRISK * width * (np.quantile(moves, 0.999, axis=0) / width).max()
-    servos = Servos(commands + shape.states, states, span, np.ones(len(states)), brisk, joints)
+    sag = np.median((readings[:, states] - actions[:, commands])[data.fit], axis=0)
+    sag, ones = sag * (np.abs(sag) < _SAG * width), np.ones(len(states))
+    servos = Servos(commands + shape.states, states, span, sag, ones, brisk, joints)
     usual = np.abs(data.apply(lambda batch: servos.gaps(batch, shape))[data.fit]).mean(axis=0)
     return servos._replace(unit=usual + effect * width), widths

@@ -63,6 +63,7 @@ class Dynamics:
             arrays["servo_commands"],
             arrays["servo_states"],
             int(arrays["servo_span"]),
+            arrays["servo_sag"],
             arrays["servo_unit"],
             arrays["servo_brisk"],
             bool(arrays["servo_joints"]),

@@ -24,6 +24,7 @@ class Servos(NamedTuple):
     commands: NDArray[np.intp]  # columns of a row
     states: NDArray[np.intp]
     span: int  # rows for which a target counts as recent
+    sag: Floats  # the state less its target, as it usually is
     unit: Floats  # of the gap, in the state's own
     brisk: Floats  # a joint that moves so far in a span is not held up, however far it has to go
     joints: bool  # most commands are such targets: the robot is driven by position or by speed
@@ -32,7 +33,7 @@ class Servos(NamedTuple):
         """Return (n, servos): the signed distance from the range of the recent targets."""
         table, depth, span = batch.table, batch.depth, self.span
         longest = min(_LATE * span, depth) if self.joints else span
-        targets = table[depth - longest + 1 :, self.commands]
+        targets = table[depth - longest + 1 :, self.commands] + self.sag
         if batch.age < longest and not batch.restarted:  # it was wherever it had been sent
             targets[: longest - 1 - batch.age] = table[depth - batch.age, self.states]
         now = batch.rows[:, self.states + (shape.states + shape.actions)]
@@ -49,7 +50,7 @@ class Servos(NamedTuple):
         size *= 1 - np.minimum(np.maximum((path[:, 0] - now) * sign / enough, 0.0), 1.0)
         # A gap that has been there all along is sag or play, not something that has just happened.
         before = np.array([batch.earlier(depth // part) for part in (1, 2, 4)])
-        lasting = ((before[..., self.states] - before[..., self.commands]) * sign).min(0)
+        lasting = ((before[..., self.states] - before[..., self.commands] - self.sag) * sign).min(0)
         size -= _FORGIVEN * np.minimum(np.maximum(lasting, 0.0), size)
         return np.asarray(size * sign / self.unit)
 

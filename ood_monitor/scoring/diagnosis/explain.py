@@ -8,8 +8,8 @@ from ood_monitor.scoring.detectors.catalog import Detectors
 from ood_monitor.scoring.detectors.cotd import Cotd
 from ood_monitor.scoring.detectors.dynamics import Dynamics
 from ood_monitor.scoring.detectors.regime import Regime
-from ood_monitor.scoring.diagnosis import signs
 from ood_monitor.scoring.diagnosis.scene import Cause, Scene
+from ood_monitor.scoring.diagnosis.signs import named_by_signs
 from ood_monitor.scoring.diagnosis.trials import Trials
 from ood_monitor.scoring.finding import Explanation, Suspect
 from ood_monitor.scoring.history import Batch
@@ -17,7 +17,7 @@ from ood_monitor.scoring.rows import Shape
 
 _SUSPECTS = 3
 _SHOWN = 200  # rows that are looked at, and that a report can plot
-_CONVINCING = 0.5  # share of the errors that a cause must explain
+_PLAUSIBLE, _CONVINCING = 0.15, 0.4  # of the errors, to point to a signal and to name a cause
 _CLEAR = 0.8  # of that share: a rival that explains more leaves the answer open
 
 
@@ -62,18 +62,20 @@ class Explainer:
         layout, servos = self._model.layout, scene.dynamics.servos
         bounds = dict(zip(layout.action_names, self._model.calibration["bounds"][0], strict=True))
         jumps = np.array([bounds.get(self._names[at], np.inf) for at in servos.commands])
-        if sign := signs.wild(scene, jumps) or signs.frozen(scene) or signs.held(scene, shares):
+        if sign := named_by_signs(scene, shares[: self._shape.states], jumps):
             return sign
         best, *others = sorted(Trials(scene).causes(), key=lambda cause: -cause.share)
         rivals = [
             each
             for each in others
             if each.share > _CLEAR * best.share
-            and (each.kind != best.kind or len(each.columns) == len(best.columns) == 1)
+            and (each.kind, each.columns[: len(best.columns) == 1])
+            != (best.kind, best.columns[: len(best.columns) == 1])
         ]
         # The errors of a mere warning are too small for a guess with many free sizes.
-        sure = best.share > _CONVINCING and not rivals and (stop or best.kind != "push")
-        return best if sure else None
+        if best.share > _CONVINCING and not rivals and (stop or len(best.columns) == 1):
+            return best
+        return Cause("unknown", best.columns[:1], "") if best.share > _PLAUSIBLE else None
 
     def _strangest(self, batch: Batch) -> Floats:
         """Rank the states with no next-state model: by COTD's errors, else by their steps."""
@@ -117,6 +119,6 @@ class Explainer:
                 cause.labels,
                 np.zeros(len(measured)),
             )
-        role, words = "state" if is_state else "command", cause.words if cause else words
+        role, words = "state" if is_state else "command", (cause and cause.words) or words
         series = (np.array(each) for each in (measured, expected, spread))
         return Suspect(self._names[column], role, words, *series, labels=labels)

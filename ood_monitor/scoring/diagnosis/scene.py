@@ -35,6 +35,20 @@ class Scene:
         gains = np.minimum(sizes - raised, raised)
         self.onset = len(sizes) - 1 - int(gains[::-1].cumsum().argmax())
 
+    def angle(self, command: int) -> int | None:
+        """Return the state that a command is a target for, if it is one."""
+        servos = self.dynamics.servos
+        pairs = dict(zip(servos.commands.tolist(), servos.states.tolist(), strict=True))
+        # A soft servo lags too far to count as a follower, but has its place among those that do.
+        offsets = {column - state for column, state in pairs.items()}
+        if (
+            len(pairs) > 1
+            and len(offsets) == 1
+            and command - min(offsets) in range(self.shape.states)
+        ):
+            return command - min(offsets)
+        return pairs.get(command)
+
     def change(self, table: Floats) -> Floats:
         """Return the errors that there would be if the robot had really gone through `table`."""
         other = self.batch._replace(table=table)

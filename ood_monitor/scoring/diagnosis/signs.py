@@ -2,53 +2,88 @@
 
 import numpy as np
 
-from ood_monitor.robot.transitions import Floats
+from ood_monitor.robot.transitions import Flags, Floats
 from ood_monitor.scoring.diagnosis.scene import Cause, Scene
 
 _STILL_ROWS = 4
-_HELD = 0.4  # of its target's travel: a joint that covers less is held back
-_DEAD = 0.03  # and one that covers less than this does not move at all
+_INVOLVED = 0.4  # of the highest window: a state whose own is higher has a part in the fault
+_HELD = 0.3  # of its target's travel: a joint that moves less is held back
+_DEAD = 0.03  # and one that moves less than this does not move at all
+_NOISE = 4.0  # usual errors: the band within which a joint stands still
 _TRACKING = "measured", "target"
 
 
-def frozen(scene: Scene) -> Cause | None:
+def frozen(scene: Scene, involved: Flags) -> Cause | None:
     """Name the few readings that repeat one value for longer than they ever did in training."""
     readings = scene.readings
     still = np.cumprod(readings[::-1] == readings[-1], axis=0).sum(axis=0)
     long = still > np.maximum(scene.dynamics.arrays["repeats"], _STILL_ROWS - 1)
     missed = np.abs(scene.errors[-_STILL_ROWS:]).mean(axis=0)  # one at rest is predicted well
-    stuck = [at for at in np.argsort(-missed).tolist() if long[at] and missed[at] > 2]
+    stuck = [at for at in np.argsort(-missed).tolist() if (long & involved)[at] and missed[at] > 2]
     if not 0 < len(stuck) <= len(still) / 2:
         return None
     return Cause("stuck", stuck, f"is stuck at {readings[-1, stuck[0]]:.4g}")
 
 
-def held(scene: Scene, shares: Floats) -> Cause | None:
-    """Name a joint that stays short of its target while the target moves on."""
-    servos, rows = scene.dynamics.servos, scene.batch.rows
-    if scene.lead not in servos.states:
+def seized(scene: Scene, involved: Flags) -> Cause | None:
+    """Name a joint that has not moved at all, though its target has gone both ways or set off."""
+    rows, rate = scene.batch.rows, scene.shape.rate
+    for command in range(scene.shape.states, scene.shape.states + scene.shape.actions):
+        if (angle := scene.angle(command)) is None:
+            continue
+        angles, targets = scene.readings[::-1, angle], rows[::-1, command]
+        moved, asked = (
+            np.maximum.accumulate(x) - np.minimum.accumulate(x) for x in (angles, targets)
+        )
+        noise = _NOISE * scene.dynamics.arrays["usual"][angle]
+        still = int((moved < max(noise, _DEAD * asked[min(len(rows), 8) - 1])).sum())
+        went = targets[:still] - targets[max(still - 1, 0)]
+        # A wall stops a joint that was moving, and in one direction only.
+        both_ways = still > max(0.2 * rate, _STILL_ROWS) and abs(went[0]) < 0.8 * asked[still - 1]
+        set_off = still > 0.3 * rate and abs(went[-round(0.1 * rate) - 1]) < 0.05 * asked[still - 1]
+        usual = (
+            involved[angle]
+            or angle not in scene.dynamics.servos.states
+            or not involved[scene.dynamics.servos.states].any()
+        )
+        if (both_ways or set_off) and usual and asked[still - 1] > 4 * noise:
+            words = f"is stuck at {angles[0]:.4g} while its target moves"
+            series = angles[::-1], targets[::-1]
+            return Cause("stuck", [angle, command], words, 1.0, series, _TRACKING)
+    return None
+
+
+def held(scene: Scene, involved: Flags) -> Cause | None:
+    """Name the joints that stay short of their targets while the targets move on.
+
+    From its angles alone, a joint that seizes in mid-motion looks just like one that meets a wall.
+    """
+    servos = scene.dynamics.servos
+    targets, angles = scene.batch.rows[:, servos.commands], scene.readings[:, servos.states]
+    sign, involved = np.sign(targets[-1] - angles[-1]), involved[servos.states]
+    gaps = (targets - angles) * sign / servos.unit
+    opened = gaps[-1] - np.maximum(gaps.min(axis=0), 0)
+    # From when each gap last began to open: how far the target went on, and the joint moved.
+    since = len(gaps) - 1 - (gaps[::-1] <= gaps[-1] - 0.7 * opened).argmax(axis=0)
+    asked = (targets[-1] - targets[since, np.arange(len(sign))]) * sign
+    moved = np.array([np.ptp(angles[first:, at]) for at, first in enumerate(since)])
+    # If it is an effort that complains, the joint is the one whose gap has opened most.
+    behind = (involved if involved.any() else opened == opened.max()) & (asked > 0.2 * servos.unit)
+    # Contact holds several joints back at once, and need bring none of them to rest.
+    if not (behind & (moved < _HELD * asked)).any() and behind.sum() < 2:
         return None
-    first = max(min(scene.onset - 2 * servos.span, len(rows) - 3 * servos.span), 0)
-    targets, angles = rows[:, servos.commands], scene.readings[:, servos.states]
-    gaps = targets - angles
-    # From when each gap last began to open: how far the target went on, and how far the joint did.
-    opening = (gaps[first:] * np.sign(gaps[-1]))[::-1]
-    since = len(rows) - 1 - (opening <= opening.min(0) + 0.25 * np.ptp(opening, axis=0)).argmax(0)
-    each = np.arange(len(since))
-    asked = (targets[-1] - targets[since, each]) * np.sign(gaps[-1])
-    moved = (angles[-1] - angles[since, each]) * np.sign(gaps[-1])
-    off = shares[servos.states] / shares[scene.lead]
-    short = (asked > 0) & (np.abs(moved) < _HELD * asked) & (off > 0.4)
-    order = np.argsort(-off - short).tolist()
-    at, columns = order[0], [int(servos.states[x]) for x in order if off[x] > 0.4]
-    series, gap = (angles[:, at], targets[:, at]), abs(gaps[-1, at])
-    if not short[at]:
-        return None
-    if abs(moved[at]) < _DEAD * asked[at] and np.sort(off)[:-1].max(initial=0) < 0.5:
-        words = f"is stuck at {angles[-1, at]:.4g} while its target moves on"
-        return Cause("stuck", [columns[0], int(servos.commands[at])], words, 1.0, series, _TRACKING)
-    words = f"stays {gap:.3g} short of its target, as if something were in the way"
-    return Cause("blocked", columns, words, 1.0, series, _TRACKING)
+    order = [at for at in np.argsort(-opened).tolist() if behind[at]]
+    series = angles[:, order[0]], targets[:, order[0]]
+    gap = abs(series[1][-1] - series[0][-1])
+    words = f"stays {gap:.3g} short of its target, as if something were in its way"
+    return Cause("blocked", servos.states[order].tolist(), words, 1.0, series, _TRACKING)
+
+
+def named_by_signs(scene: Scene, shares: Floats, jumps: Floats) -> Cause | None:
+    """Return the first of these causes that shows. `shares` are those of each state's windows."""
+    involved = shares > _INVOLVED * shares.max()
+    found = wild(scene, jumps) or frozen(scene, involved) or seized(scene, involved)
+    return found or (held(scene, involved) if scene.dynamics.servos.joints else None)
 
 
 def wild(scene: Scene, jumps: Floats) -> Cause | None:

@@ -46,10 +46,8 @@ class Trials:
 
     def _drive(self, column: int) -> Floats:
         """Return what a command's strength acts on: for a servo, its distance from its target."""
-        table, servos = self._scene.batch.table, self._scene.dynamics.servos
-        return np.asarray(
-            table[:, column] - table[:, servos.states[servos.commands == column]].sum(1)
-        )
+        table, angle = self._scene.batch.table, self._scene.angle(column)
+        return np.asarray(table[:, column] - (0.0 if angle is None else table[:, angle]))
 
     def _nudge(self, column: int, amount: Floats | float) -> Floats:
         table = self._scene.batch.table.copy()
@@ -69,11 +67,27 @@ class Trials:
             yield self._gain([scene.shape.states], effect)
         effects = {x: self._nudge(x, -_PROBE * self._drive(x)) / -_PROBE for x in self._commands()}
         for column, effect in effects.items():
-            yield self._gain([column], effect)
+            yield self._effort(column, effect) or self._gain([column], effect)
         if len(effects) > 1:
             order = sorted(effects, key=lambda column: -np.abs(effects[column][self._rows]).sum())
             cause = self._gain(order, sum(effects.values()))
-            yield cause._replace(words=f"{cause.words}, as do the others", share=0.9 * cause.share)
+            words = f"{cause.words}, as do the others"
+            if len(scene.dynamics.servos.states) > 1:  # servos do not all weaken at once
+                side = "heavier" if cause.kind == "weak" else "lighter"
+                cause, words = cause._replace(kind="load"), f"acts as if the load were {side}"
+            yield cause._replace(words=words, share=0.9 * cause.share)
+
+    def _effort(self, column: int, effect: Floats) -> Cause | None:
+        """Try a servo whose measured effort is a share of what its gap should give."""
+        scene, servos = self._scene, self._scene.dynamics.servos
+        state = int(np.abs(effect[self._rows]).sum(axis=0).argmax())
+        if not servos.joints or state in servos.states or state != self._order[0]:
+            return None
+        scaled = np.zeros_like(effect)
+        scaled[:, state] = (scene.expected / scene.spread)[:, state]
+        cause = self._gain([column], scaled)
+        series = scene.readings[:, state], scene.expected[:, state]
+        return cause._replace(series=series, labels=("effort", "effort asked for"))
 
     def _gain(self, columns: list[int], effect: Floats) -> Cause:
         ([change], share), scene = self._fit(effect), self._scene
@@ -106,13 +120,20 @@ class Trials:
             yield Cause("delay", order, words, share * (0.2 < size < 2))
 
     def _biases(self) -> Iterator[Cause]:
+        """Try a bias in each reading that jumped: it sets in as a jump of its own size."""
         scene, end = self._scene, self._scene.shape.states + self._scene.shape.actions
-        for state in self._order[:_SENSORS]:
-            # A bias that sets in shows first as a jump of its own size.
-            jump = (scene.readings - scene.expected)[scene.onset, state]
+        first = max(scene.onset - 3, 0)
+        near = np.abs(scene.errors[first : scene.onset + 2])
+        for state in np.argsort(-near.max(axis=0))[:_SENSORS].tolist():
+            row = first + int((near[:, state] > 0.7 * near[:, state].max()).argmax())
+            jump, readings = (scene.readings - scene.expected)[row, state], scene.readings[:, state]
+            # An effort's error can as well be a jump in what is expected of it.
+            stayed = np.median(readings[row : row + 6]) - scene.states[row, state]
+            if scene.dynamics.servos.joints and not stayed * jump > 0.5 * jump**2:
+                continue
             table = scene.batch.table.copy()
-            table[self._from :, end + state] -= jump
-            table[self._from + 1 :, state] -= jump
+            table[scene.batch.depth + row :, end + state] -= jump
+            table[scene.batch.depth + row + 1 :, state] -= jump
             [size], share = self._fit(scene.change(table))
             words = f"reads about {abs(size * jump):.2g} too {'high' if jump > 0 else 'low'}"
             yield Cause("bias", [state], words, share * (0.5 < size < 1.5))
@@ -123,7 +144,7 @@ class Trials:
         if len(errors) >= 6:
             reversal = -(errors[1:] * errors[:-1]).sum() / ((errors**2).sum() + 1e-300)
             words = "jumps back and forth far more than in training"
-            yield Cause("noise", self._order, words, min(float(2 * reversal), 0.9))
+            yield Cause("noise", self._order, words, min(float(3 * reversal), 0.9))
 
     def _forces(self) -> Iterator[Cause]:
         """Try a steady force on several joints. It has many free sizes, and can mimic others."""
