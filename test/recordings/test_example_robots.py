@@ -54,6 +54,7 @@ def test_px4_is_monitored_in_the_air_through_nan_and_sign_flips(tmp_path):
 
 def test_px4s_state_is_in_a_default_flight_log(data):
     """This vehicle was not flown by setpoints, so its log has none."""
+    pytest.importorskip("pyulog")
     description = load_description(share_dir() / "config/robots/px4.yaml")
     log = data / "logs/px4/sample_log_small.ulg"
     dataset = load_dataset([log], description.model_copy(update={"action": ()}))

@@ -189,6 +189,11 @@ class Db3(Storage):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, least_zeros=4096)
+        self.seek(0)
+        page, pages = struct.unpack(">16xH10xI", self.read(32).ljust(32, b"\0"))
+        self._page = 65536 if page < 512 else page
+        if self.size < self._page * pages:  # SQLite would read what is missing as zeros
+            self.damage = CUT
 
     def _read_index(self) -> None:
         with self._connect(self.path, "immutable=1") as database:
@@ -208,18 +213,15 @@ class Db3(Storage):
             for row in () if self.damage else database.execute(self._ROWS, [last]):
                 last = row[0]
                 yield row[1:]
-            if not (self.damage or self.size % database.execute("PRAGMA page_size").fetchone()[0]):
+            if not self.damage:
                 return
         self.damage = CUT
         yield from self._salvage(last)
 
     def _salvage(self, last: int) -> Iterator[Record]:
         """Give SQLite each leaf as the whole table, since a cut file lacks the inner pages."""
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            self._connect(self.path, "immutable=1") as own,
-        ):
-            (page,) = own.execute("PRAGMA page_size").fetchone()
+        page = self._page
+        with tempfile.TemporaryDirectory() as folder:
             with Path(shutil.copyfile(self.path, f"{folder}/copy")).open("r+b") as copy:
                 copy.truncate(self.size // page * page)
                 copy.seek(28)

@@ -68,6 +68,18 @@ def test_a_truncated_file_gives_what_is_readable_and_a_warning(tmp_path, form, w
         assert "truncated" in notes[0]
 
 
+@pytest.mark.parametrize("width", [8, 700])
+def test_a_db3_cut_anywhere_gives_only_whole_rows(tmp_path, width):
+    file = write_file(tmp_path, "db3", rows := counting(400 if width == 8 else 30, width))
+    whole = file.read_bytes()
+    for end in range(len(whole) // 2, len(whole), len(whole) // 37):
+        file.write_bytes(whole[:end])
+        bag = Bag(file, [file])
+        found = [list(message.body.data) for message in bag.messages(["/count"])]
+        assert found == [row[2] for row in rows[: len(found)]]
+        assert len(bag.notes) == 1
+
+
 def test_a_ros_1_bag_that_was_still_active_gives_its_open_chunk(tmp_path):
     file = write_file(tmp_path, "ros1", counting(100))
     data = bytearray(file.read_bytes())
