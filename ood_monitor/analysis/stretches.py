@@ -70,8 +70,8 @@ class Stretch:
 
 def label(stop: Stop) -> str:
     """Name a stop or a warning in a few words, such as `weak knee`."""
-    if not (stop.cause or stop.signals):  # a warning that blames no signal is about the input
-        return "patchy input"
+    if not (stop.cause or stop.signals):
+        return "warning"
     signal = stop.signals[0] if stop.signals else "motion"
     signal = signal.removeprefix("observation.state.").removeprefix("action.")  # LeRobot's
     return _FAILURES.get(stop.cause) or _KINDS.get(stop.kind, "unusual {}").format(signal)

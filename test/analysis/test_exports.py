@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 from support.cli import cli, refusal
+from support.models import cart_model
 from support.plants import CART, cart
 
 from ood_monitor.analysis.destinations import exported_signals
@@ -20,11 +21,17 @@ def record(path, run):
 
 
 @pytest.fixture(scope="module")
-def exported(stored, tmp_path_factory):
+def trained(tmp_path_factory):
+    cart_model().save(folder := tmp_path_factory.mktemp("cart") / "model")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def exported(trained, tmp_path_factory):
     """A run whose left motor weakens, its rows of --scores, and its status bag by topic."""
     folder, run = tmp_path_factory.mktemp("exports"), cart(200, seed=7, at=100, gain=(0.6, 1))
     outputs = "--scores", folder / "scores.csv", "--bag", folder / "status", "--residuals"
-    assert cli("analyze", stored.origin, record(folder / "run.npz", run), *outputs).status == 1
+    assert cli("analyze", trained, record(folder / "run.npz", run), *outputs).status == 1
     topics = {}
     with AnyReader([folder / "status"]) as reader:
         for connection, _, data in reader.messages():
@@ -70,25 +77,19 @@ def test_residuals_need_an_output_and_a_model_that_predicts(stored):
         exported_signals(plain, has_output=True)
 
 
-def test_a_wearing_motor_and_its_robot_are_named(stored, tmp_path):
+def test_a_wearing_motor_and_its_robot_are_named(trained, tmp_path):
     for week in range(5):
         record(tmp_path / f"worn/{week}.npz", cart(400, week, at=0, gain=(1 - 0.01 * week, 1)))
         record(tmp_path / f"sound/{week}.npz", cart(400, 10 + week))
-    found = json.loads(
-        cli("analyze", stored.origin, tmp_path, "--group-by", "folder", "--json").out
-    )
+    found = json.loads(cli("analyze", trained, tmp_path, "--group-by", "folder", "--json").out)
     assert {trend["robot"] for trend in found["trends"]} == {"worn"}
     assert "left" in [trend["signal"] for trend in found["trends"]]
     assert [robot["robot"] for robot in found["robots"]] == ["worn", "sound"]
 
 
-def test_runs_beyond_all_calibration_are_still_ranked(stored, tmp_path):
+def test_runs_beyond_all_calibration_are_still_ranked(trained, tmp_path):
     runs = [
         record(tmp_path / f"{gain}.npz", cart(40, 3, at=0, gain=(gain, gain))) for gain in (1.5, 3)
     ]
-    mild, wild = (
-        each["summary"] for each in cli("analyze", stored.origin, *runs, "--json").recordings
-    )
-    assert (
-        wild["strangeness"] > mild["strangeness"] > -np.log(stored.calibration["p_values"][1][-1])
-    )
+    mild, wild = (each["summary"] for each in cli("analyze", trained, *runs, "--json").recordings)
+    assert wild["strangeness"] > mild["strangeness"] > 4

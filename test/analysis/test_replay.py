@@ -22,7 +22,7 @@ from ood_monitor.inputs.offline import align
 from ood_monitor.recordings.npz import write_npz
 from ood_monitor.safety.supervisor import Supervisor
 from ood_monitor.scoring.finding import Explanation, Finding
-from ood_monitor.scoring.monitor import Monitor
+from ood_monitor.scoring.scorer import Scorer
 
 
 def column(path, name):
@@ -50,7 +50,7 @@ def test_exit_status_and_json(analyze, model, bags, tmp_path):
 
 def test_scores_and_first_stop_are_those_of_the_live_supervisor(analyze, model, tmp_path):
     messages = edit(drive(5, seed=1, weak_from=3), drop, "/joints", 1, 1.1)
-    live = Supervisor(Monitor.load(model))
+    live = Supervisor(Scorer(robot_model()))
     for message in messages:
         live.receive(message)
     verdicts = [scored.verdict for scored in live.take_judged()]
@@ -144,7 +144,7 @@ def test_an_incident_resumes_to_the_same_scores_and_cause(analyze, model, tmp_pa
     if cause == "stale":
         beat = Message("/ood_monitor/status", EPOCH + 5, make("std_msgs/Bool", True))
         messages = [*edit(messages, drop, start=4), beat]
-    live = Supervisor(Monitor.load(model))
+    live = Supervisor(Scorer(robot_model()))
     for message in messages[:451]:
         live.receive(message)
     live.take_judged()

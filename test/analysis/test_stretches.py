@@ -54,7 +54,7 @@ def test_an_episode_has_its_worst_severity_and_the_diagnosis_of_its_first_stop()
         ({"kind": "delay"}, "late commands"),
         ({"kind": "unknown"}, "unusual {knee}"),
         ({"cause": "stale"}, "lost input"),
-        ({"cause": "", "signals": ()}, "patchy input"),
+        ({"cause": "", "signals": ()}, "warning"),
     ],
 )
 def test_a_stop_is_named_in_plain_words(changes, words):
