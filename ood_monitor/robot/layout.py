@@ -50,7 +50,7 @@ class SourceLayout(_Stored):
     stamped: bool = True  # false if its stamps were too coarse to order its messages
     skew: float = 0.0  # seconds by which its stamps run ahead of the lead source's
     by_stamp: bool = True  # it shared the lead source's clock
-    spacing: float = 0.0  # seconds after a stamp within which no next one is expected
+    spacing: float = 0.0  # its shortest usual gap; read only where `steady` is None
     hold: float | None = None  # seconds between its messages beyond which one is missing
     joint_hold: float | None = None  # the same for its slowest joint
     freeze: FreezeLimits = FreezeLimits()
@@ -76,8 +76,8 @@ class Pace(_Stored):
 
     lead: int = 0  # index of the state source whose messages are the steps
     stride: float = Field(default=1.0, ge=1)  # messages a step
-    stamp_gap: float | None = None  # seconds between stamps beyond which a message is missing
-    arrival_gap: float | None = None  # the same for arrival times
+    stamp_gap: float | None = None  # seconds between messages beyond which a message is missing
+    arrival_gap: float | None = None  # stored by earlier releases, and not read
     burst: float | None = None  # messages by which stamps may run early before input is thinned
 
 
