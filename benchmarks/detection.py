@@ -5,8 +5,9 @@ fault changes the robot or its world, and the other adds noise to the readings; 
 `sim/paper_faults.py`. Unlike the paper's, a fault starts in the middle of an episode.
 
 The AUC sets each faulty step's `score` against those of fresh healthy steps, on which false stops
-are counted too. A run that is stopped before its fault does not count as caught. The paper's
-faults were chosen to cost at most 5% of the reward, so a warning may be the right answer.
+are counted too. Some policies fall now and then by themselves, and a stop within 2 s of such a fall
+is not false. A run that is stopped before its fault does not count as caught. The paper's faults
+cost at most 5% of the reward, so a warning may be the right answer.
 """
 
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Trace
-from ood_monitor.sim.environments import find_environment
+from ood_monitor.sim.environments import Environment, find_environment
 from ood_monitor.sim.paper_faults import EDSVM_FAULTS
 
 # Its Tables 2 and 3.
@@ -31,7 +32,11 @@ PAPER = {
     "halfcheetah": {"semantic": 0.74, "noise": 0.59},
     "humanoid": {"semantic": 0.69, "noise": 0.99},
 }
-HEADER = ("Case", "AUC", "Paper", "Stopped", "Flagged", "Delay to the stop", "False stops")
+HEADER = (
+    *("Case", "AUC", "Paper", "Stopped", "Flagged", "Delay to the stop"),
+    *("Healthy: false stops", "falls", "time warned"),
+)
+_NEAR_A_FALL = 2.0  # seconds
 _PIECE = 10_000  # healthy steps in memory at once
 _HEALTHY, _FAULTY = 1000, 2000  # first seeds
 
@@ -42,10 +47,14 @@ def replay(scorer: Scorer, run: Transitions) -> Trace:
     return scorer.replay(run, settle=len(run), explain=False)
 
 
-def count_stops(scorer: Scorer, run: Transitions) -> int:
-    """Count a run's stops, with a reset after each."""
+def false_alarms(scorer: Scorer, run: Transitions, robot: Environment) -> tuple[int, int, int]:
+    """Count a healthy run's false stops, its falls and its warned steps. Each stop is reset."""
     scorer.reset()
-    return len(scorer.replay(run, explain=False).alarms)
+    trace, starts = scorer.replay(run, explain=False), np.flatnonzero(run.starts)
+    falls = starts[1:][(np.diff(starts) < robot.episode_steps) & robot.can_fall]
+    near = _NEAR_A_FALL * robot.rate
+    stops = sum(not (np.abs(falls - alarm.row) <= near).any() for alarm in trace.alarms)
+    return stops, len(falls), int(trace.warning.sum())
 
 
 def faulty_runs(name: str, fault: str, runs: int, steps: int) -> Iterator[tuple[Transitions, int]]:
@@ -64,12 +73,11 @@ def healthy_runs(name: str, steps: int) -> Iterator[Transitions]:
 def measure(name: str, model: Model, healthy: int, runs: int, steps: int) -> Iterator[list[str]]:
     """Yield a row for each of the robot's two faults."""
     scorer, rate = Scorer(model), model.layout.rate
-    quiet, false_stops = [], 0
+    scores, counts = [], []
     for run in healthy_runs(name, healthy):
-        quiet.append(replay(scorer, run))
-        false_stops += count_stops(scorer, run) if quiet[-1].alarms else 0
-    negatives = np.concatenate([trace.score for trace in quiet])
-    warned = np.concatenate([trace.warning for trace in quiet]).mean()
+        scores.append(replay(scorer, run).score)
+        counts.append(false_alarms(scorer, run, find_environment(name)))
+    negatives, (false_stops, falls, warned) = np.concatenate(scores), np.sum(counts, axis=0)
     for kind, fault in EDSVM_FAULTS[name].items():
         positives, delays, flagged = [], [], 0
         for run, at in faulty_runs(name, fault, runs, steps):
@@ -85,14 +93,16 @@ def measure(name: str, model: Model, healthy: int, runs: int, steps: int) -> Ite
             f"{len(delays)} of {runs}",
             f"{flagged} of {runs}",
             f"{np.median(delays):.2f} s" if delays else "",
-            f"{false_stops} in {healthy / rate / 60:.0f} min, {warned:.1%} warned",
+            f"{false_stops} in {healthy / rate / 60:.0f} min",
+            f"{falls}",
+            f"{warned / healthy:.1%}",
         ]
 
 
 def main(
     robots: Annotated[list[str] | None, typer.Argument(help="Default: all five.")] = None,
     training: int = TRAINING_STEPS,
-    healthy: int = 50_000,
+    healthy: int = 30_000,
     runs: int = 10,
     steps: int = 1000,
 ) -> None:

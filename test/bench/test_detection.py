@@ -27,7 +27,7 @@ def test_auc_counts_pairs_and_halves_ties(seed):
 def test_the_shipped_cartpole_beats_the_paper_with_no_false_stop():
     rows = list(detection.measure("cartpole", Model.load("cartpole"), 1000, runs=2, steps=300))
     assert [row[0] for row in rows] == ["cartpole, semantic", "cartpole, noise"]
-    for _, ours, paper, _, flagged, _, false_stops in rows:
+    for _, ours, paper, _, flagged, _, false_stops, *_ in rows:
         assert float(ours) > float(paper)
         assert (flagged, false_stops[:4]) == ("2 of 2", "0 in")
 
