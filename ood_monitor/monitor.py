@@ -54,8 +54,8 @@ class Monitor:
         self._clock = Clock(layout.rate, self.timeout)
         motion = dict(zip(layout.state_features, model.scales[1], strict=True))
         self._motion = np.array([motion.get(name, math.inf) for name in layout.state_names])
-        self._reading: Floats | None = None  # the last state that was given
-        self._good: Floats | None = None  # the last one that was no dropout
+        self._last: tuple[Floats, Floats] | None = None  # the last state and next state
+        self._good: Floats | None = None  # the last reading that was no dropout
         self._latch = Latch(Path(state_dir).expanduser()) if state_dir else None
         self._kept = self._latch.stop if self._latch and not shadow else None  # the stop on disk
         if self._kept:
@@ -90,6 +90,8 @@ class Monitor:
         if self._good is not None and is_dropout(reading, self._good, self._motion):
             reading = self._good
         refusal = self._commands.refusal(reading, actions)
+        if refusal and self._last and np.array_equal(reading, self._last[1]):
+            refusal = self._commands.refusal(reading, actions, earlier=self._last[0])
         return self._answer(Verdict(), refusal) if refusal else Verdict()
 
     def step(self, state: Any, action: Any, next_state: Any, time: float | None = None) -> Verdict:
@@ -120,7 +122,7 @@ class Monitor:
         """Say that the robot was moved or restarted. The evidence and any stop stay."""
         self._guard.scorer.new_episode()
         self._clock.restart()
-        self._reading = self._good = None
+        self._last = self._good = None
         if self.history:
             self.history.cut()
 
@@ -151,9 +153,9 @@ class Monitor:
 
     def _read(self, state: Any, action: Any, next_state: Any) -> tuple[Floats, Floats, Floats]:
         before, after = self._states.row(state), self._states.row(next_state)
-        last, self._reading = self._reading, after
-        if last is not None and before.tobytes() == after.tobytes() and _one(state, next_state):
-            before = last  # the loop has read the next state into the buffer that held the state
+        if self._last and before.tobytes() == after.tobytes() and _one(state, next_state):
+            before = self._last[1]  # the loop has read the next state into the state's buffer
+        self._last = before, after
         return before, self._actions.row(action), after
 
     def _judge(

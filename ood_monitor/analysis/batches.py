@@ -38,6 +38,7 @@ class BatchSupervisor(Supervisor):
         self.conditions: list[tuple[float, str]] = []  # each change: its time, and the new name
         self._layout = scorer.model.layout
         self._commands = Commands(scorer.model)
+        self._state: Floats | None = None  # of the latest transition
         self._listed = -np.inf  # when a stop or a refusal last came
         self._steps: list[Step] = []  # that wait to be scored
         self._times: Floats = np.empty(0)  # of the latest transitions
@@ -77,7 +78,8 @@ class BatchSupervisor(Supervisor):
         breaches = (
             {} if steps else dict(self.limits.scan(replace(batch, times=times + self.origin)))
         )
-        refused = dict(self._commands.scan(batch))
+        refused = dict(self._commands.scan(batch, self._state))
+        self._state = batch.states[-1]
         ended = np.flatnonzero(~trace.warning & np.append(bool(self._warning), trace.warning[:-1]))
         for row in sorted({*found, *breaches, *refused, *ended.tolist(), len(batch) - 1}):
             self._step, now = first + row, self.origin + float(times[row])

@@ -31,15 +31,21 @@ class Commands:
             self._low[at] = max(self._low[at], bound.low)
             self._high[at] = min(self._high[at], bound.high)
 
-    def refusal(self, state: Floats, actions: Floats) -> Finding | None:
-        """Judge `actions`, of shape (n, actions), to be sent in turn from `state`."""
+    def refusal(
+        self, state: Floats, actions: Floats, earlier: Floats | None = None
+    ) -> Finding | None:
+        """Judge `actions`, of shape (n, actions), to be sent in turn from `state`.
+
+        If they are fine from the reading just before it, `earlier`, then `state` may be a glitch.
+        """
         if not actions.size:
             return None
-        why = self._out_of_range(actions) or self._out_of_reach(state, actions[0])
-        why = why or self._learnt.refusal(state, actions)
+        why = self._out_of_range(actions) or self._too_far(state, actions)
+        if why and earlier is not None and not self.refusal(earlier, actions):
+            return None
         return why and Finding(Cause.COMMAND.value, DEGRADED, why._replace(kind="command"))
 
-    def scan(self, run: Transitions) -> Iterator[tuple[int, Finding]]:
+    def scan(self, run: Transitions, earlier: Floats | None) -> Iterator[tuple[int, Finding]]:
         """Yield each recorded command that training does not allow, and its row."""
         bounds, actions = self._learnt.bounds.values(), run.actions
         likely = np.zeros(len(run), bool)  # spares most rows the check itself
@@ -48,9 +54,11 @@ class Commands:
             if bound.follower is not None:
                 follower = run.states[:, self._state_names.index(bound.follower)]
                 likely |= np.abs(column - follower) > bound.jump
-        for row in np.flatnonzero(likely).tolist():
-            if why := self._learnt.refusal(run.states[row], actions[row : row + 1]):
-                yield row, Finding(Cause.COMMAND.value, DEGRADED, why)
+        for row in np.flatnonzero(likely & run.states.any(axis=1)).tolist():  # zeros: a dead bus
+            before = None if run.starts[row] else run.states[row - 1] if row else earlier
+            state, action = run.states[row], actions[row : row + 1]
+            if self._learnt.refusal(state, action) and (why := self.refusal(state, action, before)):
+                yield row, why
 
     def _out_of_range(self, actions: Floats) -> Explanation | None:
         allowed = (actions >= self._low) & (actions <= self._high)
@@ -66,8 +74,8 @@ class Commands:
         place = f" That is action {row + 1} of {len(actions)}." * (len(actions) > 1)
         return Explanation(detail + place, signals=(name,))
 
-    def _out_of_reach(self, state: Floats, action: Floats) -> Explanation | None:
+    def _too_far(self, state: Floats, actions: Floats) -> Explanation | None:
         for bound in self._gaps:
-            if bound.passed(gap := bound.gap(state.tolist(), action.tolist())):
+            if bound.passed(gap := bound.gap(state.tolist(), actions[0].tolist())):
                 return Explanation(bound.describe(gap), signals=(str(bound.limit.command),))
-        return None
+        return self._learnt.refusal(state, actions)

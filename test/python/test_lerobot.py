@@ -1,6 +1,7 @@
 """The guard behind the LeRobot plugin. scripts/test-lerobot runs it under LeRobot itself."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -85,6 +86,17 @@ def test_a_seized_joint_is_no_longer_pushed(guard):
     with pytest.raises(StoppedError, match="shoulder_pan"):
         play(guard, DEMO.actions[150:])
     assert guard.robot.sent[-1][0] == pytest.approx(guard.robot.arm.read()[0][0], abs=0.5)
+
+
+@pytest.mark.parametrize("glitch", [0.0, 150.0])
+def test_one_wild_reading_is_not_blamed_on_the_policy(picker, tmp_path, glitch):
+    monitor, run = Monitor.load(picker), replace(DEMO, states=DEMO.states.copy())
+    run.states[100] = glitch
+    for state, action, after in zip(run.states, run.actions, run.states[1:], strict=False):
+        assert not monitor.check(state, action).stop
+        assert not monitor.step(state, action, after).stop
+    pick.write(tmp_path / "run", [run])
+    assert cli("analyze", picker, tmp_path / "run").status == 0
 
 
 def test_a_bus_that_reads_zeros_keeps_the_last_target(guard):
