@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
+from ood_monitor.adaptation.shift import shifted
 from ood_monitor.errors import MonitorError
-from ood_monitor.model.arrays import pack
 from ood_monitor.model.conditions import (
     ORIGINAL,
     Accepted,
@@ -14,21 +12,19 @@ from ood_monitor.model.conditions import (
     with_conditions,
     without_conditions,
 )
-from ood_monitor.model.folder import CALIBRATION, Model
+from ood_monitor.model.folder import Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.recordings.dataset import Dataset
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.conditions import mode_key
 from ood_monitor.scoring.scorer import Scorer
-from ood_monitor.training.calibration import peaks_of
 from ood_monitor.training.fit import fit_model
 from ood_monitor.training.nominal import LEAST_TRANSITIONS
 from ood_monitor.training.settings import Settings
 
 MOST_CONDITIONS = 8  # besides the original: a review scores two seconds with each of them
 _LONGEST_NAME = 64
-_ROOM = 1.0, 1.25, 1.6  # times the peaks of a short recording: the reach, a warning and a stop
-_LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to widen the original, and to fit a model
+_LEAST, _ENOUGH = 1.0, 45.0  # seconds of data: to shift the original, and to fit a model
 
 
 def check_name(model: Model, name: str) -> None:
@@ -84,7 +80,7 @@ def with_modes(model: Model, modes: Sequence[str]) -> tuple[Model, list[str]]:
 
 
 def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
-    """Widen the original to the runs, each from where the evidence for its stop began."""
+    """Shift the original to the runs, each from where the evidence for its stop began."""
     original, parts = without_conditions(model), []
     monitor = Scorer(original)
     for run in runs:
@@ -101,13 +97,7 @@ def _from_little(model: Model, runs: Sequence[Transitions]) -> Model:
         "That is too little to calibrate on, so it is wide: it may hide faults as large as "
         "itself, and no budget covers it. Record two minutes of it, and add it again."
     )
-    peaks = np.max([peaks_of(original, part) for part in parts], axis=0)
-    peaks[-1] = peaks[-2:].max(axis=0)  # the longest window has had no time to fill
-    thresholds = original.calibration["thresholds"].copy()
-    thresholds[1:] = np.maximum(thresholds[1:], np.multiply.outer(_ROOM, peaks))
-    wide = original.with_files(
-        {CALIBRATION: pack(original.calibration | {"thresholds": thresholds})}
-    )
+    wide = shifted(original, parts)
     facts = {"hours": count / rate / 3600, "supported_per_hour": None, "notes": [note]}
     calibration = wide.manifest.calibration.model_copy(update=facts)
     return replace(wide, manifest=wide.manifest.model_copy(update={"calibration": calibration}))

@@ -61,9 +61,9 @@ def with_conditions(model: Model, conditions: Sequence[Accepted]) -> Model:
 
 
 def is_widened(condition: Model, original: Model) -> bool:
-    """Say whether `condition` came from too little data, and so has the original's detectors."""
-    fitted = [name for name in condition.files if name.startswith(original.manifest.detectors)]
-    return all(condition.files[name] == original.files.get(name) for name in fitted)
+    """Say whether `condition` came from too little data, and so was made of the original."""
+    own = condition.manifest
+    return own.training == original.manifest.training and not own.calibration.supported_per_hour
 
 
 def condition_lines(model: Model) -> list[str]:

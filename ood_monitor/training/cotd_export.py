@@ -6,7 +6,7 @@ It computes in float64, so that a batch and a single step agree far beyond what 
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, checker, helper, numpy_helper
+from onnx import TensorProto, checker, helper, load_from_string, numpy_helper
 
 from ood_monitor.robot.transitions import Floats
 
@@ -35,6 +35,15 @@ class _Graph:
         name = f"c{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
         return name
+
+
+def is_split(content: bytes) -> bool:
+    """Say whether a graph keeps weights in other files, which a model folder would lack."""
+    try:
+        tensors = load_from_string(content).graph.initializer
+    except Exception:  # ONNX Runtime says better what is wrong with it
+        return False
+    return any(each.data_location == TensorProto.EXTERNAL for each in tensors)
 
 
 def export(encoder: Layers, decoder: Layers, transform: Floats, offset: Floats, step: int) -> bytes:

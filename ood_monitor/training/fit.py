@@ -26,6 +26,7 @@ from ood_monitor.scoring.history import look_back
 from ood_monitor.scoring.rule import Rule, Thresholds
 from ood_monitor.training import cotd, dynamics, edsvm, regime
 from ood_monitor.training.calibration import accident_notes, set_limits
+from ood_monitor.training.cotd_export import is_split
 from ood_monitor.training.data import Data, robust_scale
 from ood_monitor.training.limits import find_accidents
 from ood_monitor.training.nominal import fingerprints, gather
@@ -141,6 +142,8 @@ def _own(name: str, path: Path, data: Data) -> Fits:
         if path.stat().st_size > _LARGEST_FILE:
             raise MonitorError(f"it is over {_LARGEST_FILE // 10**6} MB. Give a smaller one.")
         files = {_OWN_FILES[name]: path.read_bytes()}
+        if name == "cotd" and is_split(files[_OWN_FILES[name]]):
+            raise MonitorError("its weights lie in another file. Export it as one file.")
         detector = DETECTORS[name](files, data.shape)
         errors = data.apply(lambda batch: detector.measure(batch)[0])[data.fit]
         if not np.isfinite(errors).all() or not np.ptp(errors):

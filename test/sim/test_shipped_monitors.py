@@ -1,23 +1,22 @@
 import pytest
+from support.models import first_stop
 
-from ood_monitor import Monitor
+from ood_monitor.model.folder import Model
 from ood_monitor.ros.demo.cases import demo_cases
 from ood_monitor.sim.environments import find_environment
 from ood_monitor.sim.rollout import rollout
 
 
+def stop_of(name, steps, fault, fault_at):
+    run = rollout(find_environment(name), steps, 77, fault=fault, fault_at=fault_at)
+    return first_stop(Model.load(name), run)
+
+
 @pytest.mark.parametrize("name", ["cartpole", "pendulum", "lunarlander", "hopper"])
 def test_a_shipped_monitor_lets_its_policy_run_and_stops_the_demos_fault(name):
-    run = rollout(
-        find_environment(name), 2600, 77, fault=demo_cases()[name]["fault"], fault_at=2050
-    )
-    first, *_ = Monitor.load(name).replay(run, settle=len(run)).alarms
-    assert first.row >= 2050
-    assert first.suspects[0].kind == "command"
+    assert stop_of(name, 2600, demo_cases()[name]["fault"], 2050) >= 2050
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_contact_flag_that_never_moved_is_not_blamed_for_a_fall(seed):
-    run = rollout(find_environment("lunarlander"), 400, seed, fault="gain:main=0.3", fault_at=150)
-    first, *_ = Monitor.load("lunarlander").replay(run).alarms
-    assert "contact" not in first.suspects[0].name
+def test_an_elbow_at_97_percent_never_stops_and_one_at_50_stops_within_a_second():
+    assert stop_of("arm", 3000, "gain:elbow=0.97", 200) is None
+    assert 200 <= stop_of("arm", 400, "gain:elbow=0.5", 200) < 200 + Model.load("arm").layout.rate

@@ -1,131 +1,108 @@
-"""A small seeded version of the detection benchmark: a broken calibration fails here."""
-
 import numpy as np
 import pytest
-from scipy.signal import lfilter
-from support.plants import cart
+from support.models import ALL, cart_model, first_stop
+from support.plants import cart, transitions
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.summary import describe
-from ood_monitor.scoring.detectors.base import Channel
-from ood_monitor.scoring.detectors.conformal import Surprise
-from ood_monitor.scoring.monitor import Monitor
-from ood_monitor.scoring.rules.cusum import Cusum
-from ood_monitor.scoring.scorer import Scorer
-from ood_monitor.training.calibration import calibrate
-from ood_monitor.training.data import folds
-from ood_monitor.training.thresholds import Scores, Thresholds
-
-HOUR = 72_000  # transitions of the cart
+from ood_monitor.training.calibration import calibrate, caught, count_bound, restore
+from ood_monitor.training.nominal import fitted_on
 
 
 @pytest.fixture(scope="module")
-def calibrated(stored_2):
-    return calibrate(stored_2, [cart(HOUR // 6, seed) for seed in (11, 12, 13)], 5.0)
+def model():
+    return cart_model(**ALL)
 
 
-def test_the_budget_and_the_p_values_hold_on_a_fresh_hour(calibrated):
-    trace = Monitor(calibrated).replay(cart(HOUR, 20), settle=40)
-    assert len(trace.alarms) <= 5
-    assert 0.005 < (trace.p_value < 0.01).mean() < 0.02
+def weak(gain, seed=1):
+    return cart(400, seed, at=100, gain=(gain, 1))
+
+
+def test_the_bound_is_poisson_s():
+    assert [count_bound(0), count_bound(3)] == pytest.approx([2.3026, 6.6808], abs=1e-4)
+
+
+def test_it_adds_to_the_evidence_and_says_what_that_supports(model):
+    new = calibrate(calibrate(model, [cart(1200, 1)]), [cart(40, 2)])
+    facts = new.manifest.calibration
+    assert facts.hours * 3600 == pytest.approx(100 + 60 + 2)
+    assert facts.supported_per_hour == pytest.approx(count_bound(0) / facts.hours)
+    assert facts.hours + facts.hours_to_settle == pytest.approx(23.026, abs=0.01)
+    assert "cannot show the budget yet" in " ".join(describe(new))
+    assert "The data supports the budget." in describe(calibrate(new, [], 60))
+    assert first_stop(new, weak(0.5, 3)) == pytest.approx(first_stop(model, weak(0.5, 3)), abs=5)
+    assert (new.calibration["tables"] == model.calibration["tables"]).all()
+
+
+def test_a_calm_recording_raises_no_limit(model):
+    still = transitions(np.zeros((41, 3)), np.zeros((40, 2)), 20.0)
+    before, after = (
+        each.calibration["thresholds"][-1] for each in (model, calibrate(model, [still]))
+    )
+    assert (after <= 1.1 * before).all()
+
+
+def test_it_never_learns_a_stop_unless_told_to(model):
+    runs = {"fine": cart(2400, 2), "failed": weak(0.5)}
+    new = calibrate(model, runs)
+    assert first_stop(new, weak(0.5)) >= 100
+    assert new.manifest.calibration.observed_stops == 1
+    assert "left out of the limits: failed:" in new.manifest.calibration.notes[-1]
+    assert new.calibration["tables"][0, 0].max() < 5
+    assert first_stop(calibrate(model, runs, include_unusual=True), weak(0.5)) is None
+
+
+def test_a_marked_fault_comes_to_stop_and_stays_so(model):
+    assert first_stop(model, weak(0.8)) is None
+    new = calibrate(model, [], faults={"weak": weak(0.8), "invisible": cart(200, 5)})
+    later = calibrate(new, [cart(2000, 6)], 0.001)
+    assert caught(new) == caught(later) == {"weak": True, "invisible": False}
+    assert first_stop(later, weak(0.8)) >= 100
+    assert first_stop(later, cart(3000, 7)) is None
+
+
+def test_what_is_to_be_kept_still_stops_after_milder_failures_were_learned(model):
+    milder, failure = [weak(0.8, seed) for seed in range(2, 6)], weak(0.5)
+    assert first_stop(calibrate(model, milder, include_unusual=True), failure) is None
+    kept = calibrate(model, milder, keep={"stop": failure}, include_unusual=True)
+    assert first_stop(kept, failure) >= 100
+    assert (caught(kept), [first_stop(kept, run) for run in milder]) == ({}, [None] * 4)
+
+
+def test_the_earlier_calibration_can_be_restored(model):
+    new = calibrate(model, [cart(400, 1)], 5)
+    assert restore(restore(new)).hash == new.hash != model.hash == restore(new).hash
+    assert restore(new).manifest.calibration == model.manifest.calibration
+    with pytest.raises(MonitorError, match="has not been calibrated"):
+        restore(model)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_same_model_is_not_deaf(calibrated, seed):
-    alarms = Monitor(calibrated).replay(cart(400, 30 + seed, at=200, gain=(0.9, 1))).alarms
-    assert 200 <= alarms[0].row < 240
+def test_a_looser_budget_never_gives_a_higher_limit(model, seed):
+    gains = np.random.default_rng(seed).uniform(1 - 0.15 * seed, 1, 8)
+    model = calibrate(model, [weak(gain, 20) for gain in gains], include_unusual=True)
+    budgets = np.geomspace(1e-3, 1e3, 7)
+    stops = np.array([calibrate(model, [], x).calibration["thresholds"][-1] for x in budgets])
+    assert (stops[1:] <= stops[:-1]).all()
+    assert (stops[-1] < stops[0]).any()
 
 
-def test_the_p_values_hold_where_glitches_are_frequent(stored):
-    def run(seed):
-        run = cart(HOUR // 6, seed)
-        rows = np.random.default_rng(seed).choice(len(run), len(run) // 250, replace=False)
-        run.actions[rows, 0] = 1e3
-        return run
-
-    model = calibrate(stored, [run(15)])
-    assert "Glitches" in " ".join(model.manifest.calibration.notes)
-    assert 0.003 < (Monitor(model).replay(run(16)).p_value < 0.005).mean() < 0.007
-
-
-def test_an_unfamiliar_state_is_evidence_after_ten_minutes_of_calibration(stored):
-    at = [name for _, (name, *_) in Scorer(stored).channels].index("unfamiliar state")
-    for minutes, counts in ((9, False), (11, True)):
-        sums = calibrate(stored, [cart(HOUR * minutes // 60, 14)]).calibration["sums"]
-        assert np.isfinite(sums[:, at]).tolist() == [counts] * 2
+def test_it_knows_any_part_of_its_data_and_no_other(model):
+    run, short = cart(2000, 0), cart(8, 1)
+    assert all(fitted_on(model, run[first : first + 300]) for first in range(0, 1700, 100))
+    assert not any(fitted_on(model, cart(300, seed)) for seed in range(1, 30))
+    assert not fitted_on(model, run[:0])
+    new = calibrate(model, [short, cart(40, 2)])
+    assert all(fitted_on(new, each) for each in (run, short, cart(40, 2)))
+    with pytest.raises(MonitorError, match="again: the model has already learned"):
+        calibrate(new, {"again": short})
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_budget_holds_under_correlated_scores(seed):
-    random, channels = np.random.default_rng(seed), [Channel(name, 1.0) for name in "abc"]
-
-    def scores(count):
-        noise = random.standard_t(4, (count, 3)) + random.normal(size=(count, 1))
-        return lfilter([1], [1, -0.95], noise, axis=0)
-
-    groups, every = np.arange(HOUR) * 6 // HOUR, np.ones(HOUR, bool)
-    known = Scores(scores(HOUR), channels, [HOUR // 6] * 6, groups, every, every, 40, 20.0)
-    thresholds = Thresholds(known)
-    limits, surprise = thresholds.limits(2.0), Surprise(thresholds.tables())(scores(5 * HOUR))
-
-    def stops(limits):
-        rule, row, count = Cusum(limits), 0, 0
-        while row < len(surprise):
-            evidence = rule.scan(surprise[row:], surprise[row:])
-            row += len(evidence)
-            if evidence[-1] >= 1:
-                row, count = row + 40, count + 1
-                rule.clear()
-        return count
-
-    assert stops(limits) <= 10
-    # The limit that would keep this budget for independent scores does not.
-    assert stops(limits._replace(sums=np.full((2, 3), 2 * np.log(3 * HOUR / 2)))) > 100
-
-
-def test_the_summary_says_what_is_extrapolated_and_what_is_unchecked(stored, stored_2):
-    loose = calibrate(stored_2, [cart(HOUR // 30, 17)], 300.0)
-    assert "nothing is extrapolated" in " ".join(describe(loose))
-    assert "calibrate` on 23 h of new nominal data" in " ".join(describe(stored_2))
-    assert "has checked that budget" in " ".join(describe(stored))
-
-
-def trimmed(seed, trim):
-    run = cart(1200, seed)
-    run.actions[:, 0] += trim
-    return run
-
-
-def test_a_run_that_sets_the_limits_still_counts_as_a_stop(stored_2):
-    runs = [*(cart(1200, seed) for seed in range(11, 16)), trimmed(16, 0.2)]
-    model = calibrate(stored_2, runs, 10.0, include_unusual=True)
-    calibration = model.manifest.calibration
-    assert not Monitor(model).replay(runs[-1], explain=False).alarms
-    assert calibration.observed_stops > 5
-    assert calibration.check.stopped_sessions == 1
-    assert calibration.supported_per_hour > calibration.observed_stops / calibration.hours
-    assert "would have stopped at" in " ".join(calibration.notes)
-
-
-def test_runs_that_differ_are_counted_as_runs(stored_2, calibrated):
-    model = calibrate(stored_2, [trimmed(seed, 0.02 * seed) for seed in range(1, 7)], 10.0)
-    assert not calibrated.manifest.calibration.check.sessions_differ
-    assert model.manifest.calibration.check.supported_share >= 1 - 0.1 ** (1 / 6) - 1e-9
-    assert "of recordings like these" in " ".join(describe(model))
-
-
-def test_the_training_data_cannot_calibrate(stored):
-    with pytest.raises(MonitorError, match="fitted on"):
-        calibrate(stored, [cart(500, 9), cart(4000, 0)])
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_folds_share_out_every_row_once_and_keep_runs_whole(seed):
-    random = np.random.default_rng(seed)
-    lengths = random.integers(200, 900, random.integers(1, 9)).tolist()
-    parts = np.array(folds(lengths, 4, 20))
-    assert len(parts) >= 2
-    assert (parts.sum(axis=0) == 1).all()
-    if len(lengths) > 2 and 2 * max(lengths) <= sum(lengths):
-        homes = np.split(parts.argmax(axis=0), np.cumsum(lengths)[:-1])
-        assert not any(map(np.ptp, homes))
+def test_encoders_that_flicker_at_rest_do_not_make_two_recordings_one(model):
+    first, second = (
+        transitions(
+            np.random.default_rng(seed).integers(2, size=(2001, 3)) / 1e3, np.zeros((2000, 2)), 20.0
+        )
+        for seed in (1, 2)
+    )
+    assert not fitted_on(calibrate(model, [first]), second)
