@@ -100,7 +100,9 @@ def calibrate(
         if not arrays["seconds"].any():  # these are the first commands that it has evidence of
             arrays["followers"] = find_followers(runs, data)
         new = survey.evidence(model.layout, arrays["followers"], ~stops | include_unusual)
-        new = new._replace(fold=new.fold + arrays["fold"].max() + 1)
+        # A calm stretch would widen the spread of the peaks, and so raise the limits.
+        peaks = np.maximum(new.peaks, arrays["peaks"].min(axis=0))
+        new = new._replace(peaks=peaks, fold=new.fold + arrays["fold"].max() + 1)
         arrays |= {name: np.concatenate((arrays[name], x)) for name, x in new._asdict().items()}
         known = arrays["fingerprints"], fingerprints(runs.values(), model.layout)
         arrays["fingerprints"] = np.union1d(*known)

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from ood_monitor import __version__
 from ood_monitor.errors import MonitorError
-from ood_monitor.model.arrays import Files, pack
+from ood_monitor.model.arrays import Files, pack, unpack
 from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, Model, digest
 from ood_monitor.model.manifest import Manifest, Training
 from ood_monitor.progress import Report, silent
@@ -21,7 +21,7 @@ from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Floats, Transitions
 from ood_monitor.safety.limits import check_limits
 from ood_monitor.scoring.detectors.catalog import DETECTORS, Detectors
-from ood_monitor.scoring.detectors.dynamics import EFFECT
+from ood_monitor.scoring.detectors.dynamics import EFFECT, FILE, Dynamics
 from ood_monitor.scoring.history import look_back
 from ood_monitor.scoring.rule import Rule, Thresholds
 from ood_monitor.training import cotd, dynamics, edsvm, regime
@@ -41,6 +41,7 @@ Fits = tuple[Files, list[Files]]  # a detector that will run, and for each fold 
 _LIBRARIES = ("numpy", "torch", "scikit-learn", "optuna", "onnx")
 _OWN_FILES = {"cotd": "cotd.onnx", "edsvm": "edsvm.pkl"}
 _LARGEST_FILE = 200_000_000
+_UNPREDICTED = 0.08  # of a state's range: a guess at its mean errs by little more
 _SPIKE = 5.0  # times the largest errors in training: a lone error above that is a glitch
 
 
@@ -77,7 +78,7 @@ def fit_model(
         first = ["dynamics"] if "dynamics" in names else names
         for name in first:
             fit(name, data)
-        detectors, survey, *_ = _held_out(first, fits, runs, data)
+        detectors, survey, *_ = _held_out(first, _unswayed(fits), runs, data)
         usual = np.ones(len(survey.stretches), bool)
         accidents = find_accidents(survey.peaks, detectors.channels, survey.typical(usual))
         usual &= ~accidents | settings.include_unusual
@@ -174,12 +175,26 @@ def _held_out(
     return detectors, Survey(runs, data, errors - centre), errors - centre, scores, centre
 
 
+def _unswayed(fits: Mapping[str, Fits]) -> Mapping[str, Fits]:
+    """Give all members of each fold's ensemble the linear map that left that fold out.
+
+    An accident bends the maps that saw it, and their disagreement would then hide it.
+    """
+    if "dynamics" not in fits:
+        return fits
+    whole, folds = fits["dynamics"]
+    each = [unpack(files[FILE]) for files in folds]
+    for fold, arrays in enumerate(each):
+        arrays["linear"][:], arrays["offset"][:] = arrays["linear"][fold], arrays["offset"][fold]
+    return {"dynamics": (whole, [{FILE: pack(arrays)} for arrays in each])}
+
+
 def _sizes(data: Data, fitted: Fits | None) -> dict[str, Any]:
     """Return each state's range, each signal's mean and spread, and how far a state moves."""
     states, actions, next_states = data.shape.split(data.rows[data.fit])
     low, high = next_states.min(axis=0), next_states.max(axis=0)
     if fitted:  # a joint that hardly moved is measured by the others' range
-        widths = DETECTORS["dynamics"](fitted[0], data.shape).arrays["widths"]  # type: ignore[attr-defined]
+        widths = Dynamics(fitted[0], data.shape).arrays["widths"]
         room = np.maximum(widths - (high - low), 0) / 2
         low, high = low - room, high + room
     usual = np.array(robust_scale(np.hstack((next_states, actions))))
@@ -187,11 +202,13 @@ def _sizes(data: Data, fitted: Fits | None) -> dict[str, Any]:
 
 
 def _blindness(detectors: Detectors, thresholds: Thresholds) -> list[str]:
-    """Warn if no state can be stopped for before its error is as large as its whole range."""
-    if "dynamics" not in detectors.by_name:
+    """Warn if no state is predicted, or stops the robot before its error is its whole range."""
+    if not isinstance(found := detectors.by_name.get("dynamics"), Dynamics):
         return []
+    usual, widths = found.arrays["usual"], found.arrays["widths"]
+    predicted = len(found.servos.states) or (usual < _UNPREDICTED * widths).any()
     effects = np.array([each.effect * bool(each.stop) for each in detectors.channels])
-    if (thresholds.stop.min(axis=0)[: len(effects)] * EFFECT < effects).any():
+    if predicted and (thresholds.stop.min(axis=0)[: len(effects)] * EFFECT < effects).any():
         return []
     return [
         "Warning: this model is blind. No state follows from the last state and the commands "

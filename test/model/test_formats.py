@@ -46,7 +46,8 @@ def test_it_stops_its_fault_and_no_healthy_run_also_once_calibrated_and_saved(fo
     calibrate(model, [cart(1000, 71)]).save(tmp_path / "model")
     for each in model, Model.load(tmp_path / "model"):
         stops = [verdict.stop for verdict in steps_of(Monitor(each), run_of(folder))]
-        assert stops.index(True) == pytest.approx(causes["cause"].count(""), abs=20)
+        assert stops.count(False) == pytest.approx(causes["cause"].count(""), abs=5)
+        assert 100 <= first_stop(each, cart(200, 74, at=100, gain=(0.5, 1))) < 120
         assert first_stop(each, cart(6000, 72)) is None
 
 

@@ -31,17 +31,13 @@ def shaken(run, size=2.0):
     return transitions(states + np.random.default_rng(0).normal(0, size, states.shape), actions, 20)
 
 
-def test_a_seed_gives_the_same_files_in_one_process_or_in_several():
-    with workers(2) as spread:
+def test_a_seed_gives_the_same_files_in_several_processes_and_one_that_dies_is_reported():
+    with pytest.raises(MonitorError, match="--jobs 1"), workers(2) as spread:
         first, other = (cart_model(400, seed=seed, **QUICK) for seed in (1, 2))
         settings = Settings(seed=1, **QUICK)
-        assert fit_model([cart(400, 0)], *signals(*CART), settings, spread=spread) == first
-        assert first.hash != other.hash
-
-
-def test_a_worker_that_dies_is_reported_with_a_remedy():
-    with pytest.raises(MonitorError, match="--jobs 1"), workers(2) as spread:
+        shared = fit_model([cart(400, 0)], *signals(*CART), settings, spread=spread)
         list(spread(os._exit, [1, 1, *[bytes(10**6)] * 4]))  # the last jobs overfill the pipe
+    assert shared.files == first.files != other.files
 
 
 def test_training_leaves_the_callers_generators_threads_and_arithmetic_alone():
@@ -64,7 +60,8 @@ def test_every_subset_of_detectors_is_calibrated_and_stops_a_gross_fault(names):
     model = cart_model(1000, **QUICK | {"detectors": names})
     trace = Scorer(model).replay(cart(1500, 1), explain=False)
     assert (model.manifest.detectors, trace.alarms) == (names, [])
-    assert 0.01 < (trace.p_value < 0.1).mean() < 0.3
+    assert (trace.p_value < 0.1).mean() < 0.3
+    assert (trace.p_value < 0.5).mean() > 0.1
     assert first_stop(model, shaken(cart(200, 2))) is not None
 
 
