@@ -8,7 +8,7 @@ import numpy as np
 from ood_monitor.robot.layout import Layout
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
 from ood_monitor.scoring.commands import distances, turns
-from ood_monitor.scoring.rule import Rule, Windows
+from ood_monitor.scoring.rule import TIMES, Rule, Windows
 from ood_monitor.training.data import Data, Indices
 from ood_monitor.training.limits import Evidence
 
@@ -33,8 +33,15 @@ class Survey:
         self._runs, self._data, self._errors = runs, data, errors
         self._firsts = np.cumsum([0, *map(len, runs.values())]).tolist()
         longest = min(_LONGEST * data.shape.rate, len(errors) / least)
-        self.stretches = []
+        self.stretches: list[Stretch] = []
+        was_brief = False
         for (name, run), first in zip(runs.items(), self._firsts, strict=False):
+            # The scorer's windows go on through episodes. Those too brief to fill them are joined.
+            brief = len(run) < TIMES[-1] * data.shape.rate
+            joins, was_brief = brief and was_brief, brief
+            if joins and first + len(run) - (last := self.stretches[-1]).rows.start <= longest:
+                self.stretches[-1] = last._replace(rows=slice(last.rows.start, first + len(run)))
+                continue
             for rows in np.array_split(np.arange(len(run)), max(1, round(len(run) / longest))):
                 begin, end = run.times[rows[[0, -1]]]
                 span = slice(first + rows[0], first + rows[-1] + 1)
