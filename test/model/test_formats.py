@@ -68,9 +68,9 @@ def test_it_can_be_adapted(folder, tmp_path):
         assert first_stop(Model.load(moved), loaded(400, 2)) is None
 
 
-@pytest.mark.parametrize("folder", FORMATS[:2], ids=lambda path: path.name)
-def test_an_incident_replays_to_its_stop(folder):
-    [result] = cli("analyze", folder / "model", folder / "incident.mcap", "--json").recordings
+@pytest.mark.parametrize("bag", sorted(DATA.glob("*/incident.mcap")), ids=lambda x: x.parent.name)
+def test_an_incident_replays_to_its_stop(bag):
+    [result] = cli("analyze", bag.with_name("model"), bag, "--json").recordings
     assert [stop["cause"] for stop in result["stops"]] in (["ood"], ["drift"])
 
 
@@ -97,9 +97,24 @@ def test_an_old_model_with_nan_in_its_limits_is_refused(tmp_path):
         Model.load(rewritten(source, tmp_path / "model", **{"calibration.npz": pack(arrays)}))
 
 
-def test_a_robot_description_of_format_1_still_opens():
-    description = load_description(DATA / "format-1/robot.yaml")
-    stored = json.loads((DATA / "format-1/description.json").read_text())
+def test_format_3_gives_the_verdicts_that_it_gave():
+    folder = DATA / "format-3"
+    monitor, then = (
+        Monitor.load(folder / "model"),
+        json.loads((folder / "verdicts.json").read_text()),
+    )
+    verdicts, tolerance = steps_of(monitor, run_of(folder)), then["tolerance"]
+    assert monitor.model.hash == then["hash"]
+    for field in "score", "evidence":
+        now = [getattr(each, field) for each in verdicts]
+        assert now == pytest.approx(then[field], rel=tolerance, abs=tolerance)
+    assert verdicts[-1].cause == then["cause"][-1] != ""
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-3"])
+def test_a_stored_robot_description_still_opens(name):
+    description = load_description(DATA / name / "robot.yaml")
+    stored = json.loads((DATA / name / "description.json").read_text())
 
     def holds(now, then):
         """A later release may add keys."""
