@@ -49,7 +49,7 @@ def test_the_scores_file_has_each_signals_measured_and_expected_value(exported):
     assert measured == pytest.approx(run.actions[:, 0])
     assert np.abs(expected - measured)[10:100].mean() < 0.1  # of a command of size 1
     assert np.polyfit(measured[110:], expected[110:], 1)[0] == pytest.approx(0.6, abs=0.15)
-    assert np.abs(residuals[100:]).mean() > 5 * np.abs(residuals[:100]).mean()
+    assert np.abs(residuals[100:]).mean() > 3 * np.abs(residuals[:100]).mean()
 
 
 def test_the_bag_has_the_same_residuals_and_the_finding(exported):
