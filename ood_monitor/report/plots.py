@@ -15,6 +15,7 @@ from ood_monitor.robot.description import GYM_STATE
 
 _SPANS = 2000  # shaded on one timeline
 _LATER = 3  # further diagnoses on one card
+_PLAIN = {("command", "measured", "expected"): ("sent", "what the motion implies")}
 _SI = {  # by a word in a signal's name; ROS topics are in SI units (REP 103)
     "linear_acceleration": "m/s²",
     "linear": "m/s",
@@ -114,7 +115,7 @@ def _suspects(stop: Stop, model: Model, most: int) -> list[dict[str, Any]]:
         {
             "caption": f"{each.kind} `{each.name}` {each.finding}",
             "unit": unit_of(model, each.name),
-            "labels": each.labels,
+            "labels": _PLAIN.get((each.kind, *each.labels), each.labels),
             "time": times[-len(each.measured) :][-rows:].round(4).tolist(),
             "measured": numbers(each.measured[-rows:], 6),
             "expected": numbers(each.expected[-rows:], 6),

@@ -44,8 +44,8 @@ def test_a_signal_plot_gives_both_values_their_unit_and_how_far_apart_they_are(r
     page = report(stopped(stop))
     page.locator("figure .chart").press("End")
     values, (suspect,) = readout(page.locator("figure .chart")), stop.suspects
-    assert float(values["measured"]) == pytest.approx(suspect.measured[-1], rel=1e-3)
-    assert float(values["expected"]) == pytest.approx(suspect.expected[-1], rel=1e-3)
+    assert float(values["sent"]) == pytest.approx(suspect.measured[-1], rel=1e-3)
+    assert float(values["what the motion implies"]) == pytest.approx(suspect.expected[-1], rel=1e-3)
     apart = np.abs(suspect.measured - suspect.expected)[-51:].mean()
     assert f"{apart:.3g} apart on average; 0.03 is usual" in page.inner_text("figcaption")
     assert "In rad" in page.inner_text("figure")

@@ -47,6 +47,8 @@ def command(
     errors = [f"{result.path}: {result.error}" for result in results if result.error]
     if not (read := [pair for pair in zip(found, results, strict=True) if not pair[1].error]):
         raise MonitorError(errors[0])
+    marks.parent.mkdir(parents=True, exist_ok=True)
+    marks.touch()  # the next command reads it, even with nothing to mark
     session = Session(loaded, read, marks, options.msg_paths)
     words = ["calibrate", model, *map(str, recordings), "--marks", str(marks)]
     words += [word for path in options.msg_paths for word in ("--msg-path", str(path))]

@@ -7,8 +7,8 @@ const prose = (text) => text.split("`").map((part, at) => (at % 2 ? el("code", {
 function timelinePlot({ time: x, evidence, scores, spans, duration }, focus, view) {
   const score = { label: "score", x, y: scores[0], tone: "teal" };
   const panes = [
-    { title: "Evidence: the robot is stopped at 1. Stops are red, warnings amber.", level: 1, series: [{ label: "evidence", x, y: evidence, tone: "blue" }] },
-    { title: "Score of each step: higher is stranger", series: [score] },
+    { title: "Evidence: the robot is stopped at 1. Stops are red, warnings amber.", level: 1, log: true, series: [{ label: "evidence", x, y: evidence, tone: "blue" }] },
+    { title: "Score of each step: higher is stranger", log: true, series: [score] },
   ];
   const chart = plot(view ? panes.slice(0, 1) : panes, { range: [0, duration || 1], view, spans, focus, tools: true });
   const names = ["all detectors", ...(data.detectors ?? [])].slice(0, scores.length);

@@ -21,12 +21,12 @@ function ticks(low, high, count, least = 0) {
 }
 
 // An axis turns logarithmic above 1 where one peak would flatten the rest.
-function yAxis(values, height) {
+function yAxis(values, height, mayBeLog) {
   let low = values.reduce((a, b) => Math.min(a, b), Infinity), high = values.reduce((a, b) => Math.max(a, b), -Infinity);
   if (!values.length) [low, high] = [0, 1];
-  const margin = 0.06 * (high - low) || 0.1 * Math.abs(high) || 1, log = low >= 0 && low < 2 && high > 100;
+  const margin = 0.06 * (high - low) || 0.1 * Math.abs(high) || 1, log = mayBeLog && low < 2 && high > 10;
   const warp = log ? (value) => (value > 1 ? 1 + Math.log10(value) : value) : (value) => value;
-  [low, high] = log ? [0, high * 1.3] : [low - margin, high + margin];
+  [low, high] = log ? [Math.min(low, 0), high * 1.3] : [low - margin, high + margin];
   return {
     ticks: log ? [0, ...ticks(0, Math.log10(high), 2, 1).map((power) => 10 ** power)] : ticks(low, high, 2.2),
     at: (value) => 4 + ((height - 24) * (warp(high) - warp(value))) / (warp(high) - warp(low)),
@@ -40,7 +40,7 @@ function search(x, value) {
   return low;
 }
 
-// panes: [{title, series: [{label, x, y, tone, dashed}], level, band}]. Zooming keeps `focus` in view.
+// panes: [{title, series: [{label, x, y, tone, dashed}], level, band, log}]. Zooming keeps `focus` in view.
 function plot(panes, { range, view = range, spans = [], focus, tools, runs, height = 130 }) {
   const LEFT = 52, at = el("b", { class: "at" }), extent = el("span", { class: "view" });
   let width, cursor, dragged;
@@ -84,7 +84,7 @@ function plot(panes, { range, view = range, spans = [], focus, tools, runs, heig
   function drawPane(pane) {
     const { series, band, level } = pane, bottom = height - 20;
     const inView = (line) => line.y.slice(...visible(line)).filter((value) => value !== null);
-    const y = yAxis([...series.flatMap(inView), ...(band ? inView(band).flatMap((v) => [v, -v]) : []), ...(level ? [0, level] : [])], height);
+    const y = yAxis([...series.flatMap(inView), ...(band ? inView(band).flatMap((v) => [v, -v]) : []), ...(level ? [0, level] : [])], height, pane.log);
     const path = (line, sign = 1) => line.x.slice(...visible(line)).map((x, i) => {
       const row = (line.first ??= visible(line)[0]) + i, fresh = !i || line.y[row - 1] === null || x - line.x[row - 1] > gap(line.x);
       return line.y[row] === null ? "" : `${fresh ? "M" : "L"}${toPixel(x).toFixed(1)},${y.at(sign * line.y[row]).toFixed(1)}${fresh ? "h0" : ""}`;
