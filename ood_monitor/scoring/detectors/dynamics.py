@@ -117,7 +117,7 @@ class Dynamics:
         if (early := self.depth - batch.age) > 0:  # rows whose past is unknown get a map without it
             bare = arrays["bare"]
             step[:early] = inputs[:early, : len(bare) - 1] @ bare[:-1] + bare[-1]
-            spread[:early] = arrays["bare_usual"] + _DISAGREEMENT * np.ptp(both[:, :early], axis=0)
+            spread[:early] = arrays["bare_usual"] + _DISAGREEMENT * np.ptp(bends[:, :early], axis=0)
         if isinstance(batch.stretch, np.ndarray) or batch.stretch:
             spread += batch.stretch * (np.abs(step) + spread)
         return batch.rows[:, :states] + step, spread

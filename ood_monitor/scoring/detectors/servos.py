@@ -43,7 +43,7 @@ class Servos(NamedTuple):
 
         sign, size = np.sign(gaps), np.abs(gaps)
         path = _windows(table[depth - span + 1 :, self.states], span)
-        enough = np.minimum(size / _CATCH_UP, self.brisk) + 1e-300
+        enough = np.minimum(size / _CATCH_UP, self.brisk) + 1e-12
         # A joint that moves may merely be late, and one that closes the gap is on its way.
         moving = np.minimum((path.max(1) - path.min(1)) / enough, 1.0)
         size += moving * (np.abs(_outside(now, targets, longest)) - size)
