@@ -49,7 +49,7 @@ class Signals:
 
     def check_finite(self, row: Floats) -> None:
         """Refuse infinity, and NaN unless the description allows it."""
-        if (fine := np.isfinite(row)).all():
+        if (fine := np.isfinite(row)).size == np.count_nonzero(fine):  # quicker than `all`
             return
         fine[self._nullable] |= np.isnan(row[self._nullable])
         if not fine.all():
@@ -114,6 +114,6 @@ class Clock:
 
 def is_dropout(reading: Floats, last: Floats | None, motion: Floats) -> bool:
     """Tell a bus that timed out from a robot: its signals do not all jump to exactly zero."""
-    if last is None or reading.any():
+    if last is None or np.count_nonzero(reading):
         return False
     return bool(np.count_nonzero(np.abs(last) > _JUMP * motion) >= min(2, len(last)))

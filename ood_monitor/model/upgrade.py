@@ -163,6 +163,12 @@ def _dynamics(old: Arrays, ranges: Floats, layout: Layout) -> Fields:
     arrays |= {
         f"servo_{name}": np.empty(0, int) for name in ("commands", "states", "sag", "unit", "brisk")
     }
+    arrays |= {  # nothing is new to it
+        "novelty_middle": np.zeros(1),
+        "novelty_weights": np.zeros((1, 2)),
+        "novelty_products": np.zeros((1, 2)),
+        "novelty_lengths": np.zeros(2),
+    }
     for depth, (weight, bias) in enumerate(layers):
         arrays |= {f"weight{depth}": weight[None], f"bias{depth}": bias[None, None]}
     return arrays
@@ -207,13 +213,13 @@ def _limits(old: Arrays, files: Mapping[str, bytes], names: list[str], layout: L
             parts.append((0.0, reach, reach, 0.1, np.inf))
         else:
             dynamics = unpack(files["dynamics.npz"])
-            effect = np.append(dynamics["effect"], 0.0)
+            effect = np.append(dynamics["effect"], (0.0, 0.0))
             room = _MARGIN_ON_JOINTS if dynamics["servo_joints"] else _MARGIN
             # The next table is of log(1 + z^2) for the worst state: its tail says how wild z gets.
             rare = np.sqrt(np.expm1(np.interp([5.0, 7.0], *tables[first + 1, ::-1])))
             wild = max(np.prod(rare ** [0.8, 0.2]), 4.0) * noise
             signed = np.tile(0.35 + 0.6 * wild, len(effect))
-            signed[:, -1] += 1.0
+            signed[:, -2] += 1.0
             parts.append((0.0, signed, 1 + 0.5 * wild, effect, np.where(effect, room, np.inf)))
     centre, signed, unsigned, effect, margin = np.dstack([np.broadcast_arrays(*x) for x in parts])
     reach, effect, margin = np.hstack((signed, unsigned)), np.tile(effect, 2), np.tile(margin, 2)

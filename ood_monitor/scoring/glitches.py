@@ -26,7 +26,8 @@ class Glitches:
     def look(self, judge: Judge, history: History, count: int, seen: list[int]) -> Finding | None:
         """Add the row `count` to `seen` if a glitch has just ended. Return the warning, if any."""
         sizes = judge.windows.sizes
-        if (sizes[-RANK] > judge.spikes).any() and (not seen or count - seen[-1] >= RANK):
+        spiked = np.count_nonzero(sizes[-RANK] > judge.spikes)
+        if spiked and (not seen or count - seen[-1] >= RANK):
             over = (sizes[-RANK] / judge.spikes) * (sizes[-1] < 0.1 * sizes[-RANK])
             if over.max() > 1:
                 recent = [each for each in seen if count - each < self._memory]

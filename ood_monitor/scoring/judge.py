@@ -1,5 +1,7 @@
 """All that was fitted for one condition of the robot: rows in, readings and findings out."""
 
+from bisect import bisect
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from ood_monitor.scoring.diagnosis.explain import Explainer
 from ood_monitor.scoring.finding import CRITICAL, DEGRADED, Explanation, Finding
 from ood_monitor.scoring.history import Batch, History
 from ood_monitor.scoring.rows import Shape
-from ood_monitor.scoring.rule import EVIDENCE, TIMES, WARNING, Rule, Thresholds, Windows
+from ood_monitor.scoring.rule import EVIDENCE, SCORE, TIMES, WARNING, Rule, Thresholds, Windows
 from ood_monitor.scoring.severity import Ranges
 
 
@@ -36,8 +38,10 @@ class Judge:
             arrays = model.calibration
             self._centre, self.spikes = arrays["centre"], arrays["spikes"]
             self.tables = list(arrays["tables"])  # of p-values: the score's, then each detector's
+            self._tables = arrays["tables"].tolist()
             self.windows = Windows(len(self.detectors.channels), shape.rate)
-            self.rule, self.ranges = Rule(Thresholds(*arrays["thresholds"])), Ranges(model)
+            self.rule = Rule(Thresholds(*arrays["thresholds"]), self.detectors.channels)
+            self.ranges = Ranges(model)
             self._explainer = Explainer(model, self.detectors)
             self._check(model)
         except Exception as error:  # the files are no match for each other, whatever broke first
@@ -51,6 +55,15 @@ class Judge:
         means, sizes = (windows or self.windows).peek(errors - self._centre)
         return Reading(self.rule.read(means), scores, means, sizes)
 
+    def p_values(self, scores: Sequence[float]) -> list[float]:
+        """Look one row's scores up in `tables`, as `np.interp` would in five times as long."""
+        found = []
+        for score, (knots, shares) in zip(scores, self._tables, strict=True):
+            at = bisect(knots, score, 1, len(knots) - 1)
+            part = min(max((score - knots[at - 1]) / (knots[at] - knots[at - 1] or 1), 0.0), 1.0)
+            found.append(shares[at - 1] + part * (shares[at] - shares[at - 1]))
+        return found
+
     def afresh(self, batch: Batch) -> Floats:
         """Return the levels that `batch` gives from empty windows."""
         return self.peek(batch, Windows(len(self._centre), self._shape.rate)).levels
@@ -58,7 +71,10 @@ class Judge:
     def finding(self, history: History, stop: bool) -> Finding:
         """Return the stop or the warning that the windows now show."""
         level = EVIDENCE if stop else WARNING
-        shares = self.rule.shares(self.windows.means[None])[0, level].reshape(len(TIMES), 2, -1)
+        levels = self.rule.shares(self.windows.means[None])[0]
+        # A window within its healthy reach, such as that of a gripper at work, has no part in it.
+        unusual = (levels[SCORE] > 1) | (levels[level] == levels[level].max())
+        shares = (levels[level] * unusual).reshape(len(TIMES), 2, -1)
         time, _, channel = map(int, np.unravel_index(shares.argmax(), shares.shape))
         symptom = f"It differs from training in {self.detectors.channels[channel].name}."
         batch, severity = history.latest(history.depth), DEGRADED if stop else ""

@@ -5,10 +5,12 @@
 2. *Windows.* Each error, with its sign and without, is averaged over three lengths of time.
 3. *Thresholds.* A window's *reach* is how high it gets in a healthy run that its detector has not
    seen. Its threshold is a margin times its reach, plus the least effect that matters.
-4. *The statistic* is the largest window over its threshold, and `evidence` is that over the one
+4. *Novelty.* A model errs where it has not been, so there a stop takes more: each window is divided
+   by a power of the last seconds' novelty. A fault that throws the robot off its path shows first.
+5. *The statistic* is the largest window over its threshold, and `evidence` is that over the one
    calibrated limit. The change-point test stops the robot once it stays above 1.
 
-A warning and `score` read the same windows against lower thresholds.
+A warning and `score` read the same windows against lower thresholds, and make no such allowance.
 """
 
 from collections.abc import Sequence
@@ -18,7 +20,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.base import NOVELTY, Channel
 
 TIMES = np.array([0.1, 0.5, 2.5])  # seconds: the windows' time constants
 RECENT, RANK = 12, 4  # of the glitch filter
@@ -26,6 +28,7 @@ SCORE, WARNING, EVIDENCE = range(3)  # the columns of a reading
 _DEVIATIONS = 2.0  # of a run's log peak, by which the reach lies above the mean one
 _CLEAR = 1.1  # by which a threshold clears every peak that is known to be healthy
 _ALONE = 1.25  # the margin of a detector that must stop the robot, as no other can
+_NEWEST = 30.0  # no more novelty counts, so that a gross fault stops the robot anywhere
 _LARGEST = 1e9  # error
 
 
@@ -74,10 +77,11 @@ class Thresholds(NamedTuple):
     def of(cls, channels: Sequence[Channel], typical: Floats, peaks: Floats) -> "Thresholds":
         """Set them from the (runs, times, 2 x channels) `peaks` of healthy runs."""
         alone = all(each.stop is None for each in channels)
-        warn, stop, effect = np.tile(
+        warn, stop, least, effect = np.tile(
             [
                 [each.warn for each in channels],
                 [each.stop or (_ALONE * each.warn if alone else np.inf) for each in channels],
+                [each.least for each in channels],
                 [each.effect for each in channels],
             ],
             2,
@@ -88,14 +92,16 @@ class Thresholds(NamedTuple):
         # Some runs never meet a window's cause, so its logs scatter far beyond any real peak.
         highest = peaks.max(axis=0) + 0.1 * effect + 1e-9
         reach = np.minimum(reach, np.maximum(2 * highest, 1.01 * typical))
-        stops = np.maximum(stop * reach, _CLEAR * highest) + effect
+        stops = np.maximum(np.maximum(stop * reach, _CLEAR * highest) + effect, least)
         return cls(typical, reach, np.minimum(warn * reach + effect, stops), stops)
 
 
 class Rule:
     """Reads windows against thresholds."""
 
-    def __init__(self, thresholds: Thresholds) -> None:
+    def __init__(self, thresholds: Thresholds, channels: Sequence[Channel]) -> None:
+        self._powers = -np.tile([each.doubt for each in channels], 2 * len(TIMES))
+        self._novelty = channels.index(NOVELTY) if NOVELTY in channels else None
         typical, reach, warning, stop = (each.ravel() for each in thresholds)
         self._slopes = 1 / np.array([reach - typical, warning, stop])
         self._offsets = np.zeros_like(self._slopes)
@@ -103,7 +109,15 @@ class Rule:
 
     def shares(self, means: Floats) -> Floats:
         """Return (n, 3, windows): each window as a share of its three thresholds."""
-        return np.asarray(np.abs(means).reshape(len(means), 1, -1) * self._slopes - self._offsets)
+        shares: Floats = np.abs(means).reshape(len(means), 1, -1) * self._slopes - self._offsets
+        if self._novelty is not None and means[:, -1, self._novelty].max() > 1:
+            shares[:, EVIDENCE] *= self.trust(means)
+        return shares
+
+    def trust(self, means: Floats) -> Floats:
+        """Return (n, windows): the share of each that counts towards a stop."""
+        novelty = np.ones(len(means)) if self._novelty is None else means[:, -1, self._novelty]
+        return np.asarray(novelty.clip(1.0, _NEWEST)[:, None] ** self._powers)
 
     def read(self, means: Floats) -> Floats:
         """Return (n, 3): the score, and the statistics of a warning and of a stop."""

@@ -73,10 +73,7 @@ class Scorer:
             self._now.calm_at = self._now.count
         evidence = self._decide(warning, evidence)
         scores = reading.scores[0].tolist()
-        p_value, *p_values = (
-            float(np.interp(value, *table))
-            for value, table in zip((score, *scores), judge.tables, strict=True)
-        )
+        p_value, *p_values = judge.p_values((score, *scores))
         finding = self._stop or self._warning
         ood = p_value < self.model.manifest.ood_level
         facts = evidence, self._onset, tuple(scores), tuple(p_values), finding

@@ -5,7 +5,7 @@ import numpy as np
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Flags, Floats
 
-FAR = 3.0  # widths of its training range by which a state lies outside it
+FAR = 3.0  # widths of its training range by which a state lies outside it; for all together, twice
 
 
 class Ranges:
@@ -22,8 +22,9 @@ class Ranges:
     def left(self, rows: Floats) -> Flags:
         """Say of each row whether both s and s' are far outside: one wild sample is not enough."""
         states = len(self._names)
-        before, after = self._outside(rows[:, :states]), self._outside(rows[:, -states:])
-        return np.asarray((np.minimum(before.max(1), after.max(1)) > FAR) | (not self._known))
+        outside = self._outside(np.array([rows[:, :states], rows[:, -states:]])).clip(min=0)
+        far = np.maximum(outside.max(axis=2), outside.sum(axis=2) / 2) > FAR
+        return np.asarray(far.all(axis=0) | (not self._known))
 
     def describe(self, row: Floats) -> str:
         """Name the state of one row that lies furthest outside."""

@@ -150,7 +150,9 @@ def rollout(
                 target[1] += 40 * amount
         action = smooth * action + (1 - smooth) * target
         arm.send(action, seconds)
-        if onset is None and fault in ("table", "obstacle") and arm.sent[-1][1] > 0:
+        # On the way to the wall, the arm may graze the table.
+        meant = fault == "table" or (fault == "obstacle" and due)
+        if onset is None and meant and arm.sent[-1][1] > 0:
             onset = step
     return arm.result(goal, onset)
 

@@ -96,7 +96,9 @@ def calibrate(
                 "of these. Give new recordings."
             )
         data, survey, scores = _survey(model, detectors, runs)
-        stops = (survey.peaks >= arrays["thresholds"][-1]).any(axis=(1, 2))
+        stops = (survey.trusted_peaks(_rule(arrays, detectors)) >= arrays["thresholds"][-1]).any(
+            (1, 2)
+        )
         if not arrays["seconds"].any():  # these are the first commands that it has evidence of
             arrays["followers"] = find_followers(runs, data)
         new = survey.evidence(model.layout, arrays["followers"], ~stops | include_unusual)
@@ -111,14 +113,15 @@ def calibrate(
     if runs:  # p-values are taken anew only from at least as much data as they had
         rows = data.fit & survey.rows(new.usual)
         if rows.sum() >= max(model.manifest.calibration.hours * 3600 * model.layout.rate, _RANKED):
-            arrays["tables"] = survey.tables(Rule(Thresholds(*arrays["thresholds"])), scores, rows)
+            arrays["tables"] = survey.tables(_rule(arrays, detectors), scores, rows)
     return _replaced(model, pack(arrays), calibration)
 
 
 def peaks_of(model: Model, run: Transitions) -> Floats:
-    """Return the highest that each of the model's windows gets in `run`."""
+    """Return the highest that each of the model's windows counts towards a stop in `run`."""
     detectors = Detectors(model.manifest.detectors, model.files, Shape.of(model.layout))
-    return np.asarray(_survey(model, detectors, {"": run})[1].peaks.max(axis=0))
+    survey = _survey(model, detectors, {"": run})[1]
+    return np.asarray(survey.trusted_peaks(_rule(model.calibration, detectors)).max(axis=0))
 
 
 def caught(model: Model) -> dict[str, bool]:
@@ -149,6 +152,10 @@ def _replaced(model: Model, arrays: bytes, facts: Calibration) -> Model:
     kept = pack({name: np.frombuffer(content, np.uint8) for name, content in earlier.items()})
     new = model.with_files({CALIBRATION: arrays, EARLIER: kept})
     return replace(new, manifest=new.manifest.model_copy(update={"calibration": facts}))
+
+
+def _rule(arrays: Mapping[str, Any], detectors: Detectors) -> Rule:
+    return Rule(Thresholds(*arrays["thresholds"]), detectors.channels)
 
 
 def _survey(

@@ -18,6 +18,7 @@ from ood_monitor.scoring.detectors.dynamics import (
 )
 from ood_monitor.training.data import Data, ridge, robust_scale
 from ood_monitor.training.networks import Stack, draw, optimise, seeded, to_numpy, to_tensor
+from ood_monitor.training.novelty import fit_novelty
 from ood_monitor.training.servos import fit_servos
 from ood_monitor.training.settings import Settings
 
@@ -73,8 +74,12 @@ def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
     arrays |= {"effect": EFFECT * widths / units, "widths": widths, "repeats": _repeats(states)}
     count = len(data.folds)
     variants = np.full(count, 1 / count), *np.eye(count)
-    whole_ensemble, *alone = ({FILE: pack(arrays | {"members": each})} for each in variants)
-    return whole_ensemble, list(alone)
+    files = []
+    for fold, members in enumerate(variants, -1):
+        novelty = fit_novelty(data, rows & (data.fold != fold), settings.seed)
+        parts = {f"novelty_{name}": value for name, value in novelty._asdict().items()}
+        files.append({FILE: pack(arrays | parts | {"members": members})})
+    return files[0], files[1:]
 
 
 def _fit_members(

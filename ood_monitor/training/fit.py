@@ -104,7 +104,7 @@ def fit_model(
         budget, left_out = settings.false_stops_per_hour, accident_notes(survey, usual)
         calibration = set_limits(arrays, detectors.channels, budget, left_out)
         thresholds = Thresholds(*arrays["thresholds"])
-        arrays["tables"] = survey.tables(Rule(thresholds), scores, clean.fit)
+        arrays["tables"] = survey.tables(Rule(thresholds, detectors.channels), scores, clean.fit)
 
     files = {DESCRIPTION: dump_description(description).encode(), CALIBRATION: pack(arrays)}
     files |= {file: content for name in names for file, content in fits[name][0].items()}

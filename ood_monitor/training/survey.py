@@ -58,6 +58,11 @@ class Survey:
         """Return each window's mean size in the `usual` stretches."""
         return np.asarray(self._sums[usual].sum(axis=0) / self._lengths[usual].sum())
 
+    def trusted_peaks(self, rule: Rule) -> Floats:
+        """Return the `peaks` as they count towards a stop."""
+        peaks = [(x * rule.trust(x).reshape(x.shape)).max(axis=0) for x in self._sizes()]
+        return np.array(peaks)
+
     def evidence(self, layout: Layout, followers: Indices, usual: Flags) -> Evidence:
         """Return what the stretches showed."""
         run, data = Transitions.join([*self._runs.values()]), self._data

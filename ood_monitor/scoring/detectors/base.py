@@ -13,7 +13,12 @@ class Channel(NamedTuple):
     column: int | None = None  # of a row: its signal, in s for a state and in a for a command
     warn: float = 1.0  # how many times its healthy reach makes a warning
     stop: float | None = None  # and a stop. None: it cannot tell a fault from a new motion.
+    doubt: float = 0.0  # the power of the novelty by which its windows are divided, for a stop
+    least: float = 0.0  # no window under this stops the robot
     effect: float = 0.0  # the least error that matters
+
+
+NOVELTY = Channel("where it moves, or what it is told to do", warn=2.0, effect=1.0)
 
 
 class Detector(Protocol):

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ood_monitor.model.arrays import Files, unpack
 from ood_monitor.robot.transitions import Floats
-from ood_monitor.scoring.detectors.base import Channel
+from ood_monitor.scoring.detectors.base import NOVELTY, Channel
+from ood_monitor.scoring.detectors.novelty import Novelty
 from ood_monitor.scoring.detectors.servos import Servos
 from ood_monitor.scoring.history import Batch
 from ood_monitor.scoring.rows import Shape
@@ -22,9 +23,10 @@ Arrays = Mapping[str, NDArray[Any]]
 
 FILE = "dynamics.npz"
 CLIP = 6.0  # the perceptrons see inputs clipped to this many standard deviations
-# How many times its healthy reach an error must be, for a warning and for a stop. A fitted model
-# errs on new motions, and most of all in the efforts of an arm's joints.
-_SERVO, _MODEL, _MODEL_ON_JOINTS = (1.0, 1.5), (1.0, 2.5), (2.0, 7.0)
+# A fitted model errs on new motions and on other days, most of all in the efforts of an arm.
+SERVO = Channel("how closely it follows its targets", warn=1.0, stop=1.5, doubt=0.5)
+MODEL = Channel("how it answers its commands", warn=1.0, stop=2.0, doubt=0.75, least=1.5)
+MODEL_ON_JOINTS = MODEL._replace(warn=2.0, stop=5.0, doubt=0.25)
 # The least error that matters, as a share of the state's range: in a model's step, and in a gap.
 EFFECT, SERVO_EFFECT = 0.0125, 0.015
 _HORIZON = 0.2  # seconds within which an error must add up to that
@@ -54,7 +56,7 @@ def persistence(linear: Floats, scale: Floats, rate: float) -> Floats:
 
 
 class Dynamics:
-    """Gives each state's error over the size that is expected of it, then their mean log size."""
+    """Gives each state's error over its expected size, then their mean log size, and novelty."""
 
     def __init__(self, files: Files, shape: Shape) -> None:
         arrays = self.arrays = unpack(files[FILE])
@@ -68,6 +70,7 @@ class Dynamics:
             arrays["servo_brisk"],
             bool(arrays["servo_joints"]),
         )
+        self._novelty = Novelty(*(arrays[f"novelty_{name}"] for name in Novelty._fields))
         self.depth = max([*arrays["lags"].tolist(), int(arrays["last_step"])])
         self._layers = [
             (arrays[f"weight{at}"].astype(float), arrays[f"bias{at}"].astype(float))
@@ -76,27 +79,29 @@ class Dynamics:
         self._mean = np.full(shape.states, 1 / shape.states)
         self.channels = (
             *(self._channel(at, effect) for at, effect in enumerate(arrays["effect"].tolist())),
-            Channel("how it answers its commands", warn=2.0, effect=0.05),
+            MODEL._replace(warn=2.0, stop=None, effect=0.05),
+            NOVELTY,
         )
 
     def _channel(self, state: int, effect: float) -> Channel:
         if state in self.servos.states:
-            return Channel("how closely it follows its targets", state, *_SERVO, effect)
-        warn, stop = _MODEL_ON_JOINTS if self.servos.joints else _MODEL
+            return SERVO._replace(column=state, effect=effect)
+        kind = MODEL_ON_JOINTS if self.servos.joints else MODEL
         # A state that never moved has no range by which to say what matters.
-        return Channel("how it answers its commands", state, warn, stop if effect else None, effect)
+        return kind._replace(column=state, stop=kind.stop if effect else None, effect=effect)
 
     def measure(self, batch: Batch) -> tuple[Floats, Floats]:
         """Return the errors, and their mean log(1 + z^2)."""
         shape, servos = self._shape, self.servos
-        errors = np.empty((len(batch.table) - batch.depth, shape.states + 1))
-        each = errors[:, :-1]
+        errors = np.empty((len(batch.table) - batch.depth, shape.states + 2))
+        each = errors[:, :-2]
         if len(servos.states) < shape.states:
             expected, spread = self.expect(batch)
             np.divide(batch.rows[:, -shape.states :] - expected, spread, out=each)
         if len(servos.states):
             each[:, servos.states] = servos.gaps(batch, shape)
-        score = errors[:, -1] = np.log1p(each * each).dot(self._mean)
+        score = errors[:, -2] = np.log1p(each * each).dot(self._mean)
+        errors[:, -1] = self._novelty.measure(batch.rows)
         return errors, score
 
     def expect(self, batch: Batch) -> tuple[Floats, Floats]:

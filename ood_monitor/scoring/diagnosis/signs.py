@@ -8,7 +8,8 @@ from ood_monitor.scoring.diagnosis.scene import Cause, Scene
 _STILL_ROWS = 4
 _INVOLVED = 0.4  # of the highest window: a state whose own is higher has a part in the fault
 _HELD = 0.3  # of its target's travel: a joint that moves less is held back
-_DEAD = 0.03  # and one that moves less than this does not move at all
+_GIVES = 0.7  # of its gap: a joint that made more of it by moving away has given way
+_DEAD = 0.03  # of its target's travel: a joint that moves less does not move at all
 _NOISE = 4.0  # usual errors: the band within which a joint stands still
 _TRACKING = "measured", "target"
 
@@ -41,6 +42,11 @@ def seized(scene: Scene, involved: Flags) -> Cause | None:
         # A wall stops a joint that was moving, and in one direction only.
         both_ways = still > max(0.2 * rate, _STILL_ROWS) and abs(went[0]) < 0.8 * asked[still - 1]
         set_off = still > 0.3 * rate and abs(went[-round(0.1 * rate) - 1]) < 0.05 * asked[still - 1]
+        if scene.dynamics.servos.joints:  # a target can waver, or pause, while pressing on a wall
+            gaps = (targets[:still] - angles[0]) * np.sign(targets[0] - angles[0])
+            both_ways, set_off = (
+                x and gaps.min(initial=np.inf) < noise for x in (both_ways, set_off)
+            )
         usual = (
             involved[angle]
             or angle not in scene.dynamics.servos.states
@@ -65,12 +71,13 @@ def held(scene: Scene, involved: Flags) -> Cause | None:
     opened = gaps[-1] - np.maximum(gaps.min(axis=0), 0)
     # From when each gap last began to open: how far the target went on, and the joint moved.
     since = len(gaps) - 1 - (gaps[::-1] <= gaps[-1] - 0.7 * opened).argmax(axis=0)
-    asked = (targets[-1] - targets[since, np.arange(len(sign))]) * sign
-    moved = np.array([np.ptp(angles[first:, at]) for at, first in enumerate(since)])
-    # If it is an effort that complains, the joint is the one whose gap has opened most.
-    behind = (involved if involved.any() else opened == opened.max()) & (asked > 0.2 * servos.unit)
-    # Contact holds several joints back at once, and need bring none of them to rest.
-    if not (behind & (moved < _HELD * asked)).any() and behind.sum() < 2:
+    asked, moved = ((x[-1] - x[since, np.arange(len(sign))]) * sign for x in (targets, angles))
+    behind = involved & (moved > -_GIVES * opened)
+    if not involved.any():  # it is an effort that complains, as it would of many a fault
+        behind = (
+            (opened == opened.max()) & (asked > 0.2 * servos.unit) & (abs(moved) < _HELD * asked)
+        )
+    if not behind.any():
         return None
     order = [at for at in np.argsort(-opened).tolist() if behind[at]]
     series = angles[:, order[0]], targets[:, order[0]]
@@ -81,9 +88,9 @@ def held(scene: Scene, involved: Flags) -> Cause | None:
 
 def named_by_signs(scene: Scene, shares: Floats, jumps: Floats) -> Cause | None:
     """Return the first of these causes that shows. `shares` are those of each state's windows."""
-    involved = shares > _INVOLVED * shares.max()
+    involved, servos = shares > _INVOLVED * shares.max(), scene.dynamics.servos
     found = wild(scene, jumps) or frozen(scene, involved) or seized(scene, involved)
-    return found or (held(scene, involved) if scene.dynamics.servos.joints else None)
+    return found or (held(scene, involved) if servos.joints and len(servos.states) else None)
 
 
 def wild(scene: Scene, jumps: Floats) -> Cause | None:
