@@ -55,6 +55,11 @@ def learn(
     seconds = sum(map(len, healthy.values())) / old.layout.rate
     lines = [f"Learned from {duration(seconds)} of {counted(len(healthy), 'recording')}."]
     lines += _changes(before, after)
+    if warned := [each.result.path for each in before if each.result.warnings and not each.marks]:
+        lines.append(
+            f"Warnings with no mark count as healthy: {counted(len(warned), 'recording')}, such "
+            f"as {warned[0]}. If one was a fault, `calibrate --restore`, and mark it in `review`."
+        )
     if stored:
         stops = [sum(caught(model)[name] for name in stored) for model in (old, new)]
         lines.append(

@@ -188,9 +188,11 @@ def _regime(signals: Floats, layout: Layout) -> Fields:
     mean, spread = np.roll(signals, -states, axis=1)
     return {
         "linear": np.vstack((np.zeros((states, count)), np.diag(1 / spread))),
-        "offset": -mean / spread,
+        "offset": [-mean / spread],
+        "to_poses": np.zeros((states + count, 1)),
+        "pose_offset": np.zeros(1),
         "spread": np.tile(spread[: count - states], (2, 1)),
-        "judged": np.arange(count),
+        "targets": np.zeros(count, bool),
         "columns": np.roll(np.arange(count), -states),
     }
 
@@ -209,7 +211,7 @@ def _limits(old: Arrays, files: Mapping[str, bytes], names: list[str], layout: L
             reach = deviations[first] * (2 + 4 * noise)
             parts.append((means[first], reach, reach, 0.0, np.inf))
         elif name == "regime":
-            reach = np.full((3, len(unpack(files["regime.npz"])["judged"])), 3.0) + 3 * noise
+            reach = np.full((3, len(unpack(files["regime.npz"])["columns"])), 3.0) + 3 * noise
             parts.append((0.0, reach, reach, 0.1, np.inf))
         else:
             dynamics = unpack(files["dynamics.npz"])

@@ -32,8 +32,8 @@ class Conditions:
             for index, each in enumerate(accepted, 1)
             for value in (each.name, each.mode or each.name)
         }
-        # With one condition, whatever the robot's own `mode` says can only mean that one.
-        self._any_mode = bool(model.description.mode) and not accepted
+        # With one condition and no list of its modes, whatever the robot says can only mean it.
+        self._any_mode = bool(model.description.mode) and not (accepted or model.manifest.modes)
         self._wide = [False, *(is_widened(each.model, model) for each in accepted)]
         self._settled = round(_SETTLED * model.layout.rate)
         self.active, self.mode, self.free_at = 0, "", 0

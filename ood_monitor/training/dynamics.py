@@ -28,9 +28,10 @@ _PENALTY = 1e-6
 _HIDDEN, _BATCH, _EPOCHS = 64, 128, 10
 _DEGREES = 4.0  # of the Student-t loss: impacts must not steer the fit
 _RESOLUTION = 1e-3  # of a state's usual step: no finer error counts
-_HELPS = (
-    0.8  # of the linear map's error: a perceptron must leave less, on runs that it has not seen
-)
+# Of the least error that matters: no smaller one is expected. The effect is counted in usual
+# errors, and hundreds of them would hide any fault where a larger error is expected.
+_SLIGHT = 0.1
+_HELPS = 0.8  # of the linear map's error: a perceptron must leave less, on runs it has not seen
 
 
 def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
@@ -64,11 +65,15 @@ def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
     now = shape.states + (len(arrays["choices"]) or shape.actions)
     bare = arrays["bare"] = ridge(inputs[:, :now], steps, _PENALTY)
     missed = np.abs(steps - inputs[:, :now] @ bare[:-1] - bare[-1])
-    arrays["bare_usual"] = np.maximum(np.quantile(missed, 0.9, axis=0), arrays["usual"])
     arrays["weight0"][:, unread] = 0.0
     arrays["linear"][:, own, own] = bare[own, own] = -scale[own]
 
-    units = arrays["usual"] * persistence(arrays["linear"], arrays["scale"], shape.rate)
+    adds_up = persistence(arrays["linear"], arrays["scale"], shape.rate)
+    usual = arrays["usual"] = np.maximum(arrays["usual"], _SLIGHT * EFFECT * widths / adds_up)
+    arrays["bare_usual"], units = (
+        np.maximum(np.quantile(missed, 0.9, axis=0), usual),
+        usual * adds_up,
+    )
     units[servos.states] = servos.unit * EFFECT / SERVO_EFFECT
     arrays |= {f"servo_{name}": value for name, value in servos._asdict().items()}
     arrays |= {"effect": EFFECT * widths / units, "widths": widths, "repeats": _repeats(states)}

@@ -128,7 +128,7 @@ def _fit(name: str, data: Data, settings: Settings, spread: Map) -> Fits:
     if name == "dynamics":
         return dynamics.fit(data, settings)
     if name == "regime":
-        return regime.fit(data)
+        return regime.fit(data, settings.seed)
     fit: Callable[[Data], Files] = partial(cotd.fit, settings)
     if name == "edsvm":
         fit = partial(edsvm.fit, *edsvm.search(data, settings), settings)

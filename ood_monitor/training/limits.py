@@ -78,7 +78,7 @@ def catching(thresholds: Thresholds, healthy: Floats, faults: Floats, known: Fla
     """
     stop, floor = thresholds.stop.copy(), np.maximum(healthy.max(axis=0), thresholds.reach)
     for peaks, stopped in zip(faults, known, strict=True):
-        least = _CLEAR * (floor if stopped else _APART * thresholds.warning.clip(floor, 2 * floor))
+        least = _CLEAR * floor * (1.0 if stopped else _APART)
         best = np.unravel_index((peaks / least).argmax(), peaks.shape)
         if _highest(peaks[None], stop) < _CLEAR and peaks[best] > _CLEAR * least[best]:
             stop[best] = min(stop[best], np.sqrt(least[best] * peaks[best] / _CLEAR))

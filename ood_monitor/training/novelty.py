@@ -14,20 +14,24 @@ _FINEST = 0.3  # standard deviations: commands that take few values have no dist
 
 def fit_novelty(data: Data, rows: Flags, seed: int) -> Novelty:
     """Fit on the chosen `rows`. A discrete command is never new."""
-    shape, random = data.shape, np.random.default_rng(seed)
-    values = data.rows[random.permutation(np.flatnonzero(rows))[:_SAMPLE]]
-    values = values[:, : shape.states + shape.actions * (not shape.discrete)]
+    shape = data.shape
+    values = sample(data, rows, seed)[:, : shape.states + shape.actions * (not shape.discrete)]
     middle, scale = robust_scale(data.rows[data.fit, : values.shape[1]])
     is_state = np.arange(len(middle)) < shape.states
     groups = np.array([is_state, ~is_state]) / scale
-    centres, units = zip(*(_cluster((values - middle) * each) for each in groups), strict=True)
+    centres, units = zip(*(cluster((values - middle) * each) for each in groups), strict=True)
     groups /= np.array(units)[:, None]
     scaled = np.array(centres) / np.array(units)[:, None, None]
     products = -2 * (scaled * groups[:, None]).reshape(-1, len(middle))
     return Novelty(middle, groups.T**2, products.T.copy(), (scaled**2).sum(axis=2).ravel())
 
 
-def _cluster(points: Floats) -> tuple[Floats, float]:
+def sample(data: Data, rows: Flags, seed: int) -> Floats:
+    """Return enough of the chosen `rows` to cluster, in random order."""
+    return data.rows[np.random.default_rng(seed).permutation(np.flatnonzero(rows))[:_SAMPLE]]
+
+
+def cluster(points: Floats) -> tuple[Floats, float]:
     """Return the centres of k-means, and how near most points lie to one."""
     centres = points[: min(_CENTRES, 1 + len(points) // 8)]
     for _ in range(_ROUNDS):

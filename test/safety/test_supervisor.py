@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from support.models import tiny_model, with_manifest
 from support.signals import (
     EPOCH,
     drive,
@@ -158,7 +159,8 @@ def test_an_exception_in_scoring_holds_for_as_long_as_it_recurs(monkeypatch):
 def with_modes(messages, *modes):
     """A supervisor of a model with a `mode`, and `messages` with `modes` in turn among them."""
     text = dump_description(robot_model().description) + "mode: {topic: /mode, field: data}\n"
-    supervisor = Supervisor(Scorer(robot_model().with_files({"robot.yaml": text.encode()})))
+    model = with_manifest(robot_model(), modes=("unloaded",))
+    supervisor = Supervisor(Scorer(model.with_files({"robot.yaml": text.encode()})))
     turns = itertools.cycle(make("std_msgs/String", mode) for mode in modes)
     mixed = edit(messages, lambda m: [m, Message("/mode", m.arrival, next(turns))], "/cmd")
     return supervisor, mixed
@@ -185,8 +187,6 @@ def test_shadow_mode_reports_but_never_holds_the_robot():
 
 
 def test_a_pause_scores_nothing_and_keeps_the_input_checks():
-    from support.models import tiny_model
-
     text = "{time_column: t, state: {columns: x}, monitor_when: {column: z, above: 0.3}}"
     noise = np.random.default_rng(0).normal(size=3000)
     rows = [Message("table", i / 50, {"x": x, "z": 1}) for i, x in enumerate(noise)]

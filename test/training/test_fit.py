@@ -32,7 +32,7 @@ def shaken(run, size=2.0):
 
 
 def test_a_seed_gives_the_same_files_in_several_processes_and_one_that_dies_is_reported():
-    with pytest.raises(MonitorError, match="--jobs 1"), workers(2) as spread:
+    with pytest.raises(MonitorError, match="--jobs 1"), workers(2) as spread:  # noqa: PT012
         first, other = (cart_model(400, seed=seed, **QUICK) for seed in (1, 2))
         settings = Settings(seed=1, **QUICK)
         shared = fit_model([cart(400, 0)], *signals(*CART), settings, spread=spread)
