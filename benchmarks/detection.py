@@ -16,7 +16,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from benchmarks.common import TRAINING_STEPS, auc, show, simulate, trained
+from benchmarks.common import TRAINING_STEPS, auc, leaving_out, show, simulate, trained
 from ood_monitor.model.folder import Model
 from ood_monitor.robot.transitions import Transitions
 from ood_monitor.scoring.scorer import Scorer
@@ -105,9 +105,11 @@ def main(
     healthy: int = 30_000,
     runs: int = 10,
     steps: int = 1000,
+    without: Annotated[str, typer.Option(help="Train without this detector.")] = "",
 ) -> None:
     """Print AUC, stops, median delay and false stops. Sizes are in steps."""
-    models = ((name, trained(find_environment(name), training)) for name in robots or PAPER)
+    flags = leaving_out(without)
+    models = ((x, trained(find_environment(x), training, **flags)) for x in robots or PAPER)
     tables = (measure(name, Model.load(folder), healthy, runs, steps) for name, folder in models)
     show(HEADER, (row for rows in tables for row in rows))
 

@@ -76,7 +76,14 @@ def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
     )
     units[servos.states] = servos.unit * EFFECT / SERVO_EFFECT
     arrays |= {f"servo_{name}": value for name, value in servos._asdict().items()}
-    arrays |= {"effect": EFFECT * widths / units, "widths": widths, "repeats": _repeats(states)}
+    # A switch, such as a foot's contact, flips when it will. No error of it is known to matter.
+    switch = ((states == states.min(axis=0)) | (states == states.max(axis=0))).all(axis=0)
+    switch[servos.states] = False
+    arrays |= {
+        "effect": EFFECT * widths / units * ~switch,
+        "widths": widths,
+        "repeats": _repeats(states),
+    }
     count = len(data.folds)
     variants = np.full(count, 1 / count), *np.eye(count)
     files = []

@@ -87,7 +87,7 @@ class Dynamics:
         if state in self.servos.states:
             return SERVO._replace(column=state, effect=effect)
         kind = MODEL_ON_JOINTS if self.servos.joints else MODEL
-        # A state that never moved has no range by which to say what matters.
+        # A state that never moved, or only flipped, has no range by which to say what matters.
         return kind._replace(column=state, stop=kind.stop if effect else None, effect=effect)
 
     def measure(self, batch: Batch) -> tuple[Floats, Floats]:
