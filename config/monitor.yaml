@@ -2,6 +2,7 @@
 # `model`, `shadow`, `state_dir` and `use_sim_time` are also arguments of monitor.launch.py.
 /**/ood_monitor:
   ros__parameters:
+    rule: ""  # the model's
     timeouts: [""]  # such as ["/odom=0.5"]
     max_lag: 0.5
     heartbeat_rate: 20.0

@@ -78,9 +78,9 @@ def _sort(model: Model, outcomes: Sequence[Outcome], notes: list[str]) -> tuple[
         # Keep this computer's folders out of a model.
         name, times = "/".join(Path(outcome.result.path).parts[-2:]), run.times
         for earlier in stored:  # a fault that is now marked fine leaves the regression set
-            known, _, start = earlier.removesuffix(" s").rpartition(" from ")
+            known, _, since = earlier.removesuffix(" s").rpartition(" from ")
             if known == name and any(
-                x.mark == "fine" and x.holds(float(start)) for x in outcome.marks
+                x.mark == "fine" and x.holds(float(since)) for x in outcome.marks
             ):
                 faults[earlier] = run[:0]
         for fault in outcome.faults:

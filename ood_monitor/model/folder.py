@@ -98,6 +98,11 @@ class Model:
         hashes = {name: digest(content) for name, content in joined.items()}
         return Model(self.manifest.model_copy(update={"files": hashes}), joined, self.origin)
 
+    def with_rule(self, rule: str | None) -> "Model":
+        """Return this model with another change-point test, if one is given."""
+        manifest = self.manifest.model_copy(update={"rule": rule or self.manifest.rule})
+        return Model(manifest, self.files, self.origin)
+
     @cached_property
     def description(self) -> Description:
         """The robot description that the model was trained with."""

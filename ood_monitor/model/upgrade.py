@@ -50,8 +50,8 @@ def upgrade(fields: Fields, files: Mapping[str, bytes]) -> tuple[Fields, dict[st
     for number, entry in enumerate(conditions, 1):
         inner = {name: files[f"condition-{number}.{name}"] for name in entry["manifest"]["files"]}
         entry["manifest"], upgraded = upgrade(entry["manifest"], inner)
-        weights = (unpack(x["dynamics.npz"])["weight0"] for x in (inner, files))
-        if np.array_equal(*weights):  # made from an incident, by shifting what format 3 drops
+        own, original = (unpack(x["dynamics.npz"])["weight0"] for x in (inner, files))
+        if np.array_equal(own, original):  # made from an incident, by shifting what format 3 drops
             upgraded["calibration.npz"] = _widened(new, unpack(inner["calibration.npz"]), names)
         inner = upgraded
         new |= {f"condition-{number}.{name}": content for name, content in inner.items()}
@@ -202,7 +202,7 @@ def _limits(old: Arrays, files: Mapping[str, bytes], names: list[str], layout: L
     tables, (means, deviations, weights) = old["tables"], old["standard"]
     firsts = dict(zip(names, np.flatnonzero(weights), strict=True))  # each detector's own score
     noise = 1 / np.sqrt(np.maximum(_TIMES * layout.rate, 1.0))  # what is left of it in a window
-    parts = []  # for each detector: centre, signed reach, unsigned reach, effect, margin
+    parts: list[tuple[Any, ...]] = []  # centre, signed reach, unsigned reach, effect, margin
     for name, first in firsts.items():
         if name == "cotd":
             reach = np.exp(np.interp([[8.0], [6.0], [5.0]], *tables[first, ::-1]) / 2)

@@ -3,6 +3,7 @@
 import math
 import os
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -19,6 +20,9 @@ class MonitorSettings(_Settings):
 
     model: str = Field(default="", description="A model folder or a shipped model's name.")
     shadow: bool = Field(default=False, description="Report everything; never ask for a stop.")
+    rule: Literal["", "cusum", "page-hinkley", "adwin", "kswin"] = Field(
+        default="", description="The change-point test. Empty: the model's."
+    )
     timeouts: list[str] = Field(
         default=[], description="Seconds of silence allowed, such as ['/odom=0.5']."
     )

@@ -19,7 +19,7 @@ class ChangePoint:
 
     def __init__(self, rule: str) -> None:
         if rule not in RULES:
-            raise MonitorError(f"the model's rule, `{rule}`, is none of {', '.join(RULES)}.")
+            raise MonitorError(f"there is no rule `{rule}`. Choose one of {', '.join(RULES)}.")
         self._rule = rule
         self.excess: list[float] = []
         self._test = None if rule == "cusum" else _river(rule)  # importing it takes a second

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ood_monitor.model.conditions import read_conditions
 from ood_monitor.model.folder import Model
@@ -21,7 +22,7 @@ class Bound(NamedTuple):
     turn: float = 0.0  # a full turn, if it is an angle that wraps
 
 
-def turns(layout: Layout, followers: Floats) -> Floats:
+def turns(layout: Layout, followers: NDArray[np.intp]) -> Floats:
     """Return a full turn for each command that is, or leads, an angle that wraps; else 0."""
 
     def turn(at: int, angles: tuple[int, ...], degrees: tuple[int, ...]) -> float:

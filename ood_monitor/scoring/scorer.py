@@ -42,6 +42,9 @@ class _Progress:
 class Scorer:
     """Scores transitions, gathers evidence, and keeps a stop until `reset`. Not thread-safe."""
 
+    _stop: Finding | None
+    _warning: Finding | None
+
     def __init__(self, model: Model) -> None:
         self.model, self.detectors = model, model.manifest.detectors
         self._shape, self._rows = Shape.of(model.layout), Rows(model.layout)
@@ -187,8 +190,7 @@ class Scorer:
         return min(strange + RANK - 2, self._now.count - 1) if strange else 0
 
     def _clear(self) -> None:
-        self._stop: Finding | None = None
-        self._warning: Finding | None = None
+        self._stop = self._warning = None
         self._now.calm_at, self._now.renew_at = self._now.count, 0
         self._change.update(0.0)
         for judge in self._conditions.judges:

@@ -51,7 +51,7 @@ def set_limits(
     return Calibration(
         false_stops_per_hour=budget,
         hours=hours,
-        stretches=np.count_nonzero(evidence.seconds),
+        stretches=int(np.count_nonzero(evidence.seconds)),
         observed_stops=stops,
         supported_per_hour=count_bound(stops) / hours if hours else None,
         hours_to_settle=max(count_bound(stops) / budget - hours, 0.0),

@@ -73,7 +73,7 @@ def ridge(inputs: Floats, targets: Floats, penalty: float) -> Floats:
     """Fit a linear map of standardised `inputs`. Its last row is the intercept."""
     inputs = np.column_stack((inputs, np.ones(len(inputs))))
     gram = inputs.T @ inputs + penalty * max(len(inputs), 1) * np.eye(inputs.shape[1])
-    return np.linalg.solve(gram, inputs.T @ targets)
+    return np.asarray(np.linalg.solve(gram, inputs.T @ targets), float)
 
 
 def deal_folds(names: Sequence[str], lengths: Sequence[int]) -> Indices:

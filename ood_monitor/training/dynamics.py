@@ -86,7 +86,7 @@ def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
     }
     count = len(data.folds)
     variants = np.full(count, 1 / count), *np.eye(count)
-    files = []
+    files: list[Files] = []
     for fold, members in enumerate(variants, -1):
         novelty = fit_novelty(data, rows & (data.fold != fold), settings.seed)
         parts = {f"novelty_{name}": value for name, value in novelty._asdict().items()}

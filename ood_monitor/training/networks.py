@@ -47,7 +47,7 @@ def seeded(seed: int) -> Iterator[None]:
     torch.set_num_threads(1)  # sums depend on how they are shared out
     torch.set_flush_denormal(True)  # decayed weights become denormal, which is slow
     try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
             yield
     finally:

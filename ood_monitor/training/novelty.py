@@ -28,7 +28,8 @@ def fit_novelty(data: Data, rows: Flags, seed: int) -> Novelty:
 
 def sample(data: Data, rows: Flags, seed: int) -> Floats:
     """Return enough of the chosen `rows` to cluster, in random order."""
-    return data.rows[np.random.default_rng(seed).permutation(np.flatnonzero(rows))[:_SAMPLE]]
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(rows))
+    return np.asarray(data.rows[order[:_SAMPLE]])
 
 
 def cluster(points: Floats) -> tuple[Floats, float]:

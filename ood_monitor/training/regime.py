@@ -39,9 +39,9 @@ def fit(data: Data, seed: int) -> tuple[Files, list[Files]]:
         poses = cluster(some @ pick[:, inputs:])[0] if joints else np.zeros((1, shape.actions))
         to_poses, pose_offset = -2 * pick[:, inputs:] @ poses.T, (poses**2).sum(axis=1)
         nearest = (some @ to_poses + pose_offset).argmin(axis=1)
-        members = nearest == np.arange(len(poses))[:, None]
+        belongs = nearest == np.arange(len(poses))[:, None]
         offsets = np.tile(offset, (len(poses), 1))
-        offsets[:, targets] = -(members @ some @ gaps) / members.sum(axis=1, keepdims=True).clip(1)
+        offsets[:, targets] = -(belongs @ some @ gaps) / belongs.sum(axis=1, keepdims=True).clip(1)
         usual = (some @ linear + offsets[nearest]).std(axis=0) + 1e-3
         arrays = {"linear": linear, "offset": offsets, "targets": targets}
         arrays |= {"to_poses": to_poses, "pose_offset": pose_offset}

@@ -50,7 +50,7 @@ def fit_servos(data: Data, widths: Floats, effect: float) -> tuple[Servos, Float
     commands, states = np.array([*pairs], np.intp), np.array([*pairs.values()], np.intp)
     joints, widths = 2 * len(pairs) > shape.actions, widths.copy()
     if not pairs:
-        return Servos(commands, states, 2, *np.ones((3, 0)), joints=joints), widths
+        return Servos(commands, states, 2, np.ones(0), np.ones(0), np.ones(0), joints), widths
     if joints:  # one that hardly moved is no more delicate than the others
         widths[states] = np.maximum(widths[states], np.median(widths[states]))
     width = np.maximum(widths[states], 1e-9)

@@ -176,3 +176,9 @@ def test_a_recording_leaves_no_trace_in_the_next(analyze, model, bags):
     for result in (*alone, *found):
         del result["summary"]["rank"]
     assert found == alone[::-1]
+
+
+def test_another_rule_stops_no_sooner_and_a_misspelt_one_is_refused(analyze, model, bags):
+    own, other = (analyze(model, bags[1], "--json", *x).recordings for x in ((), ["--rule=adwin"]))
+    assert own[0]["stops"][0]["time"] < other[0]["stops"][0]["time"]
+    assert analyze(model, bags[1], "--rule=adwim").status == 2

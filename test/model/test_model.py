@@ -61,7 +61,7 @@ def test_a_changed_or_missing_file_is_named_and_can_be_saved_over(stored, folder
         ({"seed": "x"}, "manifest.json: seed"),
         ({"ood_level": float("nan")}, "manifest.json: ood_level"),
         ({"detectors": ["regime"]}, "do not match"),
-        ({"rule": "bocpd"}, "is none of cusum"),
+        ({"rule": "bocpd"}, "Choose one of cusum"),
         ({"files": {}}, "do not match"),
         ({"files": {"../other": "0"}}, "outside the model"),
     ],

@@ -89,7 +89,6 @@ def late_start(messages, random):
     return messages[random.integers(10, 100) :]
 
 
-# By their rows in docs/reference.md.
 TROUBLES = {
     "All stamps are late by 5 ms on average": jitter,
     "Each topic's stamps are late by amounts of their own": separate_jitter,

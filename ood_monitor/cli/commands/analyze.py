@@ -27,6 +27,9 @@ def command(
         str | None,
         typer.Option(help="Compare robots: `folder`, or a pattern for a robot's name in a path."),
     ] = None,
+    rule: Annotated[
+        str | None, typer.Option(help="Another change-point test, as in train.")
+    ] = None,
     start: Annotated[float | None, typer.Option(min=0, help="Skip to this second.")] = None,
     end: Annotated[float | None, typer.Option(help="End at this second.")] = None,
     msg_path: Annotated[
@@ -47,11 +50,13 @@ def command(
     from ood_monitor.model.folder import Model, find_model
     from ood_monitor.recordings.sources import find_recordings
     from ood_monitor.report.analysis_page import points_each, write_analysis_page
+    from ood_monitor.scoring.change_point import ChangePoint
     from ood_monitor.terminal import show_progress
 
     if scheduler and jobs > 1:
         raise MonitorError("Give --jobs for this machine or --scheduler for a cluster, not both.")
-    loaded = Model.load(model)
+    loaded = Model.load(model).with_rule(rule)
+    ChangePoint(loaded.manifest.rule)  # refuses a wrong name once, not for each recording
     signals = exported_signals(loaded, bool(scores or bag)) if residuals else []
     found = find_recordings(recordings, loaded.description)
     check_outputs({"--scores": scores, "--html": html, "--bag": bag}, found, find_model(model))

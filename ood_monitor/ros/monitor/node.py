@@ -122,7 +122,8 @@ class MonitorNode(LifecycleNode):  # type: ignore[misc]
                 "No model is given. Set `model` to a folder that `ood-monitor train` wrote. "
                 "To see the monitor work first, run `ood-monitor demo`."
             )
-        monitor = self._while_beating(lambda: Scorer(Model.load(name)))
+        rule = self.settings.rule
+        monitor = self._while_beating(lambda: Scorer(Model.load(name).with_rule(rule)))
         if monitor.model.description.tabular:
             raise MonitorError(
                 f"{self.settings.model}: this model reads table columns, not topics. "

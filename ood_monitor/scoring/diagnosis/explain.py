@@ -120,5 +120,5 @@ class Explainer:
                 np.zeros(len(measured)),
             )
         role, words = "state" if is_state else "command", (cause and cause.words) or words
-        series = (np.array(each) for each in (measured, expected, spread))
+        series = np.array(measured), np.array(expected), np.array(spread)
         return Suspect(self._names[column], role, words, *series, labels=labels)

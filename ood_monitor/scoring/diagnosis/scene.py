@@ -38,7 +38,7 @@ class Scene:
     def angle(self, command: int) -> int | None:
         """Return the state that a command is a target for, if it is one."""
         servos = self.dynamics.servos
-        pairs = dict(zip(servos.commands.tolist(), servos.states.tolist(), strict=True))
+        pairs = {int(a): int(s) for a, s in zip(servos.commands, servos.states, strict=True)}
         # A soft servo lags too far to count as a follower, but has its place among those that do.
         offsets = {column - state for column, state in pairs.items()}
         if (

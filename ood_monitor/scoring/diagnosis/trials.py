@@ -70,7 +70,7 @@ class Trials:
             yield self._effort(column, effect) or self._gain([column], effect)
         if len(effects) > 1:
             order = sorted(effects, key=lambda column: -np.abs(effects[column][self._rows]).sum())
-            cause = self._gain(order, sum(effects.values()))
+            cause = self._gain(order, np.sum([*effects.values()], axis=0))
             words = f"{cause.words}, as do the others"
             if len(scene.dynamics.servos.states) > 1:  # servos do not all weaken at once
                 side = "heavier" if cause.kind == "weak" else "lighter"
