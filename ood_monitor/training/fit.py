@@ -42,6 +42,7 @@ _LIBRARIES = ("numpy", "torch", "scikit-learn", "optuna", "onnx")
 _OWN_FILES = {"cotd": "cotd.onnx", "edsvm": "edsvm.pkl"}
 _LARGEST_FILE = 200_000_000
 _UNPREDICTED = 0.08  # of a state's range: a guess at its mean errs by little more
+_SPARSE = 0.9  # share of the rows
 _SPIKE = 5.0  # times the largest errors in training: a lone error above that is a glitch
 
 
@@ -94,7 +95,7 @@ def fit_model(
         arrays |= survey.evidence(layout, followers, usual)._asdict() | {
             "centre": centre,
             "typical": survey.typical(usual),
-            "spikes": _SPIKE * np.abs(errors[clean.fit]).max(axis=0) + 1.0,
+            "spikes": _spikes(errors[clean.fit], detectors, data),
             "followers": followers,
             "fingerprints": fingerprints(runs.values(), layout),
             "fault_names": np.empty(0, str),
@@ -199,6 +200,13 @@ def _sizes(data: Data, fitted: Fits | None) -> dict[str, Any]:
         low, high = low - room, high + room
     usual = np.array(robust_scale(np.hstack((next_states, actions))))
     return {"ranges": [low, high], "signals": usual, "steps": np.abs(next_states - states).mean(0)}
+
+
+def _spikes(errors: Floats, detectors: Detectors, data: Data) -> Floats:
+    """Return each channel's least glitch. A force of contact, mostly zero, spikes by nature."""
+    sparse = np.flatnonzero((data.rows[:, : data.shape.states] == 0).mean(axis=0) > _SPARSE)
+    exempt = [each.column in sparse for each in detectors.channels]
+    return np.where(exempt, np.inf, _SPIKE * np.abs(errors).max(axis=0) + 1.0)
 
 
 def _blindness(detectors: Detectors, thresholds: Thresholds) -> list[str]:

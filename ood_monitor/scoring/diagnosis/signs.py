@@ -72,11 +72,11 @@ def held(scene: Scene, involved: Flags) -> Cause | None:
     # From when each gap last began to open: how far the target went on, and the joint moved.
     since = len(gaps) - 1 - (gaps[::-1] <= gaps[-1] - 0.7 * opened).argmax(axis=0)
     asked, moved = ((x[-1] - x[since, np.arange(len(sign))]) * sign for x in (targets, angles))
-    behind = involved & (moved > -_GIVES * opened)
-    if not involved.any():  # it is an effort that complains, as it would of many a fault
-        behind = (
-            (opened == opened.max()) & (asked > 0.2 * servos.unit) & (abs(moved) < _HELD * asked)
-        )
+    leapt = np.abs(np.diff(angles[max(scene.onset - 3, 0) :], axis=0)).max(axis=0, initial=0)
+    behind = involved & (moved > -_GIVES * opened) & (leapt < _GIVES * gaps[-1] * servos.unit)
+    if scene.lead not in servos.states:  # it is an effort that complains, as of many a fault
+        behind = behind if involved.any() else opened == opened.max()
+        behind &= (asked > 0.2 * servos.unit) & (np.abs(moved) < _HELD * asked)
     if not behind.any():
         return None
     order = [at for at in np.argsort(-opened).tolist() if behind[at]]

@@ -126,10 +126,8 @@ class Trials:
         near = np.abs(scene.errors[first : scene.onset + 2])
         for state in np.argsort(-near.max(axis=0))[:_SENSORS].tolist():
             row = first + int((near[:, state] > 0.7 * near[:, state].max()).argmax())
-            jump, readings = (scene.readings - scene.expected)[row, state], scene.readings[:, state]
-            # An effort's error can as well be a jump in what is expected of it.
-            stayed = np.median(readings[row : row + 6]) - scene.states[row, state]
-            if scene.dynamics.servos.joints and not stayed * jump > 0.5 * jump**2:
+            jump, servos = (scene.readings - scene.expected)[row, state], scene.dynamics.servos
+            if servos.joints and state not in servos.states:  # an effort jumps for many reasons
                 continue
             table = scene.batch.table.copy()
             table[scene.batch.depth + row :, end + state] -= jump
