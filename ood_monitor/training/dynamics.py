@@ -14,7 +14,6 @@ from ood_monitor.scoring.detectors.dynamics import (
     FILE,
     SERVO_EFFECT,
     features,
-    persistence,
 )
 from ood_monitor.training.data import Data, ridge, robust_scale
 from ood_monitor.training.networks import Stack, draw, optimise, seeded, to_numpy, to_tensor
@@ -25,6 +24,7 @@ from ood_monitor.training.settings import Settings
 _LAGS = 0.05, 0.2  # seconds: the earlier commands that are read
 _WIDE = 100  # states, beyond which the last step is no input: it would double the cost of a step
 _PENALTY = 1e-6
+_HORIZON = 0.2  # seconds within which an error must add up to one that matters
 _HIDDEN, _BATCH, _EPOCHS = 64, 128, 10
 _DEGREES = 4.0  # of the Student-t loss: impacts must not steer the fit
 _RESOLUTION = 1e-3  # of a state's usual step: no finer error counts
@@ -68,7 +68,7 @@ def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
     arrays["weight0"][:, unread] = 0.0
     arrays["linear"][:, own, own] = bare[own, own] = -scale[own]
 
-    adds_up = persistence(arrays["linear"], arrays["scale"], shape.rate)
+    adds_up = _persistence(bare, scale, shape.rate)
     usual = arrays["usual"] = np.maximum(arrays["usual"], _SLIGHT * EFFECT * widths / adds_up)
     arrays["bare_usual"], units = (
         np.maximum(np.quantile(missed, 0.9, axis=0), usual),
@@ -135,6 +135,15 @@ def _fit_members(
     for depth, (weight, bias) in enumerate([*((w / 2, b / 2) for w, b in hidden), last]):
         arrays |= {f"weight{depth}": weight.astype("f4"), f"bias{depth}": bias.astype("f4")}
     return arrays | {"bent": after < _HELPS * before}
+
+
+def _persistence(bare: Floats, scale: Floats, rate: float) -> Floats:
+    """Return how many times over a steady error of each state adds up, as a speed's does.
+
+    The map must lack the last step: with it, a speed would seem to follow from a position alone.
+    """
+    kept = np.clip(1 + bare.diagonal() / scale[: bare.shape[1]], 0, 1)
+    return np.asarray((kept[:, None] ** np.arange(max(1, round(_HORIZON * rate)))).sum(axis=1))
 
 
 def _repeats(states: Floats) -> Floats:

@@ -25,11 +25,10 @@ FILE = "dynamics.npz"
 CLIP = 6.0  # the perceptrons see inputs clipped to this many standard deviations
 # A fitted model errs on new motions and on other days, most of all in the efforts of an arm.
 SERVO = Channel("how closely it follows its targets", warn=1.0, stop=1.5, doubt=0.5)
-MODEL = Channel("how it answers its commands", warn=1.0, stop=2.0, doubt=0.75, least=1.5)
+MODEL = Channel("how it answers its commands", warn=1.2, stop=2.0, doubt=0.75, least=1.5)
 MODEL_ON_JOINTS = MODEL._replace(warn=2.0, stop=5.0, doubt=0.25)
 # The least error that matters, as a share of the state's range: in a model's step, and in a gap.
 EFFECT, SERVO_EFFECT = 0.0125, 0.015
-_HORIZON = 0.2  # seconds within which an error must add up to that
 _DISAGREEMENT = 0.4  # of the range of the predictions: about their standard deviation
 
 
@@ -46,13 +45,6 @@ def features(batch: Batch, shape: Shape, arrays: Arrays) -> Floats:
     if arrays["last_step"]:
         parts.append(states - batch.earlier(1)[:, : shape.states])
     return np.concatenate(parts, axis=1)
-
-
-def persistence(linear: Floats, scale: Floats, rate: float) -> Floats:
-    """Return how many times over a steady error of each state adds up, as a speed's does."""
-    states = linear.shape[-1]
-    kept = np.clip(1 + np.diag(linear.mean(axis=0)[:states]) / scale[:states], 0, 1)
-    return np.asarray((kept[:, None] ** np.arange(max(1, round(_HORIZON * rate)))).sum(axis=1))
 
 
 class Dynamics:
