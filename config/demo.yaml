@@ -1,7 +1,7 @@
 # The environments that have a shipped monitor, and the fault that each demo injects.
 cartpole: {fault: force=13}
-pendulum: {fault: gain=0.6}
-lunarlander: {fault: "gain:main=0.3"}
+pendulum: {fault: dead}
+lunarlander: {fault: noise=0.01}
 hopper: {fault: "gain:leg=0.7"}
 arm:
   fault: "gain:elbow=0.6"

@@ -145,9 +145,9 @@ class Trials:
             yield Cause("noise", self._order, words, min(float(3 * reversal), 0.9))
 
     def _forces(self) -> Iterator[Cause]:
-        """Try a steady force on several joints. It has many free sizes, and can mimic others."""
+        """Try a steady force on the joints. It has many free sizes, and can mimic other faults."""
         scene, columns = self._scene, list(self._commands())
-        if len(columns) < 2:
+        if not columns:
             return
         units = 0.05 * scene.dynamics.arrays["scale"][columns]
         effects = [self._nudge(column, unit) for column, unit in zip(columns, units, strict=True)]
@@ -155,4 +155,6 @@ class Trials:
         parts = np.abs(sizes) * np.linalg.norm(np.array(effects)[:, self._rows], axis=(1, 2))
         order = [columns[at] for at in np.argsort(-parts)]
         words = "moves its joint as if something outside pushed or loaded the robot"
-        yield Cause("push", order, words, 0.75 * share * (np.sort(parts)[-2] > 0.3 * parts.max()))
+        if len(columns) > 1:
+            share *= 0.75 * (np.sort(parts)[-2] > 0.3 * parts.max())
+        yield Cause("push", order, words, share)
