@@ -22,6 +22,7 @@ class Batch(NamedTuple):
     age: int  # of the earlier rows, how many belong to the episode
     restarted: bool = False  # the episode before this one was brief
     stretch: Floats | float = 0.0  # (n, 1): the share by which each step's duration is off
+    after_loss: bool = False  # the row before the first is made up
 
     @property
     def rows(self) -> Floats:
@@ -70,10 +71,10 @@ class History:
             table[self._end - self._kept : self._end] = np.concatenate((state, action, state))
         elif self.lost:
             self._fill(rows[0])
-        end, self.lost = self._end, 0
+        end, after_loss, self.lost = self._end, self.lost > 0, 0
         table[end : end + len(rows)] = rows
         view = table[end - self.depth : end + len(rows)]
-        return Batch(view, self.depth, self.age, self.restarted, stretch)
+        return Batch(view, self.depth, self.age, self.restarted, stretch, after_loss)
 
     def take(self, count: int) -> None:
         """Keep the first `count` of the rows on offer."""

@@ -28,7 +28,7 @@ SCORE, WARNING, EVIDENCE = range(3)  # the columns of a reading
 _DEVIATIONS = 2.0  # of a run's log peak, by which the reach lies above the mean one
 _CLEAR = 1.1  # by which a threshold clears every peak that is known to be healthy
 _ALONE = 1.25  # the margin of a detector that must stop the robot, as no other can
-_NEWEST = 30.0  # no more novelty counts, so that a gross fault stops the robot anywhere
+_GROSS = 30.0  # expected errors: novelty raises no threshold past this
 _LARGEST = 1e9  # error
 
 
@@ -103,6 +103,7 @@ class Rule:
         self._powers = -np.tile([each.doubt for each in channels], 2 * len(TIMES))
         self._novelty = channels.index(NOVELTY) if NOVELTY in channels else None
         typical, reach, warning, stop = (each.ravel() for each in thresholds)
+        self._least_trust = np.minimum(stop / _GROSS, 1.0)
         self._slopes = 1 / np.array([reach - typical, warning, stop])
         self._offsets = np.zeros_like(self._slopes)
         self._offsets[SCORE] = typical * self._slopes[SCORE]
@@ -117,7 +118,7 @@ class Rule:
     def trust(self, means: Floats) -> Floats:
         """Return (n, windows): the share of each that counts towards a stop."""
         novelty = np.ones(len(means)) if self._novelty is None else means[:, -1, self._novelty]
-        return np.asarray(novelty.clip(1.0, _NEWEST)[:, None] ** self._powers)
+        return np.maximum(np.maximum(novelty, 1.0)[:, None] ** self._powers, self._least_trust)
 
     def read(self, means: Floats) -> Floats:
         """Return (n, 3): the score, and the statistics of a warning and of a stop."""

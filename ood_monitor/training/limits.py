@@ -74,14 +74,15 @@ def set_thresholds(
 def catching(thresholds: Thresholds, healthy: Floats, faults: Floats, known: Flags) -> Thresholds:
     """Lower, for each of the `faults` that would pass, the window that tells it best from health.
 
-    One that is `known` to have stopped need only clear the `healthy` peaks; a new one, by far.
+    It must clear the `healthy` peaks by far or, failing that and if it is `known` to have stopped,
+    at all.
     """
     stop, floor = thresholds.stop.copy(), np.maximum(healthy.max(axis=0), thresholds.reach)
     for peaks, stopped in zip(faults, known, strict=True):
-        least = _CLEAR * floor * (1.0 if stopped else _APART)
-        best = np.unravel_index((peaks / least).argmax(), peaks.shape)
-        if _highest(peaks[None], stop) < _CLEAR and peaks[best] > _CLEAR * least[best]:
-            stop[best] = min(stop[best], np.sqrt(least[best] * peaks[best] / _CLEAR))
+        best = np.unravel_index((peaks / floor).argmax(), peaks.shape)
+        most, least = peaks[best] / _CLEAR, _CLEAR * floor[best]
+        if _highest(peaks[None], stop) < _CLEAR and most > least * (1.0 if stopped else _APART):
+            stop[best] = min(stop[best], most, np.sqrt(_APART * least * most))
     return thresholds._replace(warning=np.minimum(thresholds.warning, 0.9 * stop), stop=stop)
 
 

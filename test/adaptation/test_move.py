@@ -104,8 +104,8 @@ def test_the_shipped_pendulum_moves_to_a_heavier_one_or_accepts_it_too(tmp_path,
     model.manifest.training.settings.update(effort=0.3, edsvm_trials=1, edsvm_rows=200)
     model.save(tmp_path / "quick")
     commands = {
-        "record pendulum -o robot.npz --steps 2400 --seed 1 --set mass=1.5": 0,
-        "record pendulum -o later.npz --steps 600 --seed 2 --set mass=1.5": 0,
+        "record pendulum -o robot.npz --steps 2400 --seed 1 --set mass=2": 0,
+        "record pendulum -o later.npz --steps 1200 --seed 2 --set mass=2": 0,
         "record pendulum -o light.npz --steps 600 --seed 3": 0,
         "analyze pendulum later.npz": 1,
         "adapt quick robot.npz -o moved": 0,

@@ -111,7 +111,8 @@ class Dynamics:
         size = np.exp(np.minimum(weights.dot(outputs[..., states:].swapaxes(0, 1)), 50.0))
         spread = np.maximum(size, arrays["usual"]) + _DISAGREEMENT * (both.max(0) - both.min(0))
 
-        if (early := self.depth - batch.age) > 0:  # rows whose past is unknown get a map without it
+        # Rows whose past is unknown get a map without it.
+        if (early := max(self.depth - batch.age, int(batch.after_loss))) > 0:
             bare = arrays["bare"]
             step[:early] = inputs[:early, : len(bare) - 1] @ bare[:-1] + bare[-1]
             spread[:early] = arrays["bare_usual"] + _DISAGREEMENT * np.ptp(bends[:, :early], axis=0)

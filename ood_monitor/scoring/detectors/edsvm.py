@@ -15,6 +15,7 @@ from ood_monitor.scoring.history import Batch
 from ood_monitor.scoring.rows import Shape
 
 FILE = "edsvm.pkl"
+_REACH = 10.0  # minus the exponent past which the kernel is as good as zero
 
 
 class Edsvm:
@@ -43,15 +44,17 @@ class Edsvm:
         self._lengths = svm.gamma * (svm.vectors**2).sum(axis=1)
 
     def measure(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Return minus the decision function, as both the error and the score."""
+        """Return the error, and minus the decision function, from which it differs only far out."""
         points = batch.rows.dot(self._project) + self._offset
         exponents = points.dot(self._vectors)
         exponents -= self._lengths
         exponents -= np.add.reduce(points * points, 1, keepdims=True)
+        # Far from all vectors the function is flat, and a gross fault would look like no fault.
+        beyond = np.sqrt(np.maximum(-_REACH - exponents.max(axis=1), 0.0))
         # Far below this, exp makes denormal numbers, which are a hundred times slower.
         kernel = np.exp(np.maximum(exponents, -60.0, out=exponents), out=exponents)
         score = -self._svm.intercept - kernel.dot(self._svm.weights)
-        return score[:, None], score
+        return (score + beyond)[:, None], score
 
 
 def svm_inputs(rows: Floats, shape: Shape) -> Floats:

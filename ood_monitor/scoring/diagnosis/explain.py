@@ -17,7 +17,7 @@ from ood_monitor.scoring.rows import Shape
 
 _SUSPECTS = 3
 _SHOWN = 200  # rows that are looked at, and that a report can plot
-_PLAUSIBLE, _CONVINCING = 0.15, 0.4  # of the errors, to point to a signal and to name a cause
+_PLAUSIBLE, _CONVINCING = 0.15, 0.5  # of the errors, to point to a signal and to name a cause
 _CLEAR = 0.8  # of that share: a rival that explains more leaves the answer open
 
 
