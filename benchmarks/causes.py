@@ -130,7 +130,7 @@ def severity_row(outcomes: Sequence[Outcome]) -> list[str]:
 def main(
     robots: Annotated[list[str] | None, typer.Argument(help="Default: g1 and arm.")] = None,
     rounds: int = 8,
-    seed: int = 1,
+    seed: int = 11,
 ) -> None:
     """Print the causes named on each robot, and the G1's severity."""
     for robot in map(find_environment, robots or ("g1", "arm")):

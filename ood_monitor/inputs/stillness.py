@@ -21,6 +21,7 @@ class StillnessState:
     command: Values = ()  # in force when it first was
     moving: float = 0.0  # seconds for which each test has held
     commanded: float = 0.0
+    due: float = 0.0  # seconds since either first held
     frozen: bool = False
     seen: float = -inf  # arrival of the last repeat
 
@@ -51,12 +52,13 @@ class Stillness(StillnessState):
             return False
         if sample != self.sample:
             self.sample, self.command, self.frozen = list(sample), step.action, False
-            self.moving = self.commanded = 0.0
+            self.moving = self.commanded = self.due = 0.0
         self.seen = step.arrival
         moving = _moves(sample, self._own) or _moves(step.action, self._commands)
         commanded = self._commanded(step.action, moving)
         self.moving = self.moving + self._period if moving else 0.0
         self.commanded = self.commanded + self._period if commanded else 0.0
+        self.due += self._period * bool(moving or commanded or self.due)
         # A frozen source stays frozen when the robot stops, unless it reads all zeros, as at rest.
         self.frozen = (self.frozen and any(sample)) or (
             self.moving > self._limits[0] or self.commanded > self._limits[1]
@@ -70,7 +72,7 @@ class Stillness(StillnessState):
     @property
     def suspect(self) -> bool:
         """Whether the repeat, though within its limits, is longer than nominal ones ever were."""
-        return any(self.sample or ()) and max(self.moving, self.commanded) > self._usual
+        return any(self.sample or ()) and self.due > self._usual
 
     def _commanded(self, action: Values, moving: bool) -> bool:
         changes = zip(action, self.command, self._commands, strict=True)

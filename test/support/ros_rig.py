@@ -77,6 +77,9 @@ class Rig:
 
     def expect_recovery(self):
         """Check that the robot drives again, with no reset, and was never stopped."""
-        self.observer.wait_for(*GO, "STOPPED")
-        assert not [each for each in self.said if each.state == "STOPPED"]
-        wait_for_speed(self.wheels, 1.0, count=1)
+
+        def stops():
+            return [each for each in self.said if each.state == "STOPPED"]
+
+        wait_for(lambda: self.wheels[-1].linear.x == 1 or stops(), lambda: f"go: {self.said[-1]}")
+        assert not stops(), stops()[-1]

@@ -53,11 +53,11 @@ def test_it_never_learns_a_stop_unless_told_to(model):
 
 
 def test_a_marked_fault_comes_to_stop_and_stays_so(model):
-    assert first_stop(model, weak(0.8)) is None
-    new = calibrate(model, [], faults={"weak": weak(0.8), "invisible": cart(200, 5)})
+    assert first_stop(model, weak(0.85)) is None
+    new = calibrate(model, [], faults={"weak": weak(0.85), "invisible": cart(200, 5)})
     later = calibrate(new, [cart(2000, 6)], 0.001)
     assert caught(new) == caught(later) == {"weak": True, "invisible": False}
-    assert first_stop(later, weak(0.8)) >= 100
+    assert first_stop(later, weak(0.85)) >= 100
     assert first_stop(later, cart(3000, 7)) is None
 
 

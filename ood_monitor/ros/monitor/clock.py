@@ -21,12 +21,16 @@ class InputClock:
         self._simulator: Any = next(clocks, None)
         self._now = time.time()
         self._source = 0.0
+        self.wall = time.time_ns()  # when the last reading was true, on the system clock
         self._advanced = -_PAUSE  # on the steady clock
 
     def read(self) -> float:
         """Return the time now."""
-        steady = time.monotonic()
-        source = self._simulated_time() if self.simulated else steady
+        steady = source = time.monotonic()
+        if self.simulated:
+            source = self._simulated_time()
+        else:
+            self.wall = time.time_ns()
         if source != self._source:
             if self._source:  # simulated time is zero until /clock arrives
                 self._now += max(source - self._source, 0.0)
@@ -51,5 +55,6 @@ class InputClock:
     def _simulated_time(self) -> float:
         # Read when needed: waking for each message of a 1 kHz /clock would cost a third of a core.
         if message := take(self._simulator):
+            self.wall = min(max(message[0], self.wall), time.time_ns())
             self._simulator.callback(deserialize_message(message[1], Clock))
         return float(self._node.get_clock().now().nanoseconds) / 1e9

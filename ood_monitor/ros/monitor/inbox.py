@@ -58,7 +58,6 @@ class Inbox:
         self._subscriptions: dict[str, tuple[str, Any]] = {}
         self._waiter = Waiter(node)
         self._ages = {topic: deque[int](maxlen=_AGES) for topic in trained_types}
-        self._wall = time.time_ns()
         self.clock = InputClock(node)
         self.horizon = self.clock.read()  # everything that arrived up to here has been taken
         self.unpublished: list[str] = []
@@ -82,7 +81,7 @@ class Inbox:
     def take(self, timeout: float) -> list[Delivery]:
         """Wait up to `timeout` seconds for input, then return all of it and advance `horizon`."""
         self._waiter.wait(timeout)
-        batches = self._drain()
+        batches, before = self._drain(), self.clock.wall
         wall, now, taken = time.time_ns(), self.clock.read(), []
         for topic, batch in batches.items():
             offset = self._offset(topic, wall - batch[-1][0])
@@ -93,14 +92,14 @@ class Inbox:
         taken.sort(key=itemgetter(0))
 
         # These times are on the system clock, which may jump: use them only to interpolate.
-        since, span, deliveries = self.horizon, max(wall - self._wall, 1), []
+        since, span, deliveries = self.horizon, max(self.clock.wall - before, 1), []
         for received, topic, kind, data in taken:
-            share = min(max((received - self._wall) / span, 0.0), 1.0)
+            share = min(max((received - before) / span, 0.0), 1.0)
             arrival = since + (now - since) * share
             self.horizon = max(arrival, self.horizon + _TIE)
             self.counts[topic] += 1
             deliveries.append(Delivery(topic, kind, self.horizon, data))
-        self._wall, self.horizon = wall, max(now, self.horizon)
+        self.horizon = max(now, self.horizon)
         return deliveries
 
     def close(self) -> None:
