@@ -11,6 +11,7 @@ from ood_monitor.scoring.rows import Shape
 
 _SECONDS, _LEAST, _MOST = 2.0, 8, 2000  # how far a detector may look back, in seconds and rows
 _BATCH = 1024  # rows at once: bounds memory and stays in the cache
+ROUNDING = 1e-3  # of a step: stamps in seconds since 1970 are no finer
 _BRIEF = 0.3  # seconds: a shorter episode is brief, and a shorter loss is filled in
 
 
@@ -101,8 +102,8 @@ class History:
 
     def batches(self, rows: Floats, starts: Flags, seconds: Floats) -> Iterator[Batch]:
         """Offer all `rows` in turn. Those of a batch that are not taken are offered again."""
-        known = (seconds > 0) & (seconds < np.inf)
-        stretch = np.where(known, np.abs(seconds * self._shape.rate - 1), 0.0)[:, None]
+        off = np.abs(seconds * self._shape.rate - 1)
+        stretch = np.where((seconds > 0) & (off > ROUNDING) & (off < np.inf), off, 0.0)[:, None]
         for first, end in pairwise(sorted({0, *np.flatnonzero(starts).tolist(), len(rows)})):
             if starts[first]:
                 self.new_episode()

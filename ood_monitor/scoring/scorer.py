@@ -14,7 +14,7 @@ from ood_monitor.scoring.change_point import ChangePoint
 from ood_monitor.scoring.conditions import Conditions
 from ood_monitor.scoring.finding import CRITICAL, DEGRADED, Explanation, Finding
 from ood_monitor.scoring.glitches import Glitches
-from ood_monitor.scoring.history import Batch, History
+from ood_monitor.scoring.history import ROUNDING, Batch, History
 from ood_monitor.scoring.judge import Judge, Reading
 from ood_monitor.scoring.rows import InvalidTransitionError, Rows, Shape
 from ood_monitor.scoring.rule import EVIDENCE, RANK, SCORE
@@ -64,7 +64,8 @@ class Scorer:
             row = self._rows.one(state, action, next_state)
         except InvalidTransitionError as error:
             return self._refuse("invalid", str(error))
-        stretch = abs(seconds * self._shape.rate - 1) if seconds and 0 < seconds < math.inf else 0.0
+        off = abs(seconds * self._shape.rate - 1) if seconds and seconds > 0 else 0.0
+        stretch = off if ROUNDING < off < math.inf else 0.0
         judge, batch = self._judge, self._history.offer(row, stretch)
         reading = judge.peek(batch)
         score, warning, evidence = reading.levels[0].tolist()

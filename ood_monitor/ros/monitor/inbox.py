@@ -60,6 +60,7 @@ class Inbox:
         self._ages = {topic: deque[int](maxlen=_AGES) for topic in trained_types}
         self.clock = InputClock(node)
         self.horizon = self.clock.read()  # everything that arrived up to here has been taken
+        self._wall = self.clock.wall
         self.unpublished: list[str] = []
         self.counts = dict.fromkeys(trained_types, 0)
         for topic, trained in trained_types.items():
@@ -81,7 +82,7 @@ class Inbox:
     def take(self, timeout: float) -> list[Delivery]:
         """Wait up to `timeout` seconds for input, then return all of it and advance `horizon`."""
         self._waiter.wait(timeout)
-        batches, before = self._drain(), self.clock.wall
+        batches = self._drain()
         wall, now, taken = time.time_ns(), self.clock.read(), []
         for topic, batch in batches.items():
             offset = self._offset(topic, wall - batch[-1][0])
@@ -92,14 +93,14 @@ class Inbox:
         taken.sort(key=itemgetter(0))
 
         # These times are on the system clock, which may jump: use them only to interpolate.
-        since, span, deliveries = self.horizon, max(self.clock.wall - before, 1), []
+        since, span, deliveries = self.horizon, max(self.clock.wall - self._wall, 1), []
         for received, topic, kind, data in taken:
-            share = min(max((received - before) / span, 0.0), 1.0)
+            share = min(max((received - self._wall) / span, 0.0), 1.0)
             arrival = since + (now - since) * share
             self.horizon = max(arrival, self.horizon + _TIE)
             self.counts[topic] += 1
             deliveries.append(Delivery(topic, kind, self.horizon, data))
-        self.horizon = max(now, self.horizon)
+        self._wall, self.horizon = self.clock.wall, max(now, self.horizon)
         return deliveries
 
     def close(self) -> None:
