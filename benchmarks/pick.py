@@ -5,9 +5,12 @@ set. Each roll-out is from one of four other days, and is given to `Monitor.chec
 turn. A delay runs from the first contact, or else from when the fault began.
 """
 
+import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +61,23 @@ def train(demos: Sequence[pick.Run], **flags: Any) -> Monitor:
         return ood_monitor.train(folder, **flags)
 
 
+def after_marks(model: Path, policy: pick.Policy) -> Monitor:
+    """Calibrate on two days, each of 20 healthy roll-outs and 4 failed. The first has marks."""
+    faults = ["miss", "miss", "drop", "drop", *[None] * 20]
+    with tempfile.TemporaryDirectory() as folder:
+        marks = (f"- {{recording: day1@{at}, mark: fault}}\n" for at in range(4))
+        Path(folder, "marks.yaml").write_text("".join(marks))
+        for day, words in (1, [str(model), "--marks", "marks.yaml", "-o", "new"]), (2, ["new"]):
+            runs = (
+                pick.rollout(policy, 1000 * day + n, day, size=30, fault=x)
+                for n, x in enumerate(faults)
+            )
+            pick.write(Path(folder, f"day{day}"), [*runs])
+            command = [sys.executable, "-m", "ood_monitor", "calibrate", *words, f"day{day}"]
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        return Monitor.load(Path(folder, "new"))
+
+
 def row(name: str, outcomes: Sequence[Outcome]) -> list[object]:
     """Sum up the roll-outs of one kind."""
     stops = [each.stop for each in outcomes if each.stop]
@@ -71,11 +91,14 @@ def row(name: str, outcomes: Sequence[Outcome]) -> list[object]:
     ]
 
 
-def main(healthy: int = 40, faulty: int = 12, seed: int = 70_000) -> None:
-    """Print stops, delays and the kinds that were named. Sizes are roll-outs of each kind."""
+def main(healthy: int = 40, faulty: int = 12, seed: int = 70_000, marks: bool = False) -> None:
+    """Print stops, delays and the kinds that were named. Sizes are roll-outs of each kind.
+
+    With --marks, the model is first calibrated on roll-outs, among them marked failures.
+    """
     demos = [pick.demo(number, number % 2) for number in range(50)]
-    monitor = Monitor.load(cached("pick", (), lambda: train(demos)))
-    policy = pick.Policy(demos)
+    model, policy = cached("pick", (), lambda: train(demos)), pick.Policy(demos)
+    monitor = after_marks(model, policy) if marks else Monitor.load(model)
     other = pick.Policy([pick.demo(100 + number, 2, _NEW_GOAL) for number in range(15)])
 
     def rows() -> Iterator[list[object]]:

@@ -15,6 +15,7 @@ from ood_monitor.model.folder import DESCRIPTION, Model
 from ood_monitor.progress import Report, silent
 from ood_monitor.robot.description import Description, dump_description, load_description
 from ood_monitor.robot.transitions import Flags, Transitions
+from ood_monitor.safety.limits import Limits
 from ood_monitor.training.calibration import calibrate, caught
 from ood_monitor.training.nominal import fitted_on
 
@@ -165,7 +166,16 @@ def _with_limits(model: Model, config: Path, notes: list[str]) -> dict[str, byte
             f"{config}: it does not watch the same signals as the model ({min(differing)}). Only "
             "`limits` can change without training again."
         )
-    limited = own.model_copy(update={"limits": given.limits})
+    limits = given.limits if "limits" in given.model_fields_set else own.limits
+    try:
+        Limits(limits, model.layout)
+    except MonitorError as error:
+        raise MonitorError(f"{config}: {error}") from error
+    if limits != own.limits:
+        notes.append(
+            f"Hard limits: {len(own.limits)} before, and now the {len(limits)} of {config}."
+        )
+    limited, given = (each.model_copy(update={"limits": limits}) for each in (own, given))
     if others := [f"`{key}`" for key, value in given if value != getattr(limited, key)]:
         notes.append(
             f"Of {config}, only `limits` was taken. Train again to change {', '.join(others)}."

@@ -102,6 +102,7 @@ class Gate:
         holding = any(level is Level.HOLD for level, _ in demands)
         self._held_since = min(self._held_since, now) if holding else math.inf
         if now - self._held_since >= self._escalate_after:
+            self._resume = False  # only a person may undo ON_STOP
             demands.append((Level.CRITICAL, f"a hold has lasted {self._escalate_after:g} s"))
         if self.refusal:
             demands.append((Level.DEGRADED, f"a command was refused: {self.refusal.rstrip('.')}"))

@@ -77,7 +77,9 @@ class MessageCheck:
             bounds = []
             for name, scale, field, joint in signals:
                 usual, (low, high) = trained[name], ranges.get(name, (-math.inf, math.inf))
-                bound = Bound(name, max(low, usual.low), min(high, usual.high), scale, usual.turn)
+                if usual.follower not in positions:  # such as a speed, which odometry follows
+                    low, high = max(low, usual.low), min(high, usual.high)
+                bound = Bound(name, low, high, scale, usual.turn)
                 reaches = [(usual.jump, usual.follower or ""), *_reaches(model, name)]
                 if near := [reach for reach in reaches if reach[1] in positions]:
                     jump, state = min(near)[0], positions[min(near)[1]]

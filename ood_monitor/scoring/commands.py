@@ -17,7 +17,7 @@ class Bound(NamedTuple):
 
     follower: str | None  # the state whose target it is
     jump: float  # the furthest from that state or, without one, from the command before
-    low: float
+    low: float  # only where that state is not known: a target may lead anywhere smoothly
     high: float
     turn: float = 0.0  # a full turn, if it is an angle that wraps
 
@@ -73,7 +73,8 @@ class CommandCheck:
         start = np.where(self._followed, state[self._followers], actions[0])
         before = start[None] if len(actions) == 1 else np.vstack((start, actions[:-1]))
         moves = distances(actions, before, self._turn) if self._wraps else np.abs(actions - before)
-        wrong = (moves > self._jump) | (actions < self._low) | (actions > self._high)
+        outside = (actions < self._low) | (actions > self._high)
+        wrong = (moves > self._jump) | (outside & ~self._followed)
         if not wrong.any():
             return None
         row = int(wrong.any(axis=1).argmax())

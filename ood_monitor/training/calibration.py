@@ -10,7 +10,7 @@ from scipy.special import gammaincinv
 from ood_monitor.errors import MonitorError
 from ood_monitor.inputs.counts import counted
 from ood_monitor.model.arrays import pack, unpack
-from ood_monitor.model.folder import CALIBRATION, EARLIER, Model
+from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, EARLIER, Model
 from ood_monitor.model.manifest import Calibration
 from ood_monitor.robot.transitions import Flags, Floats, Transitions
 from ood_monitor.scoring.detectors.base import Channel
@@ -141,12 +141,14 @@ def restore(model: Model) -> Model:
         raise MonitorError(f"{model.origin}: it has not been calibrated since it was trained.")
     earlier = {name: array.tobytes() for name, array in unpack(model.files[EARLIER]).items()}
     facts = Calibration.model_validate_json(earlier["facts"])
-    return _replaced(model, earlier["arrays"], facts)
+    described = {DESCRIPTION: earlier["description"]}  # with the hard limits
+    return _replaced(model, earlier["arrays"], facts).with_files(described)
 
 
 def _replaced(model: Model, arrays: bytes, facts: Calibration) -> Model:
     earlier = {
         "arrays": model.files[CALIBRATION],
+        "description": model.files[DESCRIPTION],
         "facts": model.manifest.calibration.model_dump_json().encode(),
     }
     kept = pack({name: np.frombuffer(content, np.uint8) for name, content in earlier.items()})

@@ -22,6 +22,7 @@ _ACCIDENTS = 3  # stretches at most, and a fifth of all: more are the robot's na
 _APART = 1.5  # how far an accident or a marked fault lies above every usual stretch
 _CLEAR = 1.1  # the room that is left on either side of a threshold
 _JUMP, _BEYOND = 4.5, 2.0  # of a command's bounds: times its largest jump; widths of its range
+_ANYWHERE = 5.0  # widths, for a target
 _SMOOTH = 0.2  # of its range: a command that never moves further in a step is a target
 
 
@@ -65,6 +66,7 @@ def set_thresholds(
     chance = min(max(budget * usual.seconds.mean() / 3600, 1 / (len(usual.peaks) + 1)), 0.5)
     middle, upper = np.log(np.quantile(shares[1], (0.5, 0.84)) + 1e-9)
     tail = np.exp(middle + (upper - middle) * NormalDist().inv_cdf(1 - chance))
+    tail = min(tail, _CLEAR * shares[1].max())  # runs at rest would widen it without end
     limit = max(tail, (budget / Settings.false_stops_per_hour) ** -_PER_BUDGET)
     stop = np.maximum(plain.stop * limit, _CLEAR * usual.peaks.max(axis=0))
     warning = plain.warning * max(1.0, np.quantile(shares[0], 1 - _WARNED))
@@ -94,13 +96,14 @@ def command_bounds(commands: Floats, followed: Flags) -> Floats:
         return free
     jump, low, high = commands[:, 0].max(0), commands[:, 1].min(0), commands[:, 2].max(0)
     width = high - low
-    # A target may lead anywhere, but not at once. Any other command must stay near its range.
+    # A target may lead far, but not at once. Any other command must stay near its range.
     target = followed | (jump < _SMOOTH * width)
     if followed.any():  # a joint that hardly moved is no more delicate than the others
         jump[followed] = np.maximum(jump, np.median(jump[followed]))[followed]
     jump = np.maximum(_JUMP * jump, _SMOOTH * width)
-    bounds = np.array([jump, low - _BEYOND * width, high + _BEYOND * width])
-    return np.where([target & (jump > 0), *[~target & (width > 0)] * 2], bounds, free)
+    room = np.where(target, _ANYWHERE * np.maximum(width, np.median(width)), _BEYOND * width)
+    bounds = np.array([jump, low - room, high + room])
+    return np.where([target & (jump > 0), *[width > 0] * 2], bounds, free)
 
 
 def held_out_stops(
@@ -114,7 +117,7 @@ def held_out_stops(
         stop = set_thresholds(others, channels, typical, budget).stop
         jump, low, high = command_bounds(others.commands[others.usual], followed)
         largest, least, most = own.commands.swapaxes(0, 1)
-        refused = ((largest > jump) | (least < low) | (most > high)).any(axis=1)
+        refused = ((largest > jump) | ((least < low) | (most > high)) & ~followed).any(axis=1)
         stopped[held] = refused | (_highest(own.peaks, stop) >= 1)
     return stopped
 

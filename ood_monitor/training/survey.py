@@ -72,7 +72,7 @@ class Survey:
         moves[~data.fit], firsts = 0.0, [each.rows.start for each in self.stretches]
         parts = (np.fmax, moves), (np.fmin, sent), (np.fmax, sent)
         commands = np.stack([pick.reduceat(values, firsts) for pick, values in parts], axis=1)
-        commands *= np.nan if layout.discrete else 1.0
+        commands[:, 0] += np.ptp(run.actions) if layout.discrete else 0.0  # no choice is a jump
         folds = data.fold[np.array(firsts) + self._lengths // 2]
         return Evidence(self.peaks, commands, self._lengths / layout.rate, folds, usual)
 

@@ -127,7 +127,13 @@ def test_it_takes_the_limits_of_the_robot_file_that_init_wrote():
     assert "not watch the same signals" in refusal("calibrate", "model", "--config", "other.yaml")
     Path("robot.yaml").write_text(text + "\nlimits: [{signal: speed, max: 9}]\n")
     calibrate("--config robot.yaml")
-    assert Model.load("model").description.limits[0].max == 9
+    Path("typo.yaml").write_text(text + "\nlimits: [{signal: sped, max: 9}]\n")
+    assert "`sped`" in refusal("calibrate", "model", "--config", "typo.yaml")
+    Path("robot.yaml").write_text(text)
+    assert cli("calibrate", "model", "--config", "robot.yaml", "-o", "kept").status == 0
+    assert Model.load("kept").description.limits[0].max == 9
+    calibrate("--restore")
+    assert not Model.load("model").description.limits
 
 
 def test_no_part_of_a_failed_roll_out_is_learned():

@@ -173,7 +173,8 @@ def test_analyze_repeats_an_incident_in_which_arrival_times_decide(rig):
     rig.observer.wait_for_verdicts(RATE)
     rig.observer.refuse("second")
     wait_for(
-        lambda: len(list(rig.graph.folder.glob("ros_home/*/*/incidents/*_command.mcap"))) == 2, "the bags"
+        lambda: len(list(rig.graph.folder.glob("ros_home/*/*/incidents/*_command.mcap"))) == 2,
+        "the bags",
     )
     bag = max(rig.graph.folder.glob("ros_home/*/*/incidents/*_command.mcap"))
     stops, scores = analyze(rig.model, bag, rig.graph.folder)

@@ -108,6 +108,7 @@ def test_a_hold_escalates_if_asked_and_a_degraded_stop_does_not():
     bench = running(escalate_after=3).beat(2.5, a="WAITING").beat(a="NOMINAL")
     assert ON_STOP not in bench.beat(2.5, a="WAITING").ran
     assert bench.beat(1, a="WAITING").ran[-1] == ON_STOP
+    assert bench.beat(2, a="NOMINAL").ran[-1] == ON_STOP
     assert running(escalate_after=3).beat(9, a="degraded").ran == [ON_DEGRADED]
 
 

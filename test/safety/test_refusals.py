@@ -34,7 +34,7 @@ def check(monkeypatch):
         state_encoding=Fields(degrees=(), angles=()),
     )
     trained = dict.fromkeys(layout.action_names, Bound(None, inf, -inf, inf))
-    trained |= {"ta": Bound("qa", 15, -inf, 50), "speed": Bound(None, 1, -10, 10)}
+    trained |= {"ta": Bound("qa", 15, -inf, 50), "speed": Bound("va", 1, -10, 10)}
     monkeypatch.setattr(refusals, "CommandCheck", lambda _: Fields(bounds=trained))
     check.learn(Fields(description=description, layout=layout), lambda topic: topic == "/base")
     return check

@@ -4,8 +4,10 @@ from support.models import cart_model, tiny_model, with_arrays
 from support.plants import ARM, arm, cart, parts, signals, transitions
 
 from ood_monitor.model.conditions import Accepted, with_conditions
+from ood_monitor.model.folder import Model
 from ood_monitor.robot.encoding import Encoding
 from ood_monitor.scoring.commands import CommandCheck
+from ood_monitor.training.limits import command_bounds
 
 HERE = np.array([0.2, -0.3])
 
@@ -25,7 +27,7 @@ def test_healthy_commands_pass_alone_and_in_chunks(model):
 def test_a_jump_is_refused_by_name_wherever_in_the_chunk_it_is(model):
     check, chunk = CommandCheck(model), np.tile(HERE, (10, 1))
     bound = check.bounds["elbow_target"]
-    assert (bound.follower, bound.low, bound.high) == ("elbow", -np.inf, np.inf)
+    assert bound.follower == "elbow"
     assert not check.refusal(HERE, chunk + np.array([0, 0.99 * bound.jump]))
     refusal = check.refusal(HERE, chunk[:1] - [0, 1.01 * bound.jump])
     assert (refusal.kind, refusal.signals) == ("command", ("elbow_target",))
@@ -36,6 +38,18 @@ def test_a_jump_is_refused_by_name_wherever_in_the_chunk_it_is(model):
 
 def test_a_smooth_move_far_into_a_new_region_passes(model):
     assert not CommandCheck(model).refusal(HERE, HERE + np.linspace([0, 0], [9, -9], 300))
+
+
+def test_a_smooth_command_that_no_state_follows_has_a_range_too():
+    stretches = np.array([[[0.1], [-2.0], [2.0]]])
+    bounds = command_bounds(stretches, followed=np.array([False]))
+    assert bounds.ravel() == pytest.approx([0.8, -22, 22])
+
+
+def test_a_choice_far_from_those_of_training_is_refused():
+    check = CommandCheck(Model.load("cartpole"))
+    chunks = [[0.0], [1.0]], [[7.0]]
+    assert [bool(check.refusal(np.zeros(4), np.array(each))) for each in chunks] == [False, True]
 
 
 def test_a_torque_is_held_to_its_range_under_any_condition():

@@ -5,7 +5,8 @@ from support.plants import cart, transitions
 
 from ood_monitor.errors import MonitorError
 from ood_monitor.model.summary import describe
-from ood_monitor.training.calibration import calibrate, caught, count_bound, restore
+from ood_monitor.scoring.judge import Judge
+from ood_monitor.training.calibration import calibrate, caught, count_bound, restore, set_limits
 from ood_monitor.training.nominal import fitted_on
 
 
@@ -40,6 +41,16 @@ def test_a_calm_recording_raises_no_limit(model):
         each.calibration["thresholds"][-1] for each in (model, calibrate(model, [still]))
     )
     assert (after <= 1.1 * before).all()
+
+
+@pytest.mark.parametrize("calm", [0.0, 0.01, 0.1])
+def test_runs_at_rest_among_the_training_data_do_not_blind_it(model, calm):
+    arrays, channels = dict(model.calibration), Judge(model).detectors.channels
+    arrays["peaks"] = (
+        arrays["peaks"] * np.resize([1, calm, calm], len(arrays["peaks"]))[:, None, None]
+    )
+    set_limits(arrays, channels, 0.1, [])
+    assert (arrays["thresholds"][-1] <= 3 * model.calibration["thresholds"][-1]).all()
 
 
 def test_it_never_learns_a_stop_unless_told_to(model):
