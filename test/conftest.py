@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 # For benchmarks/. Last, or the checkout would hide an installed package's generated messages.
 sys.path.append(str(ROOT))
 os.environ.setdefault("OOD_MONITOR_DATA", str(ROOT.parent / "shared"))
+# A shell ignores Ctrl-C for what it starts in the background, and every child would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The ROS packages that come in no wheel. scripts/test-install adds what its environments leave out.
 MAY_LACK = [

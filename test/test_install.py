@@ -45,7 +45,7 @@ def test_without_ros_its_commands_say_what_is_missing(run, words):
 
 
 def test_the_benchmarks_are_not_installed(tmp_path):
-    words = [sys.executable, "-I", "-c", "import ood_monitor; import benchmarks"]
+    words = [sys.executable, "-c", "import ood_monitor; import benchmarks"]
     result = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "No module named 'benchmarks'" in result.stderr
 

@@ -27,8 +27,8 @@ def test_one_file_uses_the_private_api():
 
 def test_a_waiter_sees_a_request_and_a_message_with_the_time_of_its_sending(graph):
     node = rclpy.create_node("polled", context=graph.context, start_parameter_services=False)
-    subscription = node.create_subscription(Float64, "/a", print, 10)
-    service = node.create_service(Trigger, "/b", print)
+    subscription = node.create_subscription(Float64, "/a", lambda _: None, 10)
+    service = node.create_service(Trigger, "/b", lambda _, reply: reply)
     publisher, client = graph.publisher(Float64, "/a"), graph.node.create_client(Trigger, "/b")
     wait_for(lambda: publisher.get_subscription_count() and client.service_is_ready(), "discovery")
     with closing(Waiter(node, [subscription], [service])) as waiter:

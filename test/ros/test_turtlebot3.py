@@ -18,15 +18,17 @@ from ood_monitor.ros.graph import latched, message_class
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="training needs the `train` extra")
 
+# At eight times its speed, a busy machine's delays would look like a clock that has moved.
 ROBOT_YAML = """
 rate: 20
 state:
   - {topic: /joint_states, joints: [wheel_left_joint, wheel_right_joint], fields: [velocity]}
-  - {topic: /odom, fields: [twist.twist.linear.x, twist.twist.angular.z]}
+  - {topic: /odom, fields: [twist.twist.linear.x, twist.twist.angular.z], clock: stamp}
 action:
-  - {topic: /cmd_vel, fields: [twist.linear.x, twist.angular.z]}
+  - {topic: /cmd_vel, fields: [twist.linear.x, twist.angular.z], clock: stamp}
 """
 TOPICS = ["/joint_states", "/odom", "/cmd_vel"]
+BAG = "restamped.mcap"
 SECONDS, FAULT_AT, SPEED = 40, 25, 8
 
 
@@ -34,8 +36,11 @@ SECONDS, FAULT_AT, SPEED = 40, 25, 8
 def model(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("turtlebot3")
     (folder / "robot.yaml").write_text(ROBOT_YAML)
-    bag = data / "bags" / "turtlebot3"
-    train = ["train", bag, "-o", "model", "--config", "robot.yaml", "--end", str(SECONDS)]
+    with write_bag(folder / BAG) as bag:
+        for stamp, topic, message in restamped(data)[1]:
+            kind = bag.declare(type(message))
+            bag.write_serialized(topic, kind, stamp / 1e9, serialize_message(message))
+    train = ["train", BAG, "-o", "model", "--config", "robot.yaml"]
     subprocess.run([sys.executable, "-m", "ood_monitor", *train], cwd=folder, check=True)
     return folder / "model"
 
@@ -89,11 +94,7 @@ def play(graph, model, messages):
 def test_live_scores_equal_those_of_analyze_and_nothing_stops(graph, model, data):
     _, messages = restamped(data)
     assert min(m.twist.twist.angular.z for _, topic, m in messages if topic == "/odom") < -100
-    with write_bag(graph.folder / "restamped.mcap") as bag:
-        for stamp, topic, message in messages:
-            kind = bag.declare(type(message))
-            bag.write_serialized(topic, kind, stamp / 1e9, serialize_message(message))
-    stops, scores = analyze(model, graph.folder / "restamped.mcap", graph.folder)
+    stops, scores = analyze(model, model.with_name(BAG), graph.folder)
     assert not stops
     assert len(scores) > 0.9 * SECONDS * 20
 
