@@ -118,7 +118,8 @@ class Rule:
     def trust(self, means: Floats) -> Floats:
         """Return (n, windows): the share of each that counts towards a stop."""
         novelty = np.ones(len(means)) if self._novelty is None else means[:, -1, self._novelty]
-        return np.maximum(np.maximum(novelty, 1.0)[:, None] ** self._powers, self._least_trust)
+        trust = np.maximum(novelty, 1.0)[:, None] ** self._powers
+        return np.asarray(np.maximum(trust, self._least_trust))
 
     def read(self, means: Floats) -> Floats:
         """Return (n, 3): the score, and the statistics of a warning and of a stop."""
