@@ -92,7 +92,7 @@ def command_bounds(commands: Floats, followed: Flags) -> Floats:
     """Return (3, commands): the largest jump that is let through, and the least and most value."""
     commands = commands[np.isfinite(commands).all(axis=(1, 2))]
     free = np.tile([[np.inf], [-np.inf], [np.inf]], len(followed))
-    if not len(commands):
+    if not commands.size:
         return free
     jump, low, high = commands[:, 0].max(0), commands[:, 1].min(0), commands[:, 2].max(0)
     width = high - low

@@ -128,7 +128,8 @@ def test_untidy_input(rig, case):
     name, rig.arm.fault, _ = case
     since = len(rig.observer.verdicts)
     rig.expect(name)
-    assert np.median([each.p_value for each in rig.observer.verdicts[since:]]) > 0.001
+    verdicts = rig.observer.verdicts[since:]
+    assert np.median([x.p_values[x.detectors.index("dynamics")] for x in verdicts]) > 0.001
 
 
 @drill(("One finite glitch",))

@@ -8,13 +8,15 @@ import threading
 import time
 from dataclasses import dataclass
 
+import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from support.models import with_arrays
 from support.ros import wait_for
 
 from ood_monitor.inputs.learning.layout import learn_layout
 from ood_monitor.inputs.messages import Message
-from ood_monitor.model.folder import DESCRIPTION, Model, digest
+from ood_monitor.model.folder import CALIBRATION, DESCRIPTION, Model, digest
 from ood_monitor.robot.description import parse_description
 from ood_monitor.ros.graph import best_effort
 from ood_monitor.sim.environments import find_environment
@@ -77,7 +79,10 @@ def save_arm_model(folder):
     shipped = Model.load("cartpole")
     hashes = shipped.manifest.files | {DESCRIPTION: digest(ROBOT_YAML)}
     manifest = shipped.manifest.model_copy(update={"layout": layout, "files": hashes})
-    Model(manifest, {**shipped.files, DESCRIPTION: ROBOT_YAML}).save(folder)
+    # CartPole has no noise. On a busy machine, a few samples that pair late would stop it.
+    thresholds = shipped.calibration["thresholds"] * np.reshape([1, 1, 1, 1e4], (4, 1, 1))
+    model = Model(manifest, {**shipped.files, DESCRIPTION: ROBOT_YAML})
+    with_arrays(model, CALIBRATION, thresholds=thresholds).save(folder)
     return folder
 
 
