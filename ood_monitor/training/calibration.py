@@ -29,6 +29,9 @@ from ood_monitor.training.survey import Survey
 _CONFIDENCE = 0.9
 _RANKED = 2000  # rows from which p-values are worth taking anew
 _LISTED = 5
+# Of a jump that was let through. The margin on jumps is for the step from demonstrations to a
+# policy, and on top of the policy's own jumps it would let a wild command pass.
+_AT_WORK = 0.4
 
 
 def count_bound(count: int) -> float:
@@ -102,6 +105,8 @@ def calibrate(
         if not arrays["seconds"].any():  # these are the first commands that it has evidence of
             arrays["followers"] = find_followers(runs, data)
         new = survey.evidence(model.layout, arrays["followers"], ~stops | include_unusual)
+        jumps, allowed = new.commands[:, 0], arrays["bounds"][0]
+        jumps *= np.where((jumps <= allowed) & np.isfinite(allowed), _AT_WORK, 1.0)
         # A calm stretch would widen the spread of the peaks, and so raise the limits.
         peaks = np.maximum(new.peaks, arrays["peaks"].min(axis=0))
         new = new._replace(peaks=peaks, fold=new.fold + arrays["fold"].max() + 1)

@@ -53,3 +53,4 @@ def test_marks_make_a_lost_cube_a_stop_which_unmarked_failures_do_not_undo(
     for fault in "miss", "drop", None:
         stopped = [bool(each.stop) for each in outcomes(model, policy, size=30, fault=fault)]
         assert stopped == [bool(fault)] * 3
+    assert all(each.refused for each in outcomes(model, policy, size=30, fault="spike"))
