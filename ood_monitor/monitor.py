@@ -25,6 +25,8 @@ from ood_monitor.scoring.verdict import Verdict
 AnyPath = str | PathLike[str]
 
 _ZEROS = "every state reads exactly zero, as from a bus that timed out. Check the cable."
+_BRIEF, _MANY = 0.3, 20  # seconds of an episode, and such episodes in a row
+_TOO_SHORT = f"episodes of under {_BRIEF:g} s are too short to show any but a gross fault."
 
 
 class Monitor:
@@ -56,6 +58,7 @@ class Monitor:
         self._motion = np.array([motion.get(name, math.inf) for name in layout.state_names])
         self._last: tuple[Floats, Floats] | None = None  # the last state and next state
         self._good: Floats | None = None  # the last reading that was no dropout
+        self._began, self._brief = 0.0, 0  # of this episode; and brief ones in a row before it
         self._latch = Latch(Path(state_dir).expanduser()) if state_dir else None
         self._kept = self._latch.stop if self._latch and not shadow else None  # the stop on disk
         if self._kept:
@@ -110,7 +113,10 @@ class Monitor:
         else:
             scored = self._judge(before, command, after, seconds)
         self._keep_stop()
-        return self._answer(scored or Verdict(), guard.machine.finding)
+        finding = guard.machine.finding
+        if not finding and self._brief >= _MANY and self._clock.now - self._began < _BRIEF:
+            finding = Finding("", "", Explanation(_TOO_SHORT))
+        return self._answer(scored or Verdict(), finding)
 
     def halt(self, verdict: Verdict) -> None:
         """Latch the stop that `check` has returned, as if `step` had."""
@@ -122,6 +128,8 @@ class Monitor:
         """Say that the robot was moved or restarted. The evidence and any stop stay."""
         self._guard.scorer.new_episode()
         self._clock.restart()
+        if seconds := self._clock.now - self._began:
+            self._began, self._brief = self._clock.now, (self._brief + 1) * (seconds < _BRIEF)
         self._last = self._good = None
         if self.history:
             self.history.cut()
@@ -133,7 +141,7 @@ class Monitor:
             self._latch.flush()
         self.new_episode()
         self._guard.clear(self._clock.now)
-        self._kept = None
+        self._kept, self._brief = None, 0
         if self.history:
             self.history.clear()
 

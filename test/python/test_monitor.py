@@ -185,3 +185,12 @@ def test_a_recorder_keeps_a_bounded_past_and_the_stop_however_late_it_is_saved(s
     guard.reset()
     with pytest.raises(MonitorError, match="no step since"):
         guard.save(tmp_path / "again.npz")
+
+
+def test_many_very_short_episodes_are_a_warning(stored):
+    monitor, run, details = Monitor(stored), cart(100, 3), []
+    for at, row in enumerate(zip(run.states, run.actions, run.next_states, strict=True)):
+        if at < 60 and not at % 2:
+            monitor.new_episode()
+        details.append(monitor.step(*row).detail)
+    assert ["too short" in details[at] for at in (10, 59, 99)] == [False, True, False]
