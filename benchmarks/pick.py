@@ -54,11 +54,11 @@ def guard(monitor: Monitor, run: pick.Run) -> Outcome:
     return Outcome(None, np.nan, refused=False, warned=warned)
 
 
-def train(demos: Sequence[pick.Run], **flags: Any) -> Monitor:
+def train(demos: Sequence[pick.Run]) -> Monitor:
     """Train on the demonstrations as LeRobot would have stored them."""
     with tempfile.TemporaryDirectory() as folder:
         pick.write(folder, demos)
-        return ood_monitor.train(folder, **flags)
+        return ood_monitor.train(folder)
 
 
 def after_marks(model: Path, policy: pick.Policy) -> Monitor:

@@ -19,14 +19,15 @@ from ood_monitor.safety.guard import Guard
 from ood_monitor.safety.latch import Latch
 from ood_monitor.safety.states import Cause, trouble
 from ood_monitor.scoring.finding import DEGRADED, Explanation, Finding
+from ood_monitor.scoring.history import BRIEF
 from ood_monitor.scoring.scorer import Scorer
 from ood_monitor.scoring.verdict import Verdict
 
 AnyPath = str | PathLike[str]
 
 _ZEROS = "every state reads exactly zero, as from a bus that timed out. Check the cable."
-_BRIEF, _MANY = 0.3, 20  # seconds of an episode, and such episodes in a row
-_TOO_SHORT = f"episodes of under {_BRIEF:g} s are too short to show any but a gross fault."
+_MANY = 20  # brief episodes in a row
+_TOO_SHORT = f"episodes of under {BRIEF:g} s are too short to show any but a gross fault."
 
 
 class Monitor:
@@ -114,7 +115,7 @@ class Monitor:
             scored = self._judge(before, command, after, seconds)
         self._keep_stop()
         finding = guard.machine.finding
-        if not finding and self._brief >= _MANY and self._clock.now - self._began < _BRIEF:
+        if not finding and self._brief >= _MANY and self._clock.now - self._began < BRIEF:
             finding = Finding("", "", Explanation(_TOO_SHORT))
         return self._answer(scored or Verdict(), finding)
 
@@ -129,7 +130,7 @@ class Monitor:
         self._guard.scorer.new_episode()
         self._clock.restart()
         if seconds := self._clock.now - self._began:
-            self._began, self._brief = self._clock.now, (self._brief + 1) * (seconds < _BRIEF)
+            self._began, self._brief = self._clock.now, (self._brief + 1) * (seconds < BRIEF)
         self._last = self._good = None
         if self.history:
             self.history.cut()

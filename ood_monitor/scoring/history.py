@@ -12,7 +12,7 @@ from ood_monitor.scoring.rows import Shape
 _SECONDS, _LEAST, _MOST = 2.0, 8, 2000  # how far a detector may look back, in seconds and rows
 _BATCH = 1024  # rows at once: bounds memory and stays in the cache
 ROUNDING = 1e-3  # of a step: stamps in seconds since 1970 are no finer
-_BRIEF = 0.3  # seconds: a shorter episode is brief, and a shorter loss is filled in
+BRIEF = 0.3  # seconds: a shorter episode is brief, and a shorter loss is filled in
 
 
 class Batch(NamedTuple):
@@ -53,13 +53,13 @@ class History:
     def new_episode(self) -> None:
         """Let the next row begin an episode."""
         if self.age:
-            self.restarted = self.age < _BRIEF * self._shape.rate
+            self.restarted = self.age < BRIEF * self._shape.rate
         self.age = self.lost = 0
 
     def lose(self, count: int) -> None:
         """Note that `count` rows before the next one were lost."""
         self.lost += int(count)
-        if self.lost > min(max(_BRIEF * self._shape.rate, 2), self.depth):
+        if self.lost > min(max(BRIEF * self._shape.rate, 2), self.depth):
             self.new_episode()
 
     def offer(self, rows: Floats, stretch: Floats | float = 0.0) -> Batch:

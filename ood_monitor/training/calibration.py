@@ -99,9 +99,8 @@ def calibrate(
                 "of these. Give new recordings."
             )
         data, survey, scores = _survey(model, detectors, runs)
-        stops = (survey.trusted_peaks(_rule(arrays, detectors)) >= arrays["thresholds"][-1]).any(
-            (1, 2)
-        )
+        trusted = survey.trusted_peaks(_rule(arrays, detectors))
+        stops = (trusted >= arrays["thresholds"][-1]).any(axis=(1, 2))
         if not arrays["seconds"].any():  # these are the first commands that it has evidence of
             arrays["followers"] = find_followers(runs, data)
         new = survey.evidence(model.layout, arrays["followers"], ~stops | include_unusual)

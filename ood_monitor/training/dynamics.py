@@ -70,10 +70,8 @@ def fit(data: Data, settings: Settings) -> tuple[Files, list[Files]]:
 
     adds_up = _persistence(bare, scale, shape.rate)
     usual = arrays["usual"] = np.maximum(arrays["usual"], _SLIGHT * EFFECT * widths / adds_up)
-    arrays["bare_usual"], units = (
-        np.maximum(np.quantile(missed, 0.9, axis=0), usual),
-        usual * adds_up,
-    )
+    arrays["bare_usual"] = np.maximum(np.quantile(missed, 0.9, axis=0), usual)
+    units = usual * adds_up
     units[servos.states] = servos.unit * EFFECT / SERVO_EFFECT
     arrays |= {f"servo_{name}": value for name, value in servos._asdict().items()}
     # A switch, such as a foot's contact, flips when it will. No error of it is known to matter.

@@ -7,7 +7,7 @@ from ood_monitor.robot.transitions import Flags
 from ood_monitor.scoring.detectors.regime import FILE
 from ood_monitor.training.data import Data, ridge, robust_scale
 from ood_monitor.training.novelty import cluster, sample
-from ood_monitor.training.servos import find_pairs
+from ood_monitor.training.servos import are_joints, find_pairs
 
 _PENALTY = 0.1  # strong, as a command is only loosely tied to the motion
 
@@ -17,7 +17,7 @@ def fit(data: Data, seed: int) -> tuple[Files, list[Files]]:
     shape = data.shape
     _, actions, readings = shape.split(data.rows[data.fit])
     pairs = find_pairs(readings, actions)
-    targets, joints = np.isin(range(shape.actions), [*pairs]), 2 * len(pairs) > shape.actions
+    targets, joints = np.isin(range(shape.actions), [*pairs]), are_joints(pairs, shape.actions)
     state, action, next_state = shape.split(np.eye(shape.width))
     pick = np.hstack((next_state, next_state - state, action))
     centre, scale = robust_scale(data.rows[data.fit] @ pick)

@@ -35,6 +35,11 @@ def find_pairs(states: Floats, actions: Floats) -> dict[int, int]:
     return dict(sorted(pairs.items()))
 
 
+def are_joints(pairs: Mapping[int, int], commands: int) -> bool:
+    """Say whether most commands are targets: the robot is driven by position or by speed."""
+    return 2 * len(pairs) > commands
+
+
 def find_followers(runs: Mapping[str, Transitions], data: Data) -> Indices:
     """Return, for each raw command, the raw state that follows it, or -1."""
     run = Transitions.join([*runs.values()])
@@ -48,7 +53,7 @@ def fit_servos(data: Data, widths: Floats, effect: float) -> tuple[Servos, Float
     _, actions, readings = shape.split(data.rows)
     pairs = {} if shape.discrete else find_pairs(readings[data.fit], actions[data.fit])
     commands, states = np.array([*pairs], np.intp), np.array([*pairs.values()], np.intp)
-    joints, widths = 2 * len(pairs) > shape.actions, widths.copy()
+    joints, widths = are_joints(pairs, shape.actions), widths.copy()
     if not pairs:
         return Servos(commands, states, 2, np.ones(0), np.ones(0), np.ones(0), joints), widths
     if joints:  # one that hardly moved is no more delicate than the others
